@@ -1,0 +1,151 @@
+package dev.keepwarm;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.keepwarm.internal.Limits;
+import dev.keepwarm.internal.Namespace;
+import dev.keepwarm.internal.redis.RedisClients;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.SslOptions;
+import io.lettuce.core.cluster.RedisClusterClient;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The connections that a service's caches share. Thread-safe; build one and close it at shutdown.
+ *
+ * <pre>{@code
+ * Keepwarm keepwarm = Keepwarm.builder().redis("redis://localhost:6379").kafka("localhost:9092").build();
+ * WarmCache<Product> products = keepwarm.cache("product", Codec.json(Product.class))
+ *     .ttl(Duration.ofMinutes(10))
+ *     .loader(database::findProduct)
+ *     .build();
+ * }</pre>
+ */
+public final class Keepwarm implements AutoCloseable {
+  private final Services services;
+
+  private Keepwarm(Services services) {
+    this.services = services;
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** Starts to describe a cache. Its name is the one in the workers' configuration. */
+  public <V> CacheBuilder<V> cache(String name, Codec<V> codec) {
+    return new CacheBuilder<>(
+        services, Limits.checkName("the cache's name", name), requireNonNull(codec, "codec"));
+  }
+
+  /** Whether the connection to Redis is open. While it is not, reads go to their loaders. */
+  public boolean isRedisUp() {
+    return services.link.isUp();
+  }
+
+  /** Whether Kafka is configured and the last report, if there was one, reached it. */
+  public boolean isReporting() {
+    return services.reporter.isHealthy();
+  }
+
+  /** Sends the last reports and frees connections and threads. A borrowed client stays open. */
+  @Override
+  public void close() {
+    services.close();
+  }
+
+  /** Where Redis and Kafka are. Only Redis is required. */
+  public static final class Builder {
+    private @Nullable Supplier<RedisClients.Connector> redis;
+    private SslOptions tls = SslOptions.create();
+    private Duration redisTimeout = Duration.ofSeconds(1);
+    private final Map<String, Object> kafka = new HashMap<>();
+    private Namespace namespace = Namespace.DEFAULT;
+
+    private Builder() {}
+
+    /** A {@code redis://}, {@code rediss://} or {@code redis-sentinel://} URL. */
+    public Builder redis(String url) {
+      return own(List.of(RedisClients.parse(url)), false);
+    }
+
+    /** The application's own client, created with an address. Keepwarm opens its own connection. */
+    public Builder redis(RedisClient client) {
+      return borrow(RedisClients.Connector.borrowing(client, null));
+    }
+
+    /** The application's own client, and the address to connect it to. */
+    public Builder redis(RedisClient client, RedisURI uri) {
+      return borrow(RedisClients.Connector.borrowing(client, uri));
+    }
+
+    /** The application's own Cluster client. Turn its topology refresh on. */
+    public Builder redis(RedisClusterClient client) {
+      return borrow(RedisClients.Connector.borrowing(client));
+    }
+
+    /** The URLs of one or more nodes of a Redis Cluster. */
+    public Builder redisCluster(String url, String... more) {
+      return own(
+          Stream.concat(Stream.of(url), Stream.of(more)).map(RedisClients::parse).toList(), true);
+    }
+
+    /** A private CA or a client certificate for {@code rediss://}. Not for a borrowed client. */
+    public Builder redisTls(SslOptions options) {
+      tls = requireNonNull(options, "options");
+      return this;
+    }
+
+    /** The limit for one Redis command; 1 s by default. */
+    public Builder redisTimeout(Duration timeout) {
+      redisTimeout =
+          Limits.checkRange("redisTimeout", timeout, Duration.ofMillis(10), Duration.ofMinutes(1));
+      return this;
+    }
+
+    /** Reports reads to the fleet. Without this, the lock and the backstop work alone. */
+    public Builder kafka(String bootstrapServers) {
+      return kafkaProperties(Map.of(ProducerConfig.BOOTSTRAP_SERVERS_CONFIG, bootstrapServers));
+    }
+
+    /** Further producer properties, such as those for SASL and TLS. */
+    public Builder kafkaProperties(Map<String, ?> properties) {
+      kafka.putAll(properties);
+      return this;
+    }
+
+    /** The workers' {@code namespace}; "keepwarm" by default. */
+    public Builder namespace(String name) {
+      namespace = new Namespace(name);
+      return this;
+    }
+
+    /** Connects. Succeeds even if Redis or Kafka is down: both are retried in the background. */
+    public Keepwarm build() {
+      if (redis == null) {
+        throw new IllegalStateException("redis is not set: call redis(...) or redisCluster(...)");
+      }
+      Reporter reporter =
+          kafka.isEmpty() ? Reporter.NONE : new KafkaReporter(kafka, namespace.accessEvents());
+      return new Keepwarm(new Services(redis.get(), redisTimeout, reporter, namespace));
+    }
+
+    private Builder own(List<RedisURI> addresses, boolean cluster) {
+      redis = () -> RedisClients.create(addresses, cluster, tls);
+      return this;
+    }
+
+    private Builder borrow(RedisClients.Connector connector) {
+      redis = () -> connector;
+      return this;
+    }
+  }
+}

@@ -1,0 +1,10 @@
+package dev.keepwarm;
+
+/** No value arrived within the read timeout. A load in progress goes on. */
+public final class ReadTimeoutException extends KeepwarmException {
+  private static final long serialVersionUID = 1;
+
+  ReadTimeoutException(String message) {
+    super(message, null);
+  }
+}

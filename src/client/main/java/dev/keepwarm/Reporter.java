@@ -1,0 +1,26 @@
+package dev.keepwarm;
+
+import dev.keepwarm.internal.AccessEvent;
+import java.util.concurrent.atomic.LongAdder;
+
+/** Takes events off a reader's hands without ever blocking it. */
+interface Reporter extends AutoCloseable {
+  Reporter NONE = (report, urgent) -> {};
+
+  /**
+   * An event on its way.
+   *
+   * @param timestamp the wall-clock time at which its {@code ttlMs} was true
+   * @param dropped counts it if it is lost
+   */
+  record Report(AccessEvent event, long timestamp, LongAdder dropped) {}
+
+  void send(Report report, boolean urgent);
+
+  default boolean isHealthy() {
+    return false;
+  }
+
+  @Override
+  default void close() {}
+}

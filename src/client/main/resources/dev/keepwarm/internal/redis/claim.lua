@@ -1,0 +1,51 @@
+-- Check, then lock. Run twice, it grants the same token the same lock.
+-- KEYS: value, lock, absent marker, failure marker
+-- ARGV: token ('' only looks), lease ms, the PTTL at or under which a value is due,
+--       the PEXPIRETIME of a value or absent marker that is due anyhow (0: none), role
+-- Role: 'loader' and 'waiter' are readers with and without a loader; 'rebuilder' is a worker.
+-- Replies: {'present', pttl, expiry, value}  {'absent', pttl, expiry}  {'failed', error}
+--          {'locked', lock pttl}  {'vacant'}  {'acquired', expiry, digest}
+local token, role = ARGV[1], ARGV[5]
+local due = tonumber(ARGV[4])
+local holder = redis.call('GET', KEYS[2])
+local expiry = redis.call('PEXPIRETIME', KEYS[1])
+
+if holder ~= token or token == '' then
+  if expiry == -2 then
+    local absent = redis.call('PEXPIRETIME', KEYS[3])
+    if absent > 0 and absent ~= due then
+      return {'absent', redis.call('PTTL', KEYS[3]), absent}
+    end
+  elseif expiry ~= due then
+    local pttl = redis.call('PTTL', KEYS[1])
+    if role == 'rebuilder' then
+      if pttl > tonumber(ARGV[3]) then
+        return {'present', pttl, expiry, ''}
+      end
+    elseif pttl == -1 or pttl > tonumber(ARGV[3]) then
+      return {'present', pttl, expiry, redis.call('GET', KEYS[1])}
+    end
+  end
+
+  -- A worker's failure must not stop a reader whose own loader may well work.
+  if role ~= 'rebuilder' then
+    local failure = redis.call('HMGET', KEYS[4], 'retryAt', 'by', 'error')
+    if failure[1] and (role == 'waiter' or failure[2] ~= 'rebuilder') then
+      local time = redis.call('TIME')
+      if time[1] * 1000 + time[2] / 1000 < tonumber(failure[1]) then
+        return {'failed', failure[3]}
+      end
+    end
+  end
+
+  if holder then
+    return {'locked', redis.call('PTTL', KEYS[2])}
+  end
+  if token == '' then
+    return {'vacant'}
+  end
+  redis.call('SET', KEYS[2], token, 'NX', 'PX', ARGV[2])
+end
+
+-- A value without a TTL has no expiry to tell it from its replacement.
+return {'acquired', expiry, expiry == -1 and redis.sha1hex(redis.call('GET', KEYS[1])) or ''}

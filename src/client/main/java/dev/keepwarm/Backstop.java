@@ -54,7 +54,7 @@ final class Backstop {
       revalidate(key, entry, ttl == -1);
       return;
     }
-    if (remaining <= Math.max(Math.min(lifetime.ttl() / 10, 30_000), 2 * loadMs)) {
+    if (remaining <= Math.max(Math.min(lifetime.ttl() / 10.0, 30_000), 2 * loadMs)) {
       table.nearExpiry(key, entry);
     }
     if (XFetch.fires(

@@ -20,6 +20,15 @@ public record Namespace(String name) {
     return name + ".rebuild-results";
   }
 
+  public String invalidations() {
+    return name + ".invalidations";
+  }
+
+  /** The group that applies invalidations, or repeats them after a delay. */
+  public String invalidatorGroup(long delayMs) {
+    return name + ".invalidator" + (delayMs == 0 ? "" : ".after-" + delayMs + "ms");
+  }
+
   public String deadLetters() {
     return name + ".dead-letters";
   }

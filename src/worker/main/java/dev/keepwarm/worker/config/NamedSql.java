@@ -1,0 +1,75 @@
+package dev.keepwarm.worker.config;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.IntFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A query with {@code :name} parameters, which are bound and never spliced in. */
+public final class NamedSql {
+  /** Stands for a batch's keys. */
+  public static final String KEYS = "keys";
+
+  private static final Pattern TOKEN =
+      Pattern.compile(
+          "(?s)\\b[eE]'(?:[^'\\\\]++|\\\\.|'')*+'|'[^']*+'|\"[^\"]*+\"|`[^`]*+`|(\\$\\w*\\$).*?\\1|--[^\\n]*+|/\\*.*?\\*/|::+|\\?\\?|(\\?)|:([A-Za-z]\\w*+)");
+  private static final Pattern IN_LIST = Pattern.compile("(?is).*\\bin\\s*\\(\\s*");
+
+  /** The text before each parameter, and after the last. */
+  private final List<String> texts = new ArrayList<>();
+
+  private final List<String> names = new ArrayList<>();
+
+  NamedSql(String sql, Collection<String> allowed) {
+    Matcher token = TOKEN.matcher(sql);
+    int end = 0;
+    while (token.find()) {
+      String name = token.group(3);
+      if (token.group(2) != null) {
+        throw new IllegalArgumentException(
+            "write a parameter by name (:"
+                + String.join(", :", allowed)
+                + "), not as ?; write ?? for the operator");
+      }
+      if (name != null) {
+        if (!allowed.contains(name)) {
+          throw new IllegalArgumentException(
+              "unknown parameter :" + name + "; " + Setting.suggest(name, allowed));
+        }
+        texts.add(sql.substring(end, token.start()));
+        names.add(name);
+        end = token.end();
+      }
+    }
+    texts.add(sql.substring(end));
+    if (sql.isBlank()) {
+      throw new IllegalArgumentException("the query is empty");
+    }
+    if (names.isEmpty()
+        && allowed.stream()
+            .anyMatch(name -> sql.contains("':" + name + "'") || sql.contains("{" + name + "}"))) {
+      throw new IllegalArgumentException("write a parameter as :name, with no quotes or braces");
+    }
+  }
+
+  /** The parameters in order of appearance, repeats included. */
+  public List<String> names() {
+    return names;
+  }
+
+  /** Whether the parameter at this index is the whole of an {@code in (...)} list. */
+  public boolean isInList(int index) {
+    return IN_LIST.matcher(texts.get(index)).matches();
+  }
+
+  /** The query for JDBC, given the placeholders for the parameter at each index. */
+  public String render(IntFunction<String> placeholders) {
+    StringBuilder sql = new StringBuilder(texts.get(0));
+    for (int i = 0; i < names.size(); i++) {
+      sql.append(placeholders.apply(i)).append(texts.get(i + 1));
+    }
+    return sql.toString();
+  }
+}

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 public class KeepwarmException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  KeepwarmException(String message, @Nullable Throwable cause) {
+  public KeepwarmException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
 }

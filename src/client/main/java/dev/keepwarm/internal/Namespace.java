@@ -50,4 +50,13 @@ public record Namespace(String name) {
   public String originKey(String origin, String part) {
     return name + ":origin:{" + origin + "}:" + part;
   }
+
+  public String controls() {
+    return name + ".controls";
+  }
+
+  /** The Redis hash in which workers post their status. */
+  public String workersKey() {
+    return name + ":workers";
+  }
 }

@@ -64,10 +64,22 @@ public final class RedisLink implements AutoCloseable {
   private volatile String problem = "not connected yet";
   private volatile long lastReplyAt;
   private boolean reportedDown;
+  private boolean quiet;
 
   /** Tries to connect once before returning, then keeps trying in the background. */
   public static RedisLink open(RedisClients.Connector connector, Duration timeout) {
+    return open(new RedisLink(connector, timeout));
+  }
+
+  /** As {@link #open}, for a caller that reports a failure itself. */
+  public static RedisLink openQuietly(RedisClients.Connector connector, Duration timeout) {
     RedisLink link = new RedisLink(connector, timeout);
+
+    link.quiet = true;
+    return open(link);
+  }
+
+  private static RedisLink open(RedisLink link) {
     CompletableFuture.runAsync(link::connect, link.keeper)
         .completeOnTimeout(null, FIRST_CONNECT_SECONDS, SECONDS)
         .join();
@@ -189,6 +201,7 @@ public final class RedisLink implements AutoCloseable {
     }
     if (error instanceof RedisCommandExecutionException
         && !(error instanceof RedisNoScriptException)
+        && !quiet
         && warnings.allow()) {
       log.warn("Redis refused a command: {}", Text.of(error));
     }
@@ -260,7 +273,7 @@ public final class RedisLink implements AutoCloseable {
 
   private void down(String why) {
     problem = why;
-    if (!reportedDown && !keeper.isShutdown()) {
+    if (!quiet && !reportedDown && !keeper.isShutdown()) {
       reportedDown = true;
       log.warn("Redis is unreachable, and will be retried: {}", why);
     }

@@ -23,6 +23,7 @@ public record CacheConfig(
     String name,
     String place,
     OriginConfig origin,
+    Mode mode,
     Keys keys,
     Lifetime lifetime,
     double minReadsPerTtl,
@@ -47,6 +48,15 @@ public record CacheConfig(
         template.parse(key);
       }
       return key;
+    }
+
+    public boolean accepts(String key) {
+      try {
+        check(key);
+        return true;
+      } catch (IllegalArgumentException e) {
+        return false;
+      }
     }
 
     private static boolean matches(Pattern pattern, String key) {
@@ -91,6 +101,16 @@ public record CacheConfig(
 
   /** Without a class, the embedding program supplies the loader. */
   public record Code(@Nullable String className) implements Fetch {}
+
+  public enum Mode {
+    WARM,
+    /** Plans, but loads and writes nothing. */
+    OBSERVE
+  }
+
+  public boolean isObserved() {
+    return mode == Mode.OBSERVE;
+  }
 
   public enum Shape {
     ROW,

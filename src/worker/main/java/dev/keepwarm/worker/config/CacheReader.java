@@ -27,6 +27,7 @@ final class CacheReader {
   static CacheConfig read(String name, Setting cache, Map<String, OriginConfig> origins) {
     cache.allow(
         "origin",
+        "mode",
         "ttl",
         "jitter",
         "staleWhileRevalidate",
@@ -65,6 +66,7 @@ final class CacheReader {
         name,
         cache.place(),
         origin,
+        cache.get("mode").choice(CacheConfig.Mode.WARM),
         keys,
         lifetime,
         cache.get("minReadsPerTtl").number(1, 0.01, 1_000_000),

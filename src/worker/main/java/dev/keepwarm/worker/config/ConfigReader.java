@@ -27,6 +27,7 @@ import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.streams.StreamsConfig;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the settings that are not an origin's or a cache's. */
 final class ConfigReader {
@@ -66,7 +67,7 @@ final class ConfigReader {
         "planner",
         "origins",
         "caches");
-    Setting admin = root.get("admin").allow("enabled", "host", "port");
+    Setting admin = root.get("admin").allow("enabled", "host", "port", "token");
     Setting topics = root.get("topics").allow("create", "partitions", "replicationFactor");
     Setting planner = root.get("planner").allow("threads", "maxTrackedKeys");
     WorkerConfig.Kafka kafka = kafka(root.get("kafka"));
@@ -84,8 +85,10 @@ final class ConfigReader {
         redis,
         new WorkerConfig.Admin(
             admin.get("enabled").flag(true),
-            requireNonNullElse(admin.get("host").textOrNull(), "127.0.0.1"),
-            admin.get("port").integer(8080, 0, 65_535)),
+            requireNonNullElse(
+                admin.get("host").textOrNull(), root.variable("KEEPWARM_ADMIN_HOST", "127.0.0.1")),
+            admin.get("port").integer(8080, 0, 65_535),
+            token(admin.get("token"))),
         root.get("stateDir").asOrNull(Path::of),
         new WorkerConfig.TopicSettings(
             topics.get("create").flag(true),
@@ -254,5 +257,11 @@ final class ConfigReader {
       throw list.mistake("is required");
     }
     return list.items();
+  }
+
+  /** An empty token is none, so that it can come from a variable that may be unset. */
+  private static @Nullable String token(Setting setting) {
+    String token = requireNonNullElse(setting.textOrNull(), "").strip();
+    return token.isEmpty() ? null : token;
   }
 }

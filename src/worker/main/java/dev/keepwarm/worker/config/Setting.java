@@ -84,6 +84,10 @@ final class Setting {
     }
   }
 
+  String variable(String name, String fallback) {
+    return source.environment().getOrDefault(name, fallback);
+  }
+
   boolean isSet() {
     return node != null;
   }

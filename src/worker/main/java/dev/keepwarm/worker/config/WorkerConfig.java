@@ -44,7 +44,12 @@ public record WorkerConfig(
     }
   }
 
-  public record Admin(boolean enabled, String host, int port) {}
+  public record Admin(boolean enabled, String host, int port, @Nullable String token) {
+    @Override
+    public String toString() {
+      return host + ":" + port;
+    }
+  }
 
   /**
    * How missing topics are made. A replication factor of zero means three, or every broker if

@@ -1,0 +1,122 @@
+package dev.keepwarm.worker;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.keepwarm.BulkLoader;
+import dev.keepwarm.Codec;
+import dev.keepwarm.Loader;
+import dev.keepwarm.internal.Sources;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.node.Node;
+import dev.keepwarm.worker.origin.Origin;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A worker inside your own program, which lets it load values with your own code.
+ *
+ * <pre>{@code
+ * try (Worker worker = Worker.builder()
+ *     .config(Path.of("keepwarm.yaml"))
+ *     .loader("product", Codec.json(Product.class), database::findProduct)
+ *     .start()) {
+ *   worker.awaitTermination();
+ * }
+ * }</pre>
+ */
+public final class Worker implements AutoCloseable {
+  private final Node node;
+
+  private Worker(Node node) {
+    this.node = node;
+  }
+
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** Whether it has joined the fleet, and reaches Kafka and Redis. */
+  public boolean isReady() {
+    return node.obstacles().isEmpty();
+  }
+
+  /** Waits until it is ready, or throws a {@link KeepwarmException} that says why it is not. */
+  public Worker awaitReady(Duration limit) throws InterruptedException {
+    node.awaitReady(limit);
+    return this;
+  }
+
+  /** Returns once it is closed. Throws a {@link KeepwarmException} if a part of it has died. */
+  public void awaitTermination() throws InterruptedException {
+    node.awaitTermination();
+  }
+
+  /** Completes once it is closed, and fails if a part of it has died. */
+  public CompletionStage<Void> termination() {
+    return node.termination();
+  }
+
+  /** The port of {@code /healthz}, {@code /readyz} and {@code /metrics}; -1 if it is disabled. */
+  public int adminPort() {
+    return node.adminPort();
+  }
+
+  /** Hands its partitions to the other workers, and lets running loads land. */
+  @Override
+  public void close() {
+    node.close();
+  }
+
+  /** The configuration, and the loaders of the caches whose origin is {@code java}. */
+  public static final class Builder {
+    private @Nullable WorkerConfig config;
+    private @Nullable MeterRegistry meters;
+    private final Map<String, Origin.Fetcher> loaders = new HashMap<>();
+
+    private Builder() {}
+
+    /** Reads a YAML file, or throws a {@link ConfigException}. */
+    public Builder config(Path file) {
+      config = WorkerConfig.read(file, System.getenv());
+      return this;
+    }
+
+    /** Reads YAML text, or throws a {@link ConfigException}. */
+    public Builder configText(String yaml) {
+      config = WorkerConfig.parse(yaml, System.getenv());
+      return this;
+    }
+
+    public <V> Builder loader(String cache, Codec<V> codec, Loader<? extends V> loader) {
+      loaders.put(
+          cache, new Origin.Fetcher(Sources.of(requireNonNull(loader, "loader"), codec), false));
+      return this;
+    }
+
+    /** A loader that is given up to {@code batchSize} keys at once. */
+    public <V> Builder bulkLoader(String cache, Codec<V> codec, BulkLoader<? extends V> loader) {
+      loaders.put(
+          cache, new Origin.Fetcher(Sources.ofBulk(requireNonNull(loader, "loader"), codec), true));
+      return this;
+    }
+
+    /** Records the worker's metrics in your registry too. */
+    public Builder meterRegistry(MeterRegistry registry) {
+      meters = requireNonNull(registry, "registry");
+      return this;
+    }
+
+    /** Starts it. If Kafka, Redis or an origin is down, it keeps trying in the background. */
+    public Worker start() {
+      if (config == null) {
+        throw new IllegalStateException("the configuration is not set: call config(...)");
+      }
+      return new Worker(Node.start(config, Map.copyOf(loaders), meters));
+    }
+  }
+}

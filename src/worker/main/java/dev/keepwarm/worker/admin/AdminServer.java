@@ -1,0 +1,142 @@
+package dev.keepwarm.worker.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.sun.net.httpserver.Headers;
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import dev.keepwarm.KeepwarmException;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.status.FleetStatus;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** Serves the admin port. Every route only reads. */
+public final class AdminServer implements AutoCloseable {
+  /** Where the answers come from. */
+  public record Sources(
+      BooleanSupplier alive,
+      Supplier<List<String>> obstacles,
+      Supplier<String> metrics,
+      Supplier<FleetStatus> status) {}
+
+  private record Reply(int status, String type, byte[] body) {
+    static Reply text(int status, String text) {
+      return new Reply(status, "text/plain; charset=utf-8", (text + "\n").getBytes(UTF_8));
+    }
+
+    static Reply file(String name, String type) throws IOException {
+      try (InputStream in = requireNonNull(AdminServer.class.getResourceAsStream(name))) {
+        return new Reply(200, type + "; charset=utf-8", in.readAllBytes());
+      }
+    }
+  }
+
+  private final HttpServer server;
+  private final ExecutorService threads = Threads.pool("admin", 16, 64);
+  private final Sources sources;
+  private final Gate gate;
+
+  public AdminServer(WorkerConfig.Admin config, Sources sources) {
+    this.sources = sources;
+    try {
+      server =
+          HttpServer.create(
+              new InetSocketAddress(InetAddress.getByName(config.host()), config.port()), 0);
+    } catch (IOException e) {
+      throw new KeepwarmException(
+          "the admin port "
+              + config.host()
+              + ":"
+              + config.port()
+              + " cannot be opened: "
+              + Text.of(e)
+              + "; change admin.port or admin.host",
+          e);
+    }
+    gate = new Gate(config.token(), server.getAddress().getAddress().isLoopbackAddress());
+    server.setExecutor(threads);
+    server.createContext("/", this::serve);
+    server.start();
+  }
+
+  public int port() {
+    return server.getAddress().getPort();
+  }
+
+  private void serve(HttpExchange exchange) throws IOException {
+    try (exchange) {
+      boolean head = exchange.getRequestMethod().equals("HEAD");
+      Reply reply =
+          head || exchange.getRequestMethod().equals("GET")
+              ? route(exchange)
+              : Reply.text(405, "only GET is served");
+      Headers headers = exchange.getResponseHeaders();
+      headers.set("Content-Type", reply.type());
+      headers.set("Cache-Control", "no-store");
+      headers.set("X-Content-Type-Options", "nosniff");
+      headers.set(
+          "Content-Security-Policy", "default-src 'self'; img-src data:; frame-ancestors 'none'");
+      exchange.sendResponseHeaders(reply.status(), head ? -1 : reply.body().length);
+      if (!head) {
+        exchange.getResponseBody().write(reply.body());
+      }
+    }
+  }
+
+  private Reply route(HttpExchange exchange) throws IOException {
+    String path = exchange.getRequestURI().getPath();
+    if ((path.equals("/") || path.equals("/status.json"))
+        && !gate.admits(
+            exchange.getRequestHeaders().getFirst("Authorization"),
+            exchange.getRequestHeaders().getFirst("Host"))) {
+      if (gate.token() == null) {
+        return Reply.text(
+            403,
+            "this page shows keys: set admin.token to see it from another address than loopback");
+      }
+      exchange
+          .getResponseHeaders()
+          .set("WWW-Authenticate", "Basic realm=\"Keepwarm\", charset=\"UTF-8\"");
+      return Reply.text(401, "give admin.token as a bearer token, or as the password of any user");
+    }
+    return switch (path) {
+      case "/healthz" ->
+          sources.alive().getAsBoolean()
+              ? Reply.text(200, "ok")
+              : Reply.text(503, "a part of the worker has died");
+      case "/readyz" -> {
+        List<String> obstacles = sources.obstacles().get();
+        yield obstacles.isEmpty()
+            ? Reply.text(200, "ready")
+            : Reply.text(503, String.join("\n", obstacles));
+      }
+      case "/metrics" ->
+          new Reply(
+              200,
+              "text/plain; version=0.0.4; charset=utf-8",
+              sources.metrics().get().getBytes(UTF_8));
+      case "/status.json" -> new Reply(200, "application/json", Json.write(sources.status().get()));
+      case "/" -> Reply.file("status.html", "text/html");
+      case "/status.css" -> Reply.file("status.css", "text/css");
+      case "/status.js" -> Reply.file("status.js", "text/javascript");
+      default -> Reply.text(404, "try /, /status.json, /healthz, /readyz or /metrics");
+    };
+  }
+
+  @Override
+  public void close() {
+    server.stop(0);
+    threads.shutdownNow();
+  }
+}

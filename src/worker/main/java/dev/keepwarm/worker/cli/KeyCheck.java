@@ -1,0 +1,110 @@
+package dev.keepwarm.worker.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectReader;
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.redis.GuardedLoad;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.origin.Origin;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/** Loads one key as a worker would, and shows how the result differs from what Redis holds. */
+final class KeyCheck {
+  private static final int MAX_DIFFERENCES = 40;
+  private static final ObjectReader EXACT =
+      Json.MAPPER
+          .reader()
+          .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+          .without(
+              com.fasterxml.jackson.databind.cfg.JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
+
+  private KeyCheck() {}
+
+  static int run(CacheConfig cache, String key, Servers servers, PrintWriter out) throws Exception {
+    cache.keys().check(key);
+    byte[] held =
+        Futures.join(
+            servers
+                .redis()
+                .call(redis -> redis.get((cache.keys().prefix() + key).getBytes(UTF_8))));
+    byte[] loaded;
+    try (Origin origin = Origin.open(cache.origin(), Map.of())) {
+      GuardedLoad.Source source = origin.fetcher(cache).source();
+      loaded =
+          CheckCommand.within(cache.origin().timeout(), () -> source.load(List.of(key))).get(key);
+    }
+    out.println("origin: " + (loaded == null ? "no such row" : describe(loaded)));
+    out.println("Redis:  " + (held == null ? "no value" : describe(held)));
+    if (held == null || Arrays.equals(held, loaded)) {
+      out.println(
+          held == null
+              ? "There is nothing to compare with. Read the key through your service first."
+              : "They are identical.");
+      return 0;
+    }
+    List<String> differences =
+        loaded == null ? List.of("a worker would delete the value") : differences(held, loaded);
+    out.println(
+        differences.isEmpty() ? "They are the same JSON, laid out differently." : "They differ:");
+    differences.stream().limit(MAX_DIFFERENCES).forEach(line -> out.println("  " + line));
+    if (differences.size() > MAX_DIFFERENCES) {
+      out.println("  and " + (differences.size() - MAX_DIFFERENCES) + " more");
+    }
+    return differences.isEmpty() ? 0 : 1;
+  }
+
+  private static String describe(byte[] value) {
+    return value.length + " bytes, " + Text.quote(new String(value, UTF_8));
+  }
+
+  static List<String> differences(byte[] held, byte[] loaded) {
+    List<String> found = new ArrayList<>();
+    try {
+      compare("$", EXACT.readTree(held), EXACT.readTree(loaded), found);
+      return found;
+    } catch (IOException notJson) {
+      return List.of("from byte " + Arrays.mismatch(held, loaded));
+    }
+  }
+
+  private static void compare(String path, JsonNode held, JsonNode loaded, List<String> found) {
+    if (held.isObject() && loaded.isObject()) {
+      Set<String> names = new LinkedHashSet<>();
+      held.fieldNames().forEachRemaining(names::add);
+      loaded.fieldNames().forEachRemaining(names::add);
+      names.forEach(
+          name ->
+              compare(
+                  path + "." + (name.matches("\\w+") ? name : Text.quote(name)),
+                  held.path(name),
+                  loaded.path(name),
+                  found));
+    } else if (held.isArray() && loaded.isArray()) {
+      IntStream.range(0, Math.max(held.size(), loaded.size()))
+          .forEach(i -> compare(path + "[" + i + "]", held.path(i), loaded.path(i), found));
+    } else if (held.isNumber() && loaded.isNumber()
+        ? held.decimalValue().compareTo(loaded.decimalValue()) != 0
+        : !held.equals(loaded)) {
+      found.add(path + ": Redis has " + show(held) + ", the origin " + show(loaded));
+    }
+  }
+
+  private static String show(JsonNode value) {
+    return value.isMissingNode()
+        ? "nothing"
+        : org.apache.commons.lang3.StringUtils.abbreviate(value.toString(), 80);
+  }
+}

@@ -1,0 +1,51 @@
+package dev.keepwarm.worker.cli;
+
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.simulate.TextFiles;
+import java.io.IOException;
+import java.io.LineNumberReader;
+import java.nio.file.Path;
+import java.util.LinkedHashSet;
+import java.util.Set;
+
+/**
+ * Reads keys, one to a line. Blank lines and the spaces around a key are ignored, unless it is in
+ * double quotes.
+ */
+final class KeyFile {
+  private static final int MAX_KEYS = 2_000_000;
+
+  private KeyFile() {}
+
+  /** Every key once, in order. Any bad line refuses the whole file, with its number. */
+  static Set<String> read(Path file, CacheConfig.Keys allowed) {
+    Set<String> keys = new LinkedHashSet<>();
+    try (LineNumberReader lines = new LineNumberReader(TextFiles.open(file))) {
+      for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+        String key =
+            org.apache.commons.lang3.StringUtils.strip(line, " \t\u00a0\u200b\ufeff\u001a");
+        try {
+          if (key.indexOf('\0') >= 0) {
+            throw new IllegalArgumentException("not UTF-8 text: save the file as UTF-8");
+          }
+          if (!key.isEmpty()) {
+            keys.add(
+                allowed.check(
+                    key.matches("\".*\"")
+                        ? key.substring(1, key.length() - 1).replace("\"\"", "\"")
+                        : key));
+          }
+          if (keys.size() > MAX_KEYS) {
+            throw new IllegalArgumentException("more than " + MAX_KEYS + " keys; split the file");
+          }
+        } catch (IllegalArgumentException e) {
+          throw new IllegalArgumentException(
+              file + ":" + lines.getLineNumber() + ": " + e.getMessage());
+        }
+      }
+    } catch (IOException e) {
+      throw TextFiles.unreadable(file, e);
+    }
+    return keys;
+  }
+}

@@ -1,0 +1,78 @@
+package dev.keepwarm.worker.cli;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.control.Control;
+import dev.keepwarm.worker.control.Pauses;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Parameters;
+
+/** Tells every worker, present and future, to stop or restart rebuilding. */
+abstract class PauseCommand extends ConfigCommand {
+  @Command(
+      name = "pause",
+      description =
+          "Stop rebuilding a cache, or all of an origin's. Readers and invalidations go on.")
+  static final class Pause extends PauseCommand {}
+
+  @Command(name = "resume", description = "Undo a pause.")
+  static final class Resume extends PauseCommand {}
+
+  @Parameters(
+      arity = "1..2",
+      paramLabel = "[cache|origin] NAME",
+      hideParamSyntax = true,
+      description = "The kind is needed only if a cache and an origin share the name.")
+  private List<String> words = new ArrayList<>();
+
+  @Override
+  protected int run(WorkerConfig config) throws Exception {
+    String target = target(config);
+    boolean pause = this instanceof Pause;
+    try (Servers servers = new Servers(config)) {
+      servers.admin();
+      Set<String> paused = new TreeSet<>(Pauses.read(servers.kafka, config.namespace()));
+      try (Producer<String, byte[]> producer = servers.kafka.producer()) {
+        producer
+            .send(
+                new ProducerRecord<>(
+                    config.namespace().controls(),
+                    target,
+                    Json.write(new Control(1, target, pause, System.currentTimeMillis()))))
+            .get(15, SECONDS);
+      }
+      out().println((pause ? "Paused " : "Resumed ") + target.replace(':', ' '));
+      paused.remove(target);
+      paused.forEach(other -> out().println("Still paused: " + other.replace(':', ' ')));
+    }
+    return 0;
+  }
+
+  private String target(WorkerConfig config) {
+    List<String> known =
+        Stream.concat(
+                config.caches().keySet().stream().map(Control::ofCache),
+                config.origins().keySet().stream().map(Control::ofOrigin))
+            .toList();
+    String typed = String.join(":", words);
+    List<String> found =
+        known.stream()
+            .filter(target -> target.equals(typed) || target.endsWith(":" + typed))
+            .toList();
+    if (found.size() != 1) {
+      throw new IllegalArgumentException(
+          "expected one of: "
+              + String.join(", ", found.isEmpty() ? known : found).replace(':', ' '));
+    }
+    return found.get(0);
+  }
+}

@@ -1,0 +1,107 @@
+package dev.keepwarm.worker.cli;
+
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.status.FleetStatus;
+import dev.keepwarm.worker.status.Groups;
+import dev.keepwarm.worker.status.WorkerStatus;
+import java.util.List;
+import java.util.Locale;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "status",
+    description = "Show the fleet: workers, lag, origins, and each cache's hottest keys.")
+final class StatusCommand extends ConfigCommand {
+  @Option(names = "--json", description = "Print JSON, as /status.json does.")
+  private boolean json;
+
+  @Override
+  protected int run(WorkerConfig config) {
+    FleetStatus status;
+    try (Servers servers = new Servers(config)) {
+      status =
+          FleetStatus.gather(
+              config, servers.redis(), Groups.lag(servers.admin(), config), List.of());
+    }
+    if (json) {
+      out().println(Json.MAPPER.valueToTree(status).toPrettyString());
+    } else {
+      print(status);
+    }
+    return status.problems().isEmpty() ? 0 : 1;
+  }
+
+  private void print(FleetStatus status) {
+    status.problems().forEach(problem -> out().println(problem + "\n"));
+    Table lag = new Table("Group", "Topic", "Lag in records", "Lag in time");
+    status
+        .lag()
+        .forEach(
+            row ->
+                lag.row(
+                    row.group(),
+                    row.topic(),
+                    row.records(),
+                    row.seconds() == null ? "-" : Table.decimal(row.seconds(), 0) + " s"));
+    Table workers = new Table("Worker", "Topic", "Partitions");
+    status
+        .workers()
+        .forEach(
+            worker ->
+                worker
+                    .partitions()
+                    .forEach((topic, numbers) -> workers.row(worker.name(), topic, numbers)));
+    Table origins = new Table("Origin", "Slots held", "Limit", "Backlog", "Breaker");
+    status
+        .origins()
+        .forEach(
+            row ->
+                origins.row(
+                    row.name(),
+                    row.slotsHeld(),
+                    row.maxConcurrency(),
+                    row.backlog(),
+                    row.breakersOpen() == 0
+                        ? "closed"
+                        : "open on " + row.breakersOpen() + " workers"));
+    out().println(lag + "\n\n" + workers + "\n\n" + origins);
+    for (FleetStatus.CacheSummary cache : status.caches()) {
+      WorkerStatus.Observed observed = cache.observed();
+      out()
+          .printf(
+              Locale.ROOT,
+              "%nCache %s (%s): %,d keys in demand of %,d tracked; %s%n",
+              cache.name(),
+              cache.state(),
+              cache.inDemand(),
+              cache.tracked(),
+              observed == null
+                  ? cache.rebuildsRead()
+                      + " rebuilds were read, "
+                      + cache.rebuildsUnread()
+                      + " were not"
+                  : "would save "
+                      + observed.waitsSaved()
+                      + " waits and add "
+                      + observed.loadsAdded()
+                      + " loads");
+      Table keys = new Table("Key", "Reads/s", "Score", "Next rebuild");
+      cache
+          .hottest()
+          .forEach(
+              key ->
+                  keys.row(
+                      Text.quote(key.key()),
+                      Table.decimal(key.rate(), 2),
+                      Table.decimal(key.score(), 3),
+                      Table.decimal(Math.max(0, key.nextRebuildAt() - status.at()) / 1000.0, 1)
+                          + " s"));
+      if (!cache.hottest().isEmpty()) {
+        out().println(keys);
+      }
+    }
+  }
+}

@@ -1,0 +1,66 @@
+package dev.keepwarm.worker.cli;
+
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.node.Node;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+
+/** Runs a worker until it is stopped or a part of it dies. */
+@Command(name = "worker", description = "Run a worker: a planner and a rebuilder.")
+public class WorkerCommand extends ConfigCommand {
+  @Override
+  protected int run(WorkerConfig config) throws Exception {
+    return serve(config, () -> {});
+  }
+
+  /** Serves, and closes {@code alsoStop} after the worker whichever way it ends. */
+  protected final int serve(WorkerConfig config, Runnable alsoStop) throws InterruptedException {
+    Logger log = LoggerFactory.getLogger("dev.keepwarm.worker");
+    Node node = Node.start(config, Map.of(), null);
+    AtomicBoolean ended = new AtomicBoolean();
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  if (!ended.getAndSet(true)) {
+                    log.info("Stopping");
+                    node.close();
+                    alsoStop.run();
+                    log.info("Stopped");
+                    // A signal's own exit code, 143, would read as a crash.
+                    Runtime.getRuntime().halt(0);
+                  }
+                }));
+    log.info(
+        "Worker {} is starting with caches {}",
+        node.name(),
+        String.join(", ", config.caches().keySet()));
+    if (node.adminPort() > 0) {
+      log.info(
+          "Status page: http://{}:{}/",
+          config.admin().host().contains(":")
+              ? "[" + config.admin().host() + "]"
+              : config.admin().host(),
+          Integer.toString(node.adminPort()));
+    }
+    CompletableFuture<Void> termination = node.termination().toCompletableFuture();
+    while (!termination.isDone() && !node.obstacles().isEmpty()) {
+      Thread.sleep(50);
+    }
+    if (!termination.isDone()) {
+      log.info("Ready");
+    }
+    try {
+      node.awaitTermination();
+    } finally {
+      if (!ended.getAndSet(true)) {
+        alsoStop.run();
+      }
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,214 @@
+package dev.keepwarm.worker.invalidation;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.Throttle;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.kafka.GroupMember;
+import dev.keepwarm.worker.kafka.KafkaClients;
+import dev.keepwarm.worker.kafka.Outbox;
+import dev.keepwarm.worker.records.DeadLetter;
+import io.lettuce.core.RedisException;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Applies invalidations, in a group of its own so that no origin can hold it up. Nothing is
+ * committed while anything is unconfirmed, so nothing is lost. A second invalidation is the same
+ * records, read by another group that stays a delay behind.
+ */
+public final class InvalidationConsumer extends GroupMember {
+  private static final Logger log = LoggerFactory.getLogger(InvalidationConsumer.class);
+  private static final int MAX_UNCONFIRMED = 20_000;
+  private static final long FIRST_RETRY_MS = 250;
+  private static final long MAX_RETRY_MS = 2_000;
+
+  /** Every record up to this offset existed at this time, whatever its timestamp says. */
+  private record Seen(long offset, long at) {}
+
+  private final long delayMs;
+  private final Targets targets;
+  private final Purge purge;
+  private final Outbox outbox;
+  private final String deadLetters;
+  private final MeterRegistry meters;
+  private final Throttle warnings = new Throttle();
+  private final Set<Targets.Target> unconfirmed = new HashSet<>();
+  private final Map<TopicPartition, OffsetAndMetadata> read = new HashMap<>();
+  private final Map<TopicPartition, OffsetAndMetadata> confirmed = new HashMap<>();
+  private final Map<TopicPartition, Long> heldUntil = new HashMap<>();
+  private final Map<TopicPartition, Seen> seen = new HashMap<>();
+  private long retryAt;
+  private long retryMs = FIRST_RETRY_MS;
+
+  public InvalidationConsumer(
+      WorkerConfig config,
+      long delayMs,
+      KafkaClients kafka,
+      Outbox outbox,
+      Purge purge,
+      MeterRegistry meters) {
+    super(kafka, config.namespace().invalidatorGroup(delayMs), topics(config, delayMs));
+    this.delayMs = delayMs;
+    this.outbox = outbox;
+    this.purge = purge;
+    this.meters = meters;
+    targets = new Targets(config, delayMs);
+    deadLetters = config.namespace().deadLetters();
+    config
+        .caches()
+        .keySet()
+        .forEach(cache -> meters.counter("keepwarm.invalidations", "cache", cache));
+  }
+
+  /** Zero, and each delay that a cache repeats its invalidations after. */
+  public static Set<Long> delays(WorkerConfig config) {
+    Set<Long> delays = new TreeSet<>(Set.of(0L));
+    config
+        .caches()
+        .values()
+        .forEach(cache -> delays.add(cache.invalidation().secondAfter().toMillis()));
+    return delays;
+  }
+
+  public static Set<String> topics(WorkerConfig config, long delayMs) {
+    return new Targets(config, delayMs).topics();
+  }
+
+  @Override
+  public String name() {
+    return "the invalidator"
+        + (delayMs == 0 ? "" : " that repeats after " + Text.ofMillis(delayMs));
+  }
+
+  @Override
+  protected void handle(ConsumerRecords<byte[], byte[]> records) {
+    long now = System.currentTimeMillis();
+    Set<Targets.Target> found = new HashSet<>();
+    List<CompletableFuture<?>> letters = new ArrayList<>();
+    for (TopicPartition partition : records.partitions()) {
+      for (ConsumerRecord<byte[], byte[]> record :
+          due(partition, records.records(partition), now)) {
+        found.addAll(targets.of(record, now, reason -> letters.add(deadLetter(record, reason))));
+        read.put(partition, new OffsetAndMetadata(record.offset() + 1));
+      }
+    }
+    if (!unconfirmed.isEmpty() && now >= retryAt) {
+      found.addAll(unconfirmed);
+      unconfirmed.clear();
+    }
+    apply(found);
+    // The producer gives up in bounded time, and the outbox logs what it lost.
+    Futures.all(letters).exceptionally(lost -> null).join();
+    if (unconfirmed.isEmpty()) {
+      retryMs = FIRST_RETRY_MS;
+      confirmed.putAll(read);
+    }
+    heldUntil.values().removeIf(until -> until <= now);
+    Set<TopicPartition> held =
+        unconfirmed.size() >= MAX_UNCONFIRMED ? consumer.assignment() : heldUntil.keySet();
+    consumer.resume(
+        consumer.paused().stream().filter(partition -> !held.contains(partition)).toList());
+    consumer.pause(held);
+  }
+
+  /** The records whose delay has passed. The partition is held at the first whose has not. */
+  private List<ConsumerRecord<byte[], byte[]>> due(
+      TopicPartition partition, List<ConsumerRecord<byte[], byte[]>> records, long now) {
+    for (int i = 0; delayMs > 0 && i < records.size(); i++) {
+      ConsumerRecord<byte[], byte[]> record = records.get(i);
+      Seen before = seen.get(partition);
+      if (before == null || before.offset() < record.offset()) {
+        before = new Seen(records.get(records.size() - 1).offset(), now);
+        seen.put(partition, before);
+      }
+      long dueAt = Math.min(record.timestamp(), before.at()) + delayMs;
+      if (dueAt > now) {
+        consumer.seek(partition, record.offset());
+        heldUntil.put(partition, dueAt);
+        return records.subList(0, i);
+      }
+    }
+    return records;
+  }
+
+  private void apply(Set<Targets.Target> found) {
+    found.stream()
+        .collect(groupingBy(Targets.Target::cache))
+        .forEach(
+            (cache, ofCache) -> {
+              try {
+                List<String> keys =
+                    ofCache.stream().map(Targets.Target::key).filter(Objects::nonNull).toList();
+                purge.keys(cache, keys);
+                long count = keys.size() + (keys.size() < ofCache.size() ? purge.all(cache) : 0);
+                meters.counter("keepwarm.invalidations", "cache", cache).increment((double) count);
+              } catch (RedisException e) {
+                if (unconfirmed.isEmpty()) {
+                  retryAt = System.currentTimeMillis() + retryMs;
+                  retryMs = Math.min(MAX_RETRY_MS, 2 * retryMs);
+                }
+                unconfirmed.addAll(ofCache);
+                if (warnings.allow()) {
+                  log.warn(
+                      "Invalidations of cache {} are not confirmed, and will be repeated: {}",
+                      cache,
+                      Text.of(e));
+                }
+              }
+            });
+  }
+
+  private CompletableFuture<?> deadLetter(ConsumerRecord<byte[], byte[]> record, String reason) {
+    if (delayMs > 0) {
+      return completedFuture(null);
+    }
+    meters.counter("keepwarm.events.dropped", "reason", "malformed").increment();
+    if (warnings.allow()) {
+      log.warn(
+          "The record at {}-{} offset {} invalidates nothing, and goes to the dead-letter topic with the reason",
+          record.topic(),
+          record.partition(),
+          record.offset());
+    }
+    return outbox.send(
+        deadLetters,
+        null,
+        DeadLetter.of(
+            reason,
+            record.topic(),
+            record.partition(),
+            record.offset(),
+            record.value() == null ? record.key() : record.value()));
+  }
+
+  @Override
+  protected Map<TopicPartition, OffsetAndMetadata> finished() {
+    return Map.copyOf(confirmed);
+  }
+
+  @Override
+  protected void forget(Collection<TopicPartition> partitions) {
+    Stream.of(read, confirmed, heldUntil, seen)
+        .forEach(known -> known.keySet().removeAll(partitions));
+  }
+}

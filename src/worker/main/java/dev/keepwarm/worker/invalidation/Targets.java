@@ -1,0 +1,102 @@
+package dev.keepwarm.worker.invalidation;
+
+import dev.keepwarm.internal.Lifetime;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.records.EventParser;
+import dev.keepwarm.worker.records.KeyId;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.jspecify.annotations.Nullable;
+
+/** Finds what a record of the invalidations topic, or of a followed topic, invalidates. */
+final class Targets {
+  /** A key, or with null the whole cache. */
+  record Target(String cache, @Nullable String key) {}
+
+  /** Nothing loaded before a change can outlive it by more than its lifetime and this. */
+  private static final long CLOCK_SLACK_MS = 3_600_000;
+
+  private final WorkerConfig config;
+  private final long delayMs;
+
+  /** With a delay, only the caches that repeat their invalidations after it. */
+  Targets(WorkerConfig config, long delayMs) {
+    this.config = config;
+    this.delayMs = delayMs;
+  }
+
+  Set<String> topics() {
+    Set<String> topics = new TreeSet<>(Set.of(config.namespace().invalidations()));
+    config.caches().values().stream()
+        .filter(this::covers)
+        .forEach(
+            cache -> cache.invalidation().follow().forEach(follow -> topics.add(follow.topic())));
+    return topics;
+  }
+
+  private boolean covers(CacheConfig cache) {
+    return !cache.isObserved()
+        && (delayMs == 0 || cache.invalidation().secondAfter().toMillis() == delayMs);
+  }
+
+  /** The targets. A reason for each cache that cannot use the record goes to {@code refused}. */
+  List<Target> of(ConsumerRecord<byte[], byte[]> record, long now, Consumer<String> refused) {
+    List<Target> targets = new ArrayList<>();
+    if (record.topic().equals(config.namespace().invalidations())) {
+      try {
+        KeyId id = EventParser.invalidation(record.value());
+        CacheConfig cache = config.cache(id.cache());
+        if (cache.isObserved()) {
+          refused.accept(
+              "cache " + id.cache() + " is in observe mode, in which workers write nothing");
+        } else if (covers(cache)) {
+          targets.add(new Target(id.cache(), cache.keys().check(id.key())));
+        }
+      } catch (IllegalArgumentException e) {
+        refused.accept(Text.of(e));
+      }
+    }
+    for (CacheConfig cache : config.caches().values()) {
+      for (CacheConfig.Follow follow : cache.invalidation().follow()) {
+        if (follow.topic().equals(record.topic())
+            && covers(cache)
+            && canMatter(cache.lifetime(), record.timestamp(), now)) {
+          try {
+            changed(cache, follow, new ChangeRecord(record.key(), record.value()), targets);
+          } catch (IllegalArgumentException e) {
+            refused.accept("cache " + cache.name() + ": " + Text.of(e));
+          }
+        }
+      }
+    }
+    return targets;
+  }
+
+  /** Spares a new follower a table's whole history. */
+  private static boolean canMatter(Lifetime lifetime, long changedAt, long now) {
+    return changedAt <= 0
+        || now - changedAt
+            <= Math.max(
+                    lifetime.ttl() + lifetime.jitter() + lifetime.staleWindow(),
+                    2 * lifetime.absentTtl())
+                + CLOCK_SLACK_MS;
+  }
+
+  private static void changed(
+      CacheConfig cache, CacheConfig.Follow follow, ChangeRecord change, List<Target> targets) {
+    if (change.isTruncate()) {
+      targets.add(new Target(cache.name(), null));
+      return;
+    }
+    change.parts(follow.columns()).stream()
+        .map(cache.keys()::join)
+        .filter(cache.keys()::accepts)
+        .forEach(key -> targets.add(new Target(cache.name(), key)));
+  }
+}

@@ -1,0 +1,119 @@
+package dev.keepwarm.worker.kafka;
+
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.keepwarm.internal.Threads;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Map;
+import org.apache.kafka.clients.consumer.CloseOptions;
+import org.apache.kafka.clients.consumer.Consumer;
+import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.ConsumerRecords;
+import org.apache.kafka.clients.consumer.OffsetAndMetadata;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A thread that polls one consumer, and commits as far as its subclass says the work is done. */
+public abstract class GroupMember implements Part {
+  private static final Logger log = LoggerFactory.getLogger(GroupMember.class);
+  private static final Duration POLL = ofMillis(50);
+  private static final Duration COMMIT_TIMEOUT = ofSeconds(2);
+  private static final long COMMIT_NANOS = MILLISECONDS.toNanos(500);
+
+  protected final Consumer<byte[], byte[]> consumer;
+  private final String group;
+  private final Collection<String> topics;
+  private volatile boolean joined;
+  private volatile boolean leaving;
+  private @Nullable Thread thread;
+
+  protected GroupMember(KafkaClients kafka, String group, Collection<String> topics) {
+    consumer = kafka.consumer(group);
+    this.group = group;
+    this.topics = topics;
+  }
+
+  /** Called after every poll, with or without records. */
+  protected abstract void handle(ConsumerRecords<byte[], byte[]> records);
+
+  /** For each partition, the first offset that is not finished. */
+  protected abstract Map<TopicPartition, OffsetAndMetadata> finished();
+
+  /** These partitions are another worker's now. */
+  protected abstract void forget(Collection<TopicPartition> partitions);
+
+  @Override
+  public void start(java.util.function.Consumer<Throwable> died) {
+    thread =
+        Threads.start(
+            group,
+            () -> {
+              try {
+                run();
+              } catch (Throwable e) {
+                died.accept(e);
+              } finally {
+                consumer.close(
+                    CloseOptions.groupMembershipOperation(
+                            CloseOptions.GroupMembershipOperation.LEAVE_GROUP)
+                        .withTimeout(COMMIT_TIMEOUT));
+              }
+            });
+  }
+
+  private void run() {
+    consumer.subscribe(
+        topics,
+        new ConsumerRebalanceListener() {
+          @Override
+          public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
+            joined = true;
+          }
+
+          @Override
+          public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
+            try {
+              consumer.commitSync(finished(), COMMIT_TIMEOUT);
+            } catch (KafkaException e) {
+              log.debug("The next owner will repeat some work", e);
+            }
+            forget(partitions);
+          }
+
+          @Override
+          public void onPartitionsLost(Collection<TopicPartition> partitions) {
+            forget(partitions);
+          }
+        });
+    long committedAt = System.nanoTime();
+    while (!leaving) {
+      handle(consumer.poll(POLL));
+      if (System.nanoTime() - committedAt > COMMIT_NANOS) {
+        committedAt = System.nanoTime();
+        // A commit that fails is covered by the next one.
+        consumer.commitAsync(finished(), (offsets, error) -> {});
+      }
+    }
+  }
+
+  @Override
+  public final boolean isReady() {
+    return joined;
+  }
+
+  @Override
+  public void leave() {
+    leaving = true;
+    if (thread == null) {
+      consumer.close();
+    } else {
+      Threads.join(thread, ofSeconds(10));
+    }
+  }
+}

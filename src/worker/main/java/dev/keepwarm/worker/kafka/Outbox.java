@@ -1,0 +1,81 @@
+package dev.keepwarm.worker.kafka;
+
+import static java.time.Duration.ofSeconds;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.internal.Throttle;
+import dev.keepwarm.worker.records.KeyId;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import org.apache.kafka.clients.producer.Producer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Sends JSON records from a thread of its own, because a producer can block whoever calls it. */
+public final class Outbox implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(Outbox.class);
+  private static final int MAX_QUEUED = 100_000;
+  private static final Duration CLOSE_TIMEOUT = ofSeconds(3);
+
+  private final Producer<String, byte[]> producer;
+  private final ExecutorService sender = Threads.pool("outbox", 1, MAX_QUEUED);
+  private final Throttle warnings = new Throttle();
+
+  public Outbox(KafkaClients kafka) {
+    producer = kafka.producer();
+  }
+
+  /** Completes when Kafka has the record, and fails if it is lost. */
+  public CompletableFuture<?> send(String topic, @Nullable KeyId id, Object value) {
+    CompletableFuture<Boolean> sent = new CompletableFuture<>();
+    Futures.detach(
+        sent.exceptionally(
+            error -> {
+              if (!sender.isShutdown() && warnings.allow()) {
+                log.warn("A record for {} did not reach Kafka: {}", topic, Text.of(error));
+              }
+              return false;
+            }));
+    try {
+      sender.execute(
+          () ->
+              publish(
+                  new ProducerRecord<>(topic, id == null ? null : id.toString(), Json.write(value)),
+                  sent));
+    } catch (RejectedExecutionException e) {
+      sent.completeExceptionally(new KafkaException("too many records are waiting"));
+    }
+    return sent;
+  }
+
+  private void publish(ProducerRecord<String, byte[]> record, CompletableFuture<Boolean> sent) {
+    try {
+      var unused =
+          producer.send(
+              record,
+              (metadata, error) -> {
+                if (error == null) {
+                  sent.complete(true);
+                } else {
+                  sent.completeExceptionally(error);
+                }
+              });
+    } catch (RuntimeException e) {
+      sent.completeExceptionally(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    Threads.drain(sender, CLOSE_TIMEOUT);
+    producer.close(CLOSE_TIMEOUT);
+  }
+}

@@ -1,0 +1,57 @@
+package dev.keepwarm.worker.planner;
+
+import dev.keepwarm.internal.AccessEvent;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.worker.records.DeadLetter;
+import dev.keepwarm.worker.records.EventParser;
+import dev.keepwarm.worker.records.KeyId;
+import org.apache.kafka.streams.processor.api.ContextualProcessor;
+import org.jspecify.annotations.Nullable;
+
+/** Checks each event and gives it its record key. A record with no key is a dead letter. */
+final class Intake extends ContextualProcessor<byte[], byte[], String, byte[]> {
+  /** An event this much older than a key's memory can change nothing, even in a lagging planner. */
+  private static final long SLACK_MS = 300_000;
+
+  private final PlannerShare share;
+
+  Intake(PlannerShare share) {
+    this.share = share;
+  }
+
+  @Override
+  public void process(org.apache.kafka.streams.processor.api.Record<byte[], byte[]> record) {
+    long now = share.clock.getAsLong();
+    AccessEvent event;
+    try {
+      event = EventParser.event(record.value());
+    } catch (IllegalArgumentException e) {
+      org.apache.kafka.streams.processor.api.RecordMetadata place =
+          context().recordMetadata().orElseThrow();
+      DeadLetter letter =
+          DeadLetter.of(
+              Text.of(e), place.topic(), place.partition(), place.offset(), record.value());
+      share.deadLettered(letter);
+      forward(null, Json.write(letter), now);
+      return;
+    }
+    PlannedCache cache = share.caches.get(event.cache());
+    if (cache == null) {
+      share.refuse("unknown-cache", event.cache(), "it is not in this worker's configuration");
+    } else if (now - record.timestamp() > cache.policy.demand().memory() + SLACK_MS) {
+      share.dropped("too-old").increment();
+    } else if (!cache.config.keys().accepts(event.key())) {
+      share.refuse("key-refused", event.cache(), "their keys do not fit its keyPattern or key");
+    } else {
+      forward(
+          new KeyId(event.cache(), event.key()).toString(),
+          new TimedEvent(event, record.timestamp()).encode(),
+          now);
+    }
+  }
+
+  private void forward(@Nullable String key, byte[] value, long now) {
+    context().forward(new org.apache.kafka.streams.processor.api.Record<>(key, value, now));
+  }
+}

@@ -1,0 +1,109 @@
+package dev.keepwarm.worker.planner;
+
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.policy.Policy;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.status.WorkerStatus;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.DistributionSummary;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One cache's policy and meters, shared by this worker's tasks. */
+final class PlannedCache {
+  private static final Logger log = LoggerFactory.getLogger(PlannedCache.class);
+
+  final CacheConfig config;
+  final Policy policy;
+  final AtomicInteger tracked = new AtomicInteger();
+  final AtomicInteger inDemand = new AtomicInteger();
+  final Counter events;
+  final Counter reads;
+  final Counter rebuildsRead;
+  final Counter rebuildsUnread;
+  final Counter evictions;
+  private final Predicate<CacheConfig> paused;
+  private final @Nullable Observer observer;
+  private final Counter requests;
+  private final DistributionSummary scores;
+  private final AtomicBoolean warnedOfLead = new AtomicBoolean();
+
+  PlannedCache(CacheConfig config, Planner.Setup setup, MeterRegistry meters) {
+    paused = setup.paused();
+    this.config = config;
+    policy =
+        new Policy(
+            config.lifetime(),
+            config.minReadsPerTtl(),
+            setup.batched().contains(config.name()) ? config.batch().waitMs() : 0);
+    observer = config.isObserved() ? new Observer(config, policy, meters) : null;
+    Tags tags = Tags.of("cache", config.name());
+    meters.gauge("keepwarm.keys.tracked", tags, tracked);
+    meters.gauge("keepwarm.keys.in.demand", tags, inDemand);
+    events = meters.counter("keepwarm.events", tags);
+    reads = meters.counter("keepwarm.reported.reads", tags);
+    requests = meters.counter("keepwarm.requests", tags);
+    evictions = meters.counter("keepwarm.keys.evicted", tags);
+    rebuildsRead = meters.counter("keepwarm.rebuilt.values", tags.and("read", "true"));
+    rebuildsUnread = meters.counter("keepwarm.rebuilt.values", tags.and("read", "false"));
+    scores =
+        DistributionSummary.builder("keepwarm.xfetch.score")
+            .tags(tags)
+            .serviceLevelObjectives(0.001, 0.01, 0.1, 0.5, 0.9, 0.99)
+            .register(meters);
+  }
+
+  boolean isPaused() {
+    return paused.test(config);
+  }
+
+  void onEvent(TrackedKey key, TimedEvent timed, long now) {
+    policy.onEvent(
+        key,
+        observer == null ? timed.event() : observer.play(key, timed.event(), timed.at()),
+        timed.at(),
+        now);
+  }
+
+  WorkerStatus.CacheStatus status(List<WorkerStatus.HotKey> hottest) {
+    return new WorkerStatus.CacheStatus(
+        config.name(),
+        isPaused(),
+        tracked.get(),
+        inDemand.get(),
+        (long) rebuildsRead.count(),
+        (long) rebuildsUnread.count(),
+        observer == null ? null : observer.status(),
+        hottest);
+  }
+
+  /** The request that is due; null if the cache is only observed, where it is answered at once. */
+  @Nullable RebuildRequest request(TrackedKey state, long now) {
+    RebuildRequest request = policy.request(KeyId.parse(state.id), state, now);
+    if (observer != null) {
+      policy.onResult(state, observer.answer(state, request, now), now);
+      return null;
+    }
+    requests.increment();
+    if (request.expiresAt() > 0) {
+      scores.record(policy.score(state, now));
+      if (policy.lead(state, now) >= config.lifetime().ttl() && !warnedOfLead.getAndSet(true)) {
+        log.warn(
+            "Cache {} is rebuilt back to back: a load of {} leaves no room in a ttl of {}. Raise the ttl, or set staleWhileRevalidate",
+            config.name(),
+            Text.ofMillis((long) policy.loadMs(state)),
+            Text.ofMillis(config.lifetime().ttl()));
+      }
+    }
+    return request;
+  }
+}

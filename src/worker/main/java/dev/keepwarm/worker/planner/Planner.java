@@ -1,0 +1,110 @@
+package dev.keepwarm.worker.planner;
+
+import static java.time.Duration.ofDays;
+import static java.time.Duration.ofSeconds;
+
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.kafka.KafkaClients;
+import dev.keepwarm.worker.kafka.Part;
+import dev.keepwarm.worker.status.WorkerStatus;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.StreamsConfig;
+import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler;
+
+/** This worker's share of the planner. */
+public final class Planner implements Part {
+  private static final Duration CLOSE_TIMEOUT = ofSeconds(10);
+
+  private final PlannerShare share;
+  private final KafkaStreams streams;
+  private volatile boolean hasRun;
+
+  /**
+   * What the configuration does not say.
+   *
+   * @param batched the caches whose requests wait to be gathered
+   * @param partitions those of the results topic
+   */
+  public record Setup(Set<String> batched, int partitions, Predicate<CacheConfig> paused) {}
+
+  public Planner(
+      WorkerConfig config, KafkaClients kafka, Path stateDir, Setup setup, MeterRegistry meters) {
+    share = new PlannerShare(config, setup, meters, System::currentTimeMillis);
+    streams =
+        new KafkaStreams(
+            PlannerTopology.build(config.namespace(), share),
+            new StreamsConfig(properties(config, kafka, stateDir)));
+  }
+
+  public static Map<String, Object> properties(
+      WorkerConfig config, KafkaClients kafka, Path stateDir) {
+    Map<String, Object> settings = new HashMap<>();
+    settings.put(StreamsConfig.APPLICATION_ID_CONFIG, config.namespace().plannerGroup());
+    settings.put(StreamsConfig.STATE_DIR_CONFIG, stateDir.toString());
+    settings.put(StreamsConfig.NUM_STREAM_THREADS_CONFIG, config.planner().threads());
+    settings.put(StreamsConfig.COMMIT_INTERVAL_MS_CONFIG, 1_000);
+    settings.put(StreamsConfig.POLL_MS_CONFIG, 25);
+    settings.put(StreamsConfig.MAX_TASK_IDLE_MS_CONFIG, -1);
+    // A broker that is away is waited for, however long.
+    settings.put(StreamsConfig.TASK_TIMEOUT_MS_CONFIG, ofDays(3_650).toMillis());
+    settings.put(StreamsConfig.ROCKSDB_CONFIG_SETTER_CLASS_CONFIG, BoundedRocksDb.class);
+    settings.put(StreamsConfig.PROBING_REBALANCE_INTERVAL_MS_CONFIG, 60_000);
+    settings.put(StreamsConfig.ENABLE_METRICS_PUSH_CONFIG, false);
+    settings.put(StreamsConfig.LOG_SUMMARY_INTERVAL_MS_CONFIG, ofDays(1).toMillis());
+    settings.put(
+        StreamsConfig.producerPrefix(ProducerConfig.DELIVERY_TIMEOUT_MS_CONFIG), Integer.MAX_VALUE);
+    settings.putAll(kafka.forStreams());
+    return settings;
+  }
+
+  @Override
+  public void start(Consumer<Throwable> died) {
+    streams.setUncaughtExceptionHandler(
+        error -> {
+          died.accept(error);
+          return StreamsUncaughtExceptionHandler.StreamThreadExceptionResponse.SHUTDOWN_CLIENT;
+        });
+    streams.setStateListener(
+        (state, before) -> {
+          if (state == KafkaStreams.State.RUNNING) {
+            hasRun = true;
+          } else if (state == KafkaStreams.State.ERROR) {
+            died.accept(new IllegalStateException("Kafka Streams stopped"));
+          }
+        });
+    streams.start();
+  }
+
+  @Override
+  public String name() {
+    return "the planner";
+  }
+
+  @Override
+  public boolean isReady() {
+    return hasRun && streams.state().isRunningOrRebalancing();
+  }
+
+  @Override
+  public void leave() {
+    streams.close(
+        org.apache.kafka.streams.CloseOptions.groupMembershipOperation(
+                org.apache.kafka.streams.CloseOptions.GroupMembershipOperation.LEAVE_GROUP)
+            .withTimeout(CLOSE_TIMEOUT));
+  }
+
+  public List<WorkerStatus.CacheStatus> status() {
+    return HottestKeys.of(share);
+  }
+}

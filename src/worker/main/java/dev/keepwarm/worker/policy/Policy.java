@@ -1,0 +1,255 @@
+package dev.keepwarm.worker.policy;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.keepwarm.internal.AccessEvent;
+import dev.keepwarm.internal.Lifetime;
+import dev.keepwarm.internal.XFetch;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.records.RebuildResult;
+
+/**
+ * When to ask for one cache's keys to be rebuilt. A key has at most one request unanswered, and
+ * every retry is a timer with back-off, so the backlog grows with the keys in demand and not with
+ * time.
+ */
+public final class Policy {
+  public static final long NEVER = Long.MAX_VALUE;
+
+  /** From the planner's timer to the start of the load. */
+  private static final long TRIP_MS = 250;
+
+  private static final long MAX_FLOOR_MS = 30_000;
+  private static final long DEBOUNCE_MS = 200;
+
+  /** Readers repeat "someone is waiting", so an older one speaks of nobody. */
+  private static final long WAITING_MS = 10_000;
+
+  /** How far a reader's idea of an expiry may be off before it is believed. */
+  private static final long TOLERANCE_MS = 250;
+
+  private static final long MAX_BACKOFF_MS = 30_000;
+  private static final long MAX_PATIENCE_MS = 600_000;
+
+  private final Demand demand;
+  private final Lifetime lifetime;
+  private final long batchWaitMs;
+
+  /** For keys whose own load has not been timed. */
+  private volatile double typicalLoadMs;
+
+  public Policy(Lifetime lifetime, double minReadsPerTtl, long batchWaitMs) {
+    this.lifetime = lifetime;
+    this.batchWaitMs = batchWaitMs;
+    demand = new Demand(lifetime, minReadsPerTtl);
+  }
+
+  public Demand demand() {
+    return demand;
+  }
+
+  /** Whether an event of this age asks for a load, whatever the demand. */
+  public static boolean isUrgent(AccessEvent event, long age) {
+    return event.someoneWaits() && age < WAITING_MS;
+  }
+
+  public void onEvent(KeyState state, AccessEvent event, long at, long now) {
+    demand.count(state, event.count(), at);
+    if (event.count() > 0 && at >= state.answeredAt) {
+      state.unread = false;
+    }
+    if (event.loadMs() != null) {
+      measure(state, event.loadMs());
+    }
+    if (isUrgent(event, now - at)) {
+      state.waiting = true;
+      gone(state, now);
+      state.expiresAt = requireNonNullElse(event.expiresAt(), 0L);
+    } else if (event.type() == AccessEvent.Type.INVALIDATED) {
+      gone(state, now);
+      state.absent = false;
+    } else if (event.ttlMs() != null && at > state.answeredAt && !state.absent) {
+      long freshUntil = at + Math.max(0, event.ttlMs() - lifetime.staleWindow());
+      if (freshUntil < state.freshUntil - TOLERANCE_MS) {
+        state.freshUntil = freshUntil;
+        state.expiresAt = 0;
+      }
+    }
+  }
+
+  private void gone(KeyState state, long now) {
+    state.goneAt = now;
+    state.freshUntil = 0;
+    state.expiresAt = 0;
+    if (state.requestedAt == 0 && state.failures == 0) {
+      state.notBefore = Math.min(state.notBefore, state.answeredAt + DEBOUNCE_MS);
+    }
+  }
+
+  public void onResult(KeyState state, RebuildResult result, long now) {
+    boolean awaited = state.requestedAt != 0 && result.requestAt() >= state.requestedAt;
+    if (!awaited && (!result.outcome().isSettled() || result.at() < state.answeredAt)) {
+      return;
+    }
+    state.requestedAt = 0;
+    state.lastOutcome = result.outcome();
+    state.lastError = result.error();
+    state.suspect = result.suspect();
+    if (result.loadMs() != null && result.outcome() != Outcome.FAILED) {
+      measure(state, result.loadMs());
+      state.failures = 0;
+    }
+    if (result.at() >= state.goneAt && result.outcome() != Outcome.SUPERSEDED) {
+      state.waiting = false;
+    }
+    switch (result.outcome()) {
+      case REBUILT, FRESH, ABSENT -> settle(state, result);
+      case SUPERSEDED -> {
+        state.freshUntil = 0;
+        state.expiresAt = 0;
+        state.notBefore = now + DEBOUNCE_MS;
+      }
+      case LOCKED -> state.notBefore = now + retry(state, 100, 2_000);
+      case SHED -> state.notBefore = now + retry(state, 1_000, maxBackoff());
+      case FAILED -> {
+        state.notBefore = now + Math.max(failureBackoff(state), result.retryAfterMs());
+        state.failures = increment(state.failures);
+      }
+    }
+  }
+
+  private void settle(KeyState state, RebuildResult result) {
+    state.failures = 0;
+    state.retries = 0;
+    state.answeredAt = result.at();
+    state.absent = result.outcome() == Outcome.ABSENT;
+    state.unread |= result.outcome() == Outcome.REBUILT;
+    boolean loaded = result.loadMs() != null;
+    if (result.at() < state.goneAt) {
+      state.notBefore = loaded ? result.at() + DEBOUNCE_MS : 0;
+      return;
+    }
+    state.expiresAt = result.expiresAt();
+    state.freshUntil = result.at() + result.ttlMs() - (state.absent ? 0 : lifetime.staleWindow());
+    // Even back to back, a key is loaded at most ten times in its life.
+    state.notBefore =
+        loaded ? result.at() + Math.max(0, demand.life(state) / 10 - (long) loadMs(state)) : 0;
+  }
+
+  /**
+   * When the key's next request is due, or {@link #NEVER}.
+   *
+   * @param seenUntil how far the planner has read the events: demand is judged as of then
+   */
+  public long dueAt(KeyState state, long now, long seenUntil) {
+    if (state.waiting && now - state.goneAt < WAITING_MS) {
+      boolean held =
+          state.requestedAt != 0
+              ? state.requestedForWaiter
+              : state.failures > 0 || state.lastOutcome == Outcome.SUPERSEDED;
+      return held ? state.notBefore : now;
+    }
+    return demand.holds(state, seenUntil)
+        ? Math.max(state.notBefore, state.freshUntil - lead(state, now))
+        : NEVER;
+  }
+
+  /** When a key that is not due for anything leaves the state. */
+  public long forgetAt(KeyState state) {
+    // A failure is remembered through its back-off, which even a waiting reader must respect.
+    return Math.max(
+        state.lastReadAt + demand.memory(),
+        state.failures > 0 || state.requestedAt != 0 ? state.notBefore + 1_000 : 0);
+  }
+
+  /** Makes the request that is due, and starts to wait for its answer. */
+  public RebuildRequest request(KeyId id, KeyState state, long now) {
+    boolean waiting = state.waiting && now - state.goneAt < WAITING_MS;
+    if (state.requestedAt != 0 && now >= state.notBefore) {
+      state.retries = increment(state.retries);
+    }
+    long deadline =
+        Math.max(
+            state.freshUntil,
+            now
+                + batchWaitMs
+                + doubled(2_000, state.retries, waiting ? WAITING_MS : MAX_PATIENCE_MS));
+    state.requestedAt = now;
+    state.requestedForWaiter = waiting;
+    state.notBefore = deadline + 2 * (long) loadMs(state) + 1_000;
+    return new RebuildRequest(
+        RebuildRequest.VERSION,
+        id.cache(),
+        id.key(),
+        now,
+        deadline,
+        Math.round(demand.rate(state, now) * 1e9) / 1e6,
+        state.expiresAt,
+        // A lead is only for a value that has not been seen: any other is named by its expiry.
+        waiting || state.expiresAt != 0 ? 0 : Math.min(lead(state, now), lifetime.ttl() / 2),
+        waiting,
+        state.suspect,
+        failureBackoff(state));
+  }
+
+  /**
+   * How long before a value's expiry its request goes out: when the XFetch score reaches 1%, or
+   * when readers may first rebuild it themselves if that is later.
+   */
+  public long lead(KeyState state, long now) {
+    long life = demand.life(state);
+    double loadMs = loadMs(state);
+    double beforeReaders =
+        Math.min(
+            XFetch.remainingAtTargetScore(demand.rate(state, now), loadMs),
+            XFetch.backstopZone(life, loadMs));
+    double bounded =
+        Math.min(
+            life / 2.0, Math.max(beforeReaders + TRIP_MS, Math.min(life / 10.0, MAX_FLOOR_MS)));
+    return (long) Math.max(bounded, 2 * loadMs + 500) + batchWaitMs;
+  }
+
+  public double score(KeyState state, long now) {
+    return XFetch.score(
+        demand.rate(state, now), loadMs(state), Math.max(0, state.freshUntil - now));
+  }
+
+  /** δ. */
+  public double loadMs(KeyState state) {
+    return state.loadMs > 0 ? state.loadMs : typicalLoadMs;
+  }
+
+  /**
+   * One load is enough to give a key a δ of its own, and no report can make it longer than the TTL.
+   */
+  private void measure(KeyState state, long loadMs) {
+    double measured = (double) Math.max(1, Math.min(loadMs, lifetime.ttl()));
+    state.loadMs = (float) XFetch.blend(state.loadMs, measured);
+    double typical = typicalLoadMs;
+    typicalLoadMs = typical == 0 ? measured : typical + (measured - typical) / 20;
+  }
+
+  private long failureBackoff(KeyState state) {
+    return doubled(500, state.failures, maxBackoff());
+  }
+
+  private long maxBackoff() {
+    return Math.min(MAX_BACKOFF_MS, Math.max(lifetime.ttl(), 2_000));
+  }
+
+  private static long retry(KeyState state, long first, long max) {
+    long delay = doubled(first, state.retries, max);
+    state.retries = increment(state.retries);
+    return delay;
+  }
+
+  private static long doubled(long first, int times, long max) {
+    return Math.min(max, first << times);
+  }
+
+  private static byte increment(byte count) {
+    return (byte) Math.min(20, count + 1);
+  }
+}

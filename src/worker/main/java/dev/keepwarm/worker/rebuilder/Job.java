@@ -1,0 +1,52 @@
+package dev.keepwarm.worker.rebuilder;
+
+import dev.keepwarm.internal.redis.Due;
+import dev.keepwarm.worker.records.RebuildRequest;
+import java.util.Comparator;
+
+/**
+ * A request that is being worked on.
+ *
+ * @param batchSize the most keys to load it with
+ * @param suspect whether a load of this key has failed
+ */
+record Job(
+    RebuildRequest request,
+    RebuiltCache cache,
+    Offsets.Place place,
+    long deadline,
+    int batchSize,
+    boolean suspect) {
+  /** Waiting readers first, then the most read. */
+  static final Comparator<Job> BY_PRIORITY =
+      Comparator.<Job, Boolean>comparing(job -> !job.request.waiting())
+          .thenComparingDouble(job -> -job.request.rate())
+          .thenComparingLong(job -> job.request.at())
+          .thenComparing(job -> job.request.key())
+          .thenComparing(job -> job.request.cache());
+
+  static Job of(RebuildRequest request, RebuiltCache cache, Offsets.Place place) {
+    return new Job(
+        request,
+        cache,
+        place,
+        request.deadline(),
+        request.suspect() ? 1 : cache.batchSize(),
+        request.suspect());
+  }
+
+  /** Another try after its batch of so many failed, in a quarter of it, to find the bad key. */
+  Job split(int failedBatch, long now) {
+    return new Job(
+        request,
+        cache,
+        place,
+        Math.max(deadline, now + cache.config.origin().timeout().toMillis()),
+        (failedBatch + 3) / 4,
+        true);
+  }
+
+  Due due() {
+    return new Due(Due.Role.REBUILDER, request.leadMs(), request.expiresAt());
+  }
+}

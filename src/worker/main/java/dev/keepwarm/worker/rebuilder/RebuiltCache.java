@@ -1,0 +1,94 @@
+package dev.keepwarm.worker.rebuilder;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.keepwarm.internal.redis.CacheStore;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.origin.Origin;
+import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.records.RebuildResult;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/** One cache as its rebuilder sees it. */
+final class RebuiltCache {
+  private static final Duration[] LOAD_BUCKETS =
+      buckets(5, 25, 100, 250, 500, 1_000, 2_500, 10_000);
+  private static final Duration[] LEFT_BUCKETS =
+      buckets(1, 100, 500, 1_000, 5_000, 15_000, 30_000, 120_000);
+
+  final CacheConfig config;
+  final CacheStore store;
+  final Origin.Fetcher fetcher;
+  private final Map<Outcome, Counter> outcomes = new EnumMap<>(Outcome.class);
+  private final Counter late;
+  private final Timer loads;
+  private final Timer timeLeft;
+  private volatile double typicalLoadMs;
+
+  RebuiltCache(CacheConfig config, CacheStore store, Origin.Fetcher fetcher, MeterRegistry meters) {
+    this.config = config;
+    this.store = store;
+    this.fetcher = fetcher;
+    Tags tags = Tags.of("cache", config.name());
+    for (Outcome outcome : Outcome.values()) {
+      outcomes.put(
+          outcome, meters.counter("keepwarm.rebuilds", tags.and("outcome", outcome.label())));
+    }
+    late = meters.counter("keepwarm.rebuilds.late", tags);
+    loads =
+        Timer.builder("keepwarm.load")
+            .tags(tags.and("origin", config.origin().name()))
+            .serviceLevelObjectives(LOAD_BUCKETS)
+            .register(meters);
+    timeLeft =
+        Timer.builder("keepwarm.rebuild.time.left")
+            .tags(tags)
+            .serviceLevelObjectives(LEFT_BUCKETS)
+            .register(meters);
+  }
+
+  private static Duration[] buckets(long... millis) {
+    return LongStream.of(millis).mapToObj(Duration::ofMillis).toArray(Duration[]::new);
+  }
+
+  int batchSize() {
+    return fetcher.bulk() ? config.batch().size() : 1;
+  }
+
+  long typicalLoadMs() {
+    return Math.round(typicalLoadMs);
+  }
+
+  void called(long nanos, boolean answered) {
+    loads.record(nanos, NANOSECONDS);
+    if (answered) {
+      double typical = typicalLoadMs;
+      typicalLoadMs = typical == 0 ? nanos / 1e6 : typical + (nanos / 1e6 - typical) / 10;
+    }
+  }
+
+  void answered(RebuildRequest request, RebuildResult result) {
+    requireNonNull(outcomes.get(result.outcome())).increment();
+    if (result.outcome() == Outcome.REBUILT && request.expiresAt() > 0) {
+      // Both ends are on Redis's clock.
+      long left =
+          request.expiresAt()
+              - config.lifetime().staleWindow()
+              - (result.expiresAt() - result.ttlMs());
+      timeLeft.record(Math.max(0, left), MILLISECONDS);
+      if (left < 0) {
+        late.increment();
+      }
+    }
+  }
+}

@@ -1,0 +1,38 @@
+package dev.keepwarm.worker.records;
+
+import static java.util.Objects.requireNonNull;
+
+/**
+ * Asks for the value that expires at {@code expiresAt} to be rebuilt, or for one that is missing or
+ * has no more than {@code leadMs} left.
+ *
+ * @param at when it was made, in epoch milliseconds, as is the deadline
+ * @param rate reads per second
+ * @param expiresAt a {@code PEXPIRETIME}, or zero if unknown
+ * @param waiting whether a reader is waiting for the value
+ * @param suspect whether the key's last load failed, so that it should be loaded alone
+ * @param backoffMs how long waiting readers should fail fast if this load fails
+ */
+public record RebuildRequest(
+    int v,
+    String cache,
+    String key,
+    long at,
+    long deadline,
+    double rate,
+    long expiresAt,
+    long leadMs,
+    boolean waiting,
+    boolean suspect,
+    long backoffMs) {
+  public static final int VERSION = 1;
+
+  public RebuildRequest {
+    requireNonNull(cache, "cache");
+    requireNonNull(key, "key");
+  }
+
+  public KeyId id() {
+    return new KeyId(cache, key);
+  }
+}

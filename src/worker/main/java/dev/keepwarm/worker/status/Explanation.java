@@ -1,0 +1,122 @@
+package dev.keepwarm.worker.status;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.redis.KeyNames;
+import dev.keepwarm.internal.redis.RedisLink;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.control.Control;
+import dev.keepwarm.worker.control.Pauses;
+import dev.keepwarm.worker.kafka.KafkaClients;
+import dev.keepwarm.worker.planner.StoredKeys;
+import dev.keepwarm.worker.policy.KeyState;
+import dev.keepwarm.worker.policy.Policy;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.Outcome;
+import java.util.List;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Why one key is or is not warm. The planner's part is its stored state, whose count of reads can
+ * trail the live one by a third.
+ *
+ * @param ttlMs the value's {@code PTTL}: -2 if it is missing, -1 if it never expires
+ * @param rate reads per second
+ * @param nextTimer rebuild or forget, at {@code nextTimerAt}
+ */
+public record Explanation(
+    int v,
+    String cache,
+    String key,
+    String verdict,
+    long ttlMs,
+    boolean absent,
+    boolean locked,
+    boolean tracked,
+    double rate,
+    double readsPerTtl,
+    double minReadsPerTtl,
+    boolean inDemand,
+    int partition,
+    @Nullable String owner,
+    @Nullable String nextTimer,
+    @Nullable Long nextTimerAt,
+    @Nullable Outcome lastOutcome,
+    @Nullable String lastError) {
+
+  public static Explanation of(
+      WorkerConfig config, KeyId id, KafkaClients kafka, Admin admin, RedisLink link) {
+    CacheConfig cache = config.cache(id.cache());
+    StoredKeys.Found found = StoredKeys.find(kafka, config.namespace(), id);
+    String owner =
+        Groups.owners(admin, config.namespace().plannerGroup())
+            .get(new TopicPartition(config.namespace().rebuildResults(), found.partition()));
+    boolean paused = Control.covers(Pauses.read(kafka, config.namespace()), cache);
+    List<Long> ttls =
+        KeyNames.of(cache.keys().prefix() + id.key(), link.cluster()).stream()
+            .map(name -> Futures.join(link.call(redis -> redis.pttl(name.getBytes(UTF_8)))))
+            .toList();
+
+    long now = System.currentTimeMillis();
+    KeyState state = requireNonNullElse(found.state(), new KeyState());
+    boolean tracked = found.state() != null;
+    boolean batched = cache.fetch() instanceof CacheConfig.Sql sql && sql.batchQuery() != null;
+    Policy policy =
+        new Policy(cache.lifetime(), cache.minReadsPerTtl(), batched ? cache.batch().waitMs() : 0);
+    double rate = policy.demand().rate(state, now);
+    boolean inDemand = policy.demand().holds(state, now);
+    boolean fresh =
+        ttls.get(0) == -1 || ttls.get(0) > cache.lifetime().staleWindow() || ttls.get(2) > 0;
+
+    String verdict;
+    if (owner == null) {
+      verdict = "not kept warm: no worker owns its partition";
+    } else if (paused) {
+      verdict = "not kept warm: its cache or origin is paused";
+    } else if (cache.isObserved()) {
+      verdict = "not kept warm: the cache is in observe mode";
+    } else if (!tracked) {
+      verdict = "not kept warm: fewer than two reads were reported in the last four TTLs";
+    } else if (!inDemand) {
+      verdict =
+          rate * cache.lifetime().ttl() < cache.minReadsPerTtl()
+              ? "not kept warm: it is read less often than minReadsPerTtl"
+              : "not kept warm: it has not been read lately, or has no row";
+    } else if (state.lastOutcome() == Outcome.FAILED || state.lastOutcome() == Outcome.SHED) {
+      verdict =
+          "in demand, but its last rebuild "
+              + (state.lastOutcome() == Outcome.SHED ? "was shed" : "failed");
+    } else {
+      verdict =
+          fresh
+              ? "warm: it is in demand, and is rebuilt before it expires"
+              : "in demand, but missing from Redis until its next read or rebuild";
+    }
+    return new Explanation(
+        1,
+        id.cache(),
+        id.key(),
+        verdict,
+        ttls.get(0),
+        ttls.get(2) > 0,
+        ttls.get(1) != -2,
+        tracked,
+        1_000 * rate,
+        rate * cache.lifetime().ttl(),
+        cache.minReadsPerTtl(),
+        inDemand,
+        found.partition(),
+        owner,
+        !tracked ? null : inDemand ? "rebuild" : "forget",
+        tracked
+            ? Math.max(now, inDemand ? policy.dueAt(state, now, now) : policy.forgetAt(state))
+            : null,
+        state.lastOutcome(),
+        state.lastError());
+  }
+}

@@ -1,0 +1,166 @@
+package dev.keepwarm.worker.status;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.kafka.KafkaClients;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.MultiGauge;
+import io.micrometer.core.instrument.Tags;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Samples the whole fleet's lag from committed offsets, so that work a consumer has only buffered
+ * still counts.
+ */
+public final class LagMonitor implements AutoCloseable {
+  /** Each group's lag in records at one time. */
+  public record Sample(long at, Map<String, Long> records) {}
+
+  private static final Logger log = LoggerFactory.getLogger(LagMonitor.class);
+  private static final long PERIOD_MS = 3_000;
+  private static final int SAMPLES = 200;
+
+  private final WorkerConfig config;
+  private final KafkaClients kafka;
+  private final MultiGauge records;
+  private final MultiGauge seconds;
+  private final Map<Tags, LagClock> clocks = new HashMap<>();
+  private final Deque<Sample> history = new ConcurrentLinkedDeque<>();
+  private volatile Map<Tags, Groups.Lag> latest = Map.of();
+  private volatile boolean kafkaUp = true;
+  private @Nullable Thread thread;
+
+  public LagMonitor(WorkerConfig config, KafkaClients kafka, MeterRegistry meters) {
+    this.config = config;
+    this.kafka = kafka;
+    records = MultiGauge.builder("keepwarm.lag.records").register(meters);
+    seconds = MultiGauge.builder("keepwarm.lag.seconds").register(meters);
+    meters.gauge(
+        "keepwarm.kafka.up", this, monitor -> monitor.kafkaUp && !monitor.latest.isEmpty() ? 1 : 0);
+  }
+
+  public void start() {
+    Admin admin = kafka.admin();
+    thread =
+        Threads.start(
+            "lag",
+            () -> {
+              try {
+                while (!Thread.currentThread().isInterrupted()) {
+                  sample(admin);
+                  Thread.sleep(PERIOD_MS);
+                }
+              } catch (InterruptedException | InterruptException e) {
+                Thread.interrupted();
+              } finally {
+                admin.close(Duration.ZERO);
+              }
+            });
+  }
+
+  private void sample(Admin admin) {
+    List<Groups.Lag> lags;
+    try {
+      lags = Groups.lag(admin, config);
+    } catch (InterruptException e) {
+      throw e;
+    } catch (KafkaException e) {
+      if (kafkaUp) {
+        log.warn(
+            "Kafka at {} does not answer, and will be retried: {}", config.kafka(), Text.of(e));
+      }
+      kafkaUp = false;
+      return;
+    }
+    if (!kafkaUp) {
+      log.info("Kafka answers again");
+    }
+    kafkaUp = true;
+    long now = System.currentTimeMillis();
+    Map<Tags, Groups.Lag> timed = new LinkedHashMap<>();
+    for (Groups.Lag lag : lags) {
+      Tags tags =
+          Tags.of(
+              "group",
+              lag.group(),
+              "topic",
+              lag.topic(),
+              "partition",
+              Integer.toString(lag.partition()));
+      timed.put(
+          tags,
+          lag.withSeconds(
+              clocks
+                  .computeIfAbsent(tags, unused -> new LagClock())
+                  .seconds(lag.committed(), lag.end(), now)));
+    }
+    latest = timed;
+    register(records, lag -> (double) lag.records());
+    register(seconds, lag -> requireNonNull(lag.seconds()));
+    history.add(
+        new Sample(
+            now,
+            lags.stream()
+                .collect(
+                    groupingBy(
+                        Groups.Lag::group,
+                        TreeMap::new,
+                        Collectors.summingLong(Groups.Lag::records)))));
+    if (history.size() > SAMPLES) {
+      history.remove();
+    }
+  }
+
+  private void register(MultiGauge gauge, ToDoubleFunction<Groups.Lag> value) {
+    gauge.register(
+        latest.keySet().stream()
+            .<MultiGauge.Row<?>>map(
+                tags ->
+                    MultiGauge.Row.of(
+                        tags,
+                        this,
+                        monitor -> {
+                          Groups.Lag lag = monitor.latest.get(tags);
+                          return lag == null ? Double.NaN : value.applyAsDouble(lag);
+                        }))
+            .toList());
+  }
+
+  public boolean isKafkaUp() {
+    return kafkaUp;
+  }
+
+  public List<Groups.Lag> latest() {
+    return List.copyOf(latest.values());
+  }
+
+  public List<Sample> history() {
+    return List.copyOf(history);
+  }
+
+  @Override
+  public void close() {
+    if (thread != null) {
+      thread.interrupt();
+    }
+  }
+}

@@ -1,0 +1,64 @@
+package dev.keepwarm.worker.status;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.Namespace;
+import dev.keepwarm.internal.redis.RedisLink;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * The Redis hash in which each worker posts its status, so that any one can show the whole fleet.
+ */
+public final class StatusBoard {
+  public static final long MAX_AGE_MS = 30_000;
+
+  private final RedisLink link;
+  private final byte[] key;
+
+  public StatusBoard(RedisLink link, Namespace namespace) {
+    this.link = link;
+    key = namespace.workersKey().getBytes(UTF_8);
+  }
+
+  /** Posts a status. Now and then it also takes down those of crashed workers. */
+  public CompletableFuture<?> publish(WorkerStatus status) {
+    if (ThreadLocalRandom.current().nextInt(30) == 0) {
+      Futures.detach(
+          readAll()
+              .thenAccept(
+                  all ->
+                      all.stream()
+                          .filter(StatusBoard::isOld)
+                          .forEach(old -> Futures.detach(withdraw(old.name())))));
+    }
+    return link.call(redis -> redis.hset(key, status.name().getBytes(UTF_8), Json.write(status)))
+        .thenCompose(added -> link.call(redis -> redis.pexpire(key, MAX_AGE_MS)));
+  }
+
+  public CompletableFuture<Long> withdraw(String name) {
+    return link.call(redis -> redis.hdel(key, name.getBytes(UTF_8)));
+  }
+
+  List<WorkerStatus> read() {
+    return Futures.join(readAll()).stream().filter(status -> !isOld(status)).toList();
+  }
+
+  private CompletableFuture<List<WorkerStatus>> readAll() {
+    return link.call(redis -> redis.hgetall(key))
+        .thenApply(
+            fields ->
+                fields.values().stream()
+                    .map(json -> Json.readOrNull(json, WorkerStatus.class))
+                    .filter(Objects::nonNull)
+                    .toList());
+  }
+
+  private static boolean isOld(WorkerStatus status) {
+    return System.currentTimeMillis() - status.at() > MAX_AGE_MS;
+  }
+}

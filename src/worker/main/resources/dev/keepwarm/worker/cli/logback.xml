@@ -1,0 +1,22 @@
+<configuration>
+  <statusListener class="ch.qos.logback.core.status.NopStatusListener"/>
+  <appender name="stderr" class="ch.qos.logback.core.ConsoleAppender">
+    <target>System.err</target>
+    <encoder>
+      <charset>UTF-8</charset>
+      <pattern>%d{yyyy-MM-dd'T'HH:mm:ss.SSSX} %-5level %msg%n</pattern>
+    </encoder>
+  </appender>
+  <logger name="dev.keepwarm" level="${KEEPWARM_LOG:-INFO}"/>
+  <!-- These log every retry. Keepwarm says once that a server is down, and again when it is back. -->
+  <logger name="org.apache.kafka" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="kafka" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="state.change.logger" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="io.lettuce" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="io.netty" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="com.zaxxer" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="org.mariadb" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <root level="WARN">
+    <appender-ref ref="stderr"/>
+  </root>
+</configuration>

@@ -12,6 +12,10 @@
   <artifactId>keepwarm-dev</artifactId>
   <description>Local Kafka, Redis and PostgreSQL, the demo, and the integration tests.</description>
 
+  <properties>
+    <debezium.version>3.7.1.Final</debezium.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.keepwarm</groupId>
@@ -49,6 +53,18 @@
     <dependency>
       <groupId>com.networknt</groupId>
       <artifactId>json-schema-validator</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-embedded</artifactId>
+      <version>${debezium.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>${debezium.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

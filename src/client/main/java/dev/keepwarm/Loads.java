@@ -80,7 +80,7 @@ final class Loads {
 
   /** δ: the larger of what this process and the workers have measured. */
   double loadMs() {
-    return Math.max(ownLoadMs, fleet.loadMs(settings.name()));
+    return Math.max(ownLoadMs, (double) fleet.loadMs(settings.name()));
   }
 
   /** Whether loads are queueing for a thread. */

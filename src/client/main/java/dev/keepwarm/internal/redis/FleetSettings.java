@@ -24,7 +24,7 @@ public final class FleetSettings {
   }
 
   public CompletableFuture<?> publish(Map<String, PublishedCache> caches) {
-    Map<byte[], byte[]> fields = new IdentityHashMap<>();
+    IdentityHashMap<byte[], byte[]> fields = new IdentityHashMap<>();
     caches.forEach((name, cache) -> fields.put(name.getBytes(UTF_8), Json.write(cache)));
     return link.call(redis -> redis.hset(key, fields))
         .thenCompose(added -> link.call(redis -> redis.pexpire(key, KEPT.toMillis())));

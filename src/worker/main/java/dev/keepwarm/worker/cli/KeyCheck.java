@@ -95,7 +95,7 @@ final class KeyCheck {
     } else if (held.isArray() && loaded.isArray()) {
       IntStream.range(0, Math.max(held.size(), loaded.size()))
           .forEach(i -> compare(path + "[" + i + "]", held.path(i), loaded.path(i), found));
-    } else if (held.isNumber() && loaded.isNumber()
+    } else if ((held.isNumber() && loaded.isNumber())
         ? held.decimalValue().compareTo(loaded.decimalValue()) != 0
         : !held.equals(loaded)) {
       found.add(path + ": Redis has " + show(held) + ", the origin " + show(loaded));

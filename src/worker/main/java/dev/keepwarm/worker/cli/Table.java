@@ -22,7 +22,7 @@ public final class Table {
             .map(
                 cell ->
                     cell instanceof Long || cell instanceof Integer
-                        ? String.format(Locale.ROOT, "%,d", cell)
+                        ? String.format(Locale.ROOT, "%,d", ((Number) cell).longValue())
                         : cell.toString())
             .toList());
     return this;

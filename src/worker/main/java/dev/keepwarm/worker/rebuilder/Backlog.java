@@ -50,6 +50,7 @@ final class Backlog {
   }
 
   /** Waits a little, and says whether a call can be made. */
+  @SuppressWarnings("WaitNotInLoop") // The dispatcher is the loop.
   synchronized boolean awaitReady(long maxMs, BooleanSupplier suspectsToo)
       throws InterruptedException {
     long now = System.currentTimeMillis();

@@ -1,0 +1,93 @@
+package dev.keepwarm.dev;
+
+import static java.time.Duration.ofSeconds;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** A real PostgreSQL with logical decoding on, whose user "postgres" needs no password. */
+public final class LocalPostgres implements AutoCloseable {
+  private final int port = Local.freePort();
+  private final Path folder = Local.folder("postgres");
+  private final ChildProcess process;
+
+  public LocalPostgres() {
+    Path postgres;
+    try {
+      postgres = Local.tool("postgres").toRealPath();
+      Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    String data = folder.resolve("data").toString();
+    Local.run(
+        unprivileged(
+            postgres.resolveSibling("initdb").toString(),
+            "-D",
+            data,
+            "-U",
+            "postgres",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--locale=C",
+            "--no-sync"));
+    process =
+        new ChildProcess(
+                unprivileged(
+                    postgres.toString(),
+                    "-D",
+                    data,
+                    "-h",
+                    Local.HOST,
+                    "-p",
+                    Integer.toString(port),
+                    "-k",
+                    "",
+                    "-F",
+                    "-c",
+                    "wal_level=logical",
+                    "-c",
+                    "max_connections=200"),
+                Map.of(),
+                folder.resolve("log"))
+            .awaitOutput("ready to accept connections");
+    AtExit.close(this);
+  }
+
+  /** PostgreSQL refuses to run as root. */
+  private static List<String> unprivileged(String... command) {
+    List<String> prefix =
+        System.getProperty("user.name").equals("root")
+            ? List.of("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+            : List.of();
+    return Stream.concat(prefix.stream(), Stream.of(command)).toList();
+  }
+
+  public int port() {
+    return port;
+  }
+
+  public String url() {
+    return "jdbc:postgresql://" + Local.HOST + ":" + port + "/postgres?user=postgres";
+  }
+
+  @Override
+  public void close() {
+    AtExit.forget(this);
+    if (process.isAlive()) {
+      // Unlike a kill, this frees its shared memory.
+      process.signal("QUIT");
+      process.awaitExit(ofSeconds(30));
+    }
+    process.close();
+    Local.delete(folder);
+  }
+}

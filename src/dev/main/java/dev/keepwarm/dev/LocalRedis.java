@@ -1,0 +1,73 @@
+package dev.keepwarm.dev;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A real {@code redis-server} that saves nothing. */
+public final class LocalRedis implements AutoCloseable {
+  private final int port;
+  private final Path folder = Local.folder("redis");
+  private final List<String> command = new ArrayList<>();
+  private final boolean sentinel;
+  private @Nullable ChildProcess process;
+
+  /** Starts one, with further lines for its configuration file. */
+  public LocalRedis(int port, String... settings) {
+    this.port = port;
+    AtExit.close(this);
+    Path file = folder.resolve("redis.conf");
+    try {
+      Files.writeString(
+          file,
+          "bind "
+              + Local.HOST
+              + "\nport "
+              + port
+              + "\nsave \"\"\n"
+              + String.join("\n", settings)
+              + "\n");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    command.addAll(List.of(Local.tool("redis-server").toString(), file.toString()));
+    sentinel = Stream.of(settings).anyMatch(line -> line.startsWith("sentinel "));
+    if (sentinel) {
+      command.add("--sentinel");
+    }
+    start();
+  }
+
+  public void start() {
+    process =
+        new ChildProcess(command, Map.of(), folder.resolve("log"))
+            .awaitOutput(sentinel ? "+monitor" : "Ready to accept connections");
+  }
+
+  public void kill() {
+    if (process != null) {
+      process.close();
+    }
+  }
+
+  public int port() {
+    return port;
+  }
+
+  public String url() {
+    return "redis://" + Local.HOST + ":" + port;
+  }
+
+  @Override
+  public void close() {
+    AtExit.forget(this);
+    kill();
+    Local.delete(folder);
+  }
+}

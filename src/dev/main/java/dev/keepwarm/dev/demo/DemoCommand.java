@@ -1,0 +1,222 @@
+package dev.keepwarm.dev.demo;
+
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.stream.Collectors.joining;
+
+import dev.keepwarm.Codec;
+import dev.keepwarm.Keepwarm;
+import dev.keepwarm.dev.AtExit;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalKafka;
+import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.dev.load.HandWritten;
+import dev.keepwarm.dev.load.Latencies;
+import dev.keepwarm.dev.load.Traffic;
+import dev.keepwarm.dev.load.Zipf;
+import dev.keepwarm.internal.Limits;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.worker.Worker;
+import dev.keepwarm.worker.cli.Main;
+import dev.keepwarm.worker.cli.Table;
+import io.lettuce.core.RedisClient;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.SplittableRandom;
+import java.util.function.Consumer;
+import java.util.function.DoubleFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.random.RandomGenerator;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+/** Starts everything, drives three caches with the same reads, and prints what was measured. */
+@Command(
+    name = "demo",
+    description = "Compare plain cache-aside, a lock and Keepwarm, on local servers.")
+public final class DemoCommand implements Main.Extension {
+  private static final int PRODUCTS = 20;
+  private static final int READS_PER_SECOND = 400;
+  private static final int WARM_UP_SECONDS = 5;
+  private static final Duration TTL = ofSeconds(8);
+  private static final Duration WAIT = ofMillis(100);
+
+  private record Contestant(
+      String title, String cache, List<Consumer<String>> clients, Latencies latencies) {
+    Contestant(String title, String cache, Supplier<Consumer<String>> client) {
+      this(title, cache, List.of(client.get(), client.get()), new Latencies());
+    }
+  }
+
+  @Spec private @Nullable CommandSpec spec;
+
+  @Option(names = "--seconds", description = "How long to measure. Default: ${DEFAULT-VALUE}.")
+  private int seconds = 35;
+
+  @Override
+  public Integer call() throws Exception {
+    Limits.checkRange("--seconds", seconds, 1, 86_400);
+    PrintWriter out = requireNonNull(spec).commandLine().getOut();
+    try {
+      out.println("Starting Redis, Kafka, a SQL database and two workers ...");
+      LocalRedis redis = new LocalRedis(Local.freePort());
+      LocalKafka kafka = new LocalKafka(Local.freePort());
+      DemoDatabase database = AtExit.close(new DemoDatabase(PRODUCTS));
+      List<Worker> workers = List.of(worker(kafka, redis), worker(kafka, redis));
+      for (Worker worker : workers) {
+        worker.awaitReady(ofMinutes(2));
+      }
+      out.println("Status page: http://" + Local.HOST + ":" + workers.get(0).adminPort() + "/");
+      out.printf(
+          Locale.ROOT,
+          "%nEach cache gets the same %d reads a second, from two clients, over %d products (Zipf 1.1).%nThe TTL is %s and a query takes %s. The first %d s fill the caches and are not counted.%n%n",
+          READS_PER_SECOND,
+          PRODUCTS,
+          Text.of(TTL),
+          Text.of(DemoDatabase.LOAD),
+          WARM_UP_SECONDS);
+      List<Contestant> contestants = contestants(kafka, redis, database);
+      drive(contestants, out);
+      out.printf("%n%s%n%nA read waited if it took over %s.%n", table(contestants), Text.of(WAIT));
+      return contestants.stream().allMatch(contestant -> contestant.latencies().failures() == 0)
+          ? 0
+          : 1;
+    } finally {
+      AtExit.closeAll();
+    }
+  }
+
+  private static Worker worker(LocalKafka kafka, LocalRedis redis) {
+    return AtExit.close(
+        Worker.builder()
+            .configText(
+                """
+        kafka: {bootstrapServers: "%s"}
+        redis: {url: "%s"}
+        admin: {port: 0}
+        topics: {partitions: 4}
+        origins:
+          shop-db:
+            jdbc: {url: "%s"}
+            maxConcurrency: 8
+        caches:
+          product:
+            origin: shop-db
+            query: %s
+            ttl: %s
+        """
+                    .formatted(
+                        kafka.servers(),
+                        redis.url(),
+                        DemoDatabase.URL,
+                        DemoDatabase.query("product", ":key"),
+                        Text.of(TTL)))
+            .start());
+  }
+
+  private static List<Contestant> contestants(
+      LocalKafka kafka, LocalRedis redis, DemoDatabase database) {
+    RedisClient lettuce = AtExit.close(RedisClient.create(redis.url()));
+    Function<String, HandWritten> byHand =
+        cache ->
+            new HandWritten(
+                lettuce.connect().sync(), cache + ":", TTL, key -> database.load(cache, key));
+    return List.of(
+        new Contestant("cache-aside", "plain", () -> byHand.apply("plain")::cacheAside),
+        new Contestant("lock only", "locked", () -> byHand.apply("locked")::locked),
+        new Contestant(
+            "Keepwarm",
+            "product",
+            () ->
+                AtExit.close(Keepwarm.builder().redis(lettuce).kafka(kafka.servers()).build())
+                        .cache("product", Codec.text())
+                        .ttl(TTL)
+                        .loader(key -> database.load("product", key))
+                        .build()
+                    ::get));
+  }
+
+  private void drive(List<Contestant> contestants, PrintWriter out) {
+    Zipf products = new Zipf(PRODUCTS, 1.1);
+    RandomGenerator random = new SplittableRandom(1);
+    Latencies uncounted = new Latencies();
+    long firstCounted = (long) WARM_UP_SECONDS * READS_PER_SECOND;
+    try (Traffic traffic = new Traffic()) {
+      for (long read = 0; read < firstCounted + (long) seconds * READS_PER_SECOND; read++) {
+        if (read == firstCounted) {
+          contestants.stream()
+              .map(contestant -> DemoDatabase.meter(contestant.cache()))
+              .forEach(
+                  meter -> {
+                    meter.loads.set(0);
+                    meter.peak.set(0);
+                  });
+        } else if (read > firstCounted && read % (5 * READS_PER_SECOND) == 0) {
+          out.printf(
+              "%3d of %d s   %s%n",
+              (read - firstCounted) / READS_PER_SECOND,
+              seconds,
+              contestants.stream().map(DemoCommand::progress).collect(joining("   ")));
+        }
+        String key = Integer.toString(products.next(random));
+        for (Contestant contestant : contestants) {
+          Consumer<String> client = contestant.clients().get((int) (read % 2));
+          Latencies latencies = read < firstCounted ? uncounted : contestant.latencies();
+          traffic.at(
+              SECONDS.toNanos(read) / READS_PER_SECOND,
+              scheduled -> latencies.time(scheduled, () -> client.accept(key)));
+        }
+      }
+    }
+  }
+
+  private static String progress(Contestant contestant) {
+    return "%s: %3d loads, %3d waits"
+        .formatted(
+            contestant.title(),
+            DemoDatabase.meter(contestant.cache()).loads.get(),
+            contestant.latencies().slowerThan(WAIT));
+  }
+
+  private static Table table(List<Contestant> contestants) {
+    Table table =
+        new Table(
+            "",
+            "Reads",
+            "Failed",
+            "Origin loads",
+            "Peak concurrent",
+            "Reads that waited",
+            "p50",
+            "p99",
+            "p99.9",
+            "max");
+    for (Contestant contestant : contestants) {
+      Latencies latencies = contestant.latencies();
+      DemoDatabase.Meter meter = DemoDatabase.meter(contestant.cache());
+      DoubleFunction<String> at =
+          percentile -> Table.decimal(latencies.millisAt(percentile), 1) + " ms";
+      table.row(
+          contestant.title(),
+          latencies.count(),
+          latencies.failures(),
+          meter.loads.get(),
+          meter.peak.get(),
+          latencies.slowerThan(WAIT),
+          at.apply(50),
+          at.apply(99),
+          at.apply(99.9),
+          at.apply(100));
+    }
+    return table;
+  }
+}

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class LocalKafka implements AutoCloseable {
   private final int port;
   private final String ownServers = Local.HOST + ":" + Local.freePort();
-private final Path folder = Local.folder("kafka");
+  private final Path folder = Local.folder("kafka");
   private final Properties settings = new Properties();
   private @Nullable KafkaRaftServer server;
 
@@ -43,11 +43,7 @@ private final Path folder = Local.folder("kafka");
             "controller.listener.names", "CONTROLLER",
             "inter.broker.listener.name", "BROKER",
             "listeners",
-                "CLIENT://"
-                    + servers()
-                    + ",BROKER://" + ownServers
-                    + ",CONTROLLER://"
-                    + controller,
+                "CLIENT://" + servers() + ",BROKER://" + ownServers + ",CONTROLLER://" + controller,
             "listener.security.protocol.map",
                 "CLIENT:PLAINTEXT,BROKER:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "log.dirs", folder.resolve("data").toString(),
@@ -66,7 +62,8 @@ private final Path folder = Local.folder("kafka");
             "num.network.threads", "2",
             "num.io.threads", "2"));
     settings.putAll(overrides);
- settings.computeIfPresent("advertised.listeners", (name, clients) -> clients + ",BROKER://" + ownServers);
+    settings.computeIfPresent(
+        "advertised.listeners", (name, clients) -> clients + ",BROKER://" + ownServers);
     format();
     start();
   }

@@ -1,0 +1,251 @@
+package dev.keepwarm.it;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.WarmCache;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalKafka;
+import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.Cli;
+import dev.keepwarm.it.support.SceneTest;
+import dev.keepwarm.it.support.TestKafka;
+import dev.keepwarm.it.support.TestServers;
+import dev.keepwarm.worker.kafka.KafkaClients;
+import io.lettuce.core.SslOptions;
+import java.net.URLEncoder;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ScramCredentialInfo;
+import org.apache.kafka.clients.admin.ScramMechanism;
+import org.apache.kafka.clients.admin.UserScramCredentialUpsertion;
+import org.apache.kafka.common.acl.AccessControlEntry;
+import org.apache.kafka.common.acl.AclBinding;
+import org.apache.kafka.common.acl.AclOperation;
+import org.apache.kafka.common.acl.AclPermissionType;
+import org.apache.kafka.common.resource.PatternType;
+import org.apache.kafka.common.resource.ResourcePattern;
+import org.apache.kafka.common.resource.ResourceType;
+import org.junit.jupiter.api.Test;
+
+/**
+ * TLS with a private CA, Redis ACL users and SASL/SCRAM, with exactly the rights that {@code topics
+ * --print} asks for.
+ */
+class SecuredIT extends SceneTest {
+  private static final String PASSWORD = "p@ss:w/rd";
+
+  private Path file(String name) {
+    return scene.folder.resolve(name);
+  }
+
+  private void keytool(String arguments) {
+    Local.run(
+        Stream.concat(
+                Stream.of(
+                    Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
+                    "-keystore",
+                    file("keys.p12").toString(),
+                    "-storepass",
+                    "secret",
+                    "-genkeypair",
+                    "-keyalg",
+                    "EC"),
+                Stream.of(arguments.split(" ")))
+            .toList());
+  }
+
+  private static String pem(String label, byte[] bytes) {
+    return "-----BEGIN "
+        + label
+        + "-----\n"
+        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(bytes)
+        + "\n-----END "
+        + label
+        + "-----\n";
+  }
+
+  private void makeCertificates() throws Exception {
+    keytool("-alias ca -dname CN=test-ca -ext bc:c");
+    keytool("-alias server -dname CN=server -signer ca -ext san=ip:" + Local.HOST);
+    KeyStore keys = KeyStore.getInstance(file("keys.p12").toFile(), "secret".toCharArray());
+    scene.file("ca.pem", pem("CERTIFICATE", keys.getCertificate("ca").getEncoded()));
+    scene.file(
+        "server.pem",
+        pem("PRIVATE KEY", keys.getKey("server", "secret".toCharArray()).getEncoded())
+            + pem("CERTIFICATE", keys.getCertificate("server").getEncoded()));
+  }
+
+  private Map<String, String> kafkaLogin(String user, String password) {
+    return Map.of(
+        "security.protocol",
+        "SASL_SSL",
+        "sasl.mechanism",
+        "SCRAM-SHA-512",
+        "ssl.truststore.type",
+        "PEM",
+        "ssl.truststore.location",
+        file("ca.pem").toString(),
+        "sasl.jaas.config",
+        "org.apache.kafka.common.security.scram.ScramLoginModule required username=\""
+            + user
+            + "\" password=\""
+            + password
+            + "\";");
+  }
+
+  private void loginAs(String user, String password) {
+    scene.kafkaSettings = "properties: " + Json.MAPPER.valueToTree(kafkaLogin(user, password));
+  }
+
+  private static void grant(Admin admin, String user, String printed, String heading) {
+    KafkaClients.result(
+        admin
+            .alterUserScramCredentials(
+                List.of(
+                    new UserScramCredentialUpsertion(
+                        user,
+                        new ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096),
+                        PASSWORD)))
+            .all());
+    List<AclBinding> acls = new ArrayList<>();
+    printed
+        .lines()
+        .dropWhile(line -> !line.startsWith("# Kafka ACLs for " + heading))
+        .skip(1)
+        .takeWhile(line -> !line.isEmpty())
+        .map(line -> line.split(" "))
+        .forEach(
+            words -> {
+              for (int i = 3; i < words.length; i += 2) {
+                acls.add(
+                    new AclBinding(
+                        new ResourcePattern(
+                            ResourceType.fromString(words[0].substring(2)),
+                            words[1],
+                            PatternType.LITERAL),
+                        new AccessControlEntry(
+                            "User:" + user,
+                            "*",
+                            AclOperation.fromString(words[i].replaceAll("([a-z])([A-Z])", "$1_$2")),
+                            AclPermissionType.ALLOW)));
+              }
+            });
+    KafkaClients.result(admin.createAcls(acls).all());
+  }
+
+  @Test
+  void clientAndWorkerRunWithExactlyThePrintedRights() throws Exception {
+    makeCertificates();
+    LocalKafka kafka =
+        scene.own(
+            new LocalKafka(
+                Local.freePort(),
+                Map.of(
+                    "listener.security.protocol.map",
+                    "CLIENT:SASL_SSL,BROKER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+                    "sasl.enabled.mechanisms",
+                    "SCRAM-SHA-512",
+                    "listener.name.client.scram-sha-512.sasl.jaas.config",
+                    "org.apache.kafka.common.security.scram.ScramLoginModule required;",
+                    "ssl.keystore.type",
+                    "PEM",
+                    "ssl.keystore.location",
+                    file("server.pem").toString(),
+                    "authorizer.class.name",
+                    "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+                    "super.users",
+                    "User:ANONYMOUS")));
+    int tlsPort = Local.freePort();
+    LocalRedis redis =
+        scene.own(
+            new LocalRedis(
+                Local.freePort(),
+                "tls-port " + tlsPort,
+                "tls-cert-file " + file("server.pem"),
+                "tls-key-file " + file("server.pem"),
+                "tls-auth-clients no"));
+    scene.kafkaServers = kafka.servers();
+    scene.redisUrl = "rediss://" + Local.HOST + ":" + tlsPort;
+    scene.redisSettings =
+        "user: "
+            + scene.namespace.name()
+            + "-worker, password: '"
+            + PASSWORD
+            + "', caFile: "
+            + file("ca.pem");
+    scene.topSettings = "admin: {port: 0}\ntopics: {partitions: 2, create: false}";
+    scene.originSettings = "includeReaders: true, maxLoadsPerSecond: 100";
+    scene.cacheSettings = "secondInvalidation: 100ms";
+
+    String printed = scene.cli("topics", "--print").out();
+    Admin root = scene.own(new TestKafka(kafka.ownServers())).admin;
+    grant(root, "worker", printed, "workers");
+    grant(root, "reader", printed, "readers");
+    grant(root, "operator", printed, "workers");
+    grant(root, "operator", printed, "pause");
+    printed
+        .lines()
+        .filter(line -> line.startsWith("ACL SETUSER"))
+        .forEach(
+            line -> TestServers.command(redis, (Object[]) (line + " >" + PASSWORD).split(" ")));
+    loginAs("operator", PASSWORD);
+    await().untilAsserted(() -> assertThat(scene.cli("topics", "--apply").err()).isEmpty());
+
+    loginAs("worker", PASSWORD);
+    AdminPort admin = new AdminPort(scene.worker().adminPort());
+    scene.client =
+        builder ->
+            builder
+                .redis(
+                    scene.redisUrl.replace(
+                        "//",
+                        "//"
+                            + scene.namespace.name()
+                            + "-reader:"
+                            + URLEncoder.encode(PASSWORD, UTF_8)
+                            + "@"))
+                .redisTls(SslOptions.builder().trustManager(file("ca.pem").toFile()).build())
+                .kafkaProperties(kafkaLogin("reader", PASSWORD));
+    origin.absent = "gone"::equals;
+    origin.failing = "broken"::equals;
+    WarmCache<String> waiter = scene.waiter().build();
+    assertThat(waiter.getAll(List.of("k", "gone"))).containsOnlyKeys("k");
+    assertThatThrownBy(() -> waiter.get("broken")).hasMessageContaining("503");
+    WarmCache<String> reader = scene.reader().build();
+    assertThat(reader.get("own")).isNotNull();
+    reader.clear();
+    scene.traffic(List.of(waiter), 20, () -> "k");
+    await().until(() -> history.callsOf("k").size() >= 4 && admin.metric("keepwarm_kafka_up") == 1);
+    assertThat(
+            Stream.of(
+                scene.cli("check"),
+                scene.cli("status"),
+                scene.cli("explain", "item", "k"),
+                scene.cli("invalidate", "item", "--all"),
+                scene.cli("warm", "item", "--in-demand")))
+        .allSatisfy(run -> assertThat(run.out()).isNotEmpty().doesNotContain("FAILED"));
+    assertThat(TestServers.command(redis, "ACL", "LOG").replaceAll("object, client\\|\\w+", ""))
+        .doesNotContain("object,");
+
+    loginAs("worker", "wrong-password");
+    scene.redisSettings = "";
+    Cli.Run refused = scene.cli("check");
+    assertThat(refused.out())
+        .contains("FAILED  Kafka: Authentication failed", "FAILED  Redis")
+        .doesNotContain("wrong-password");
+    assertThatThrownBy(scene::worker).hasMessageContaining("Authentication failed");
+    loginAs("operator", PASSWORD);
+    assertThat(scene.cli("pause", "item").exit()).isZero();
+  }
+}

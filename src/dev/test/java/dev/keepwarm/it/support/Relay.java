@@ -1,0 +1,99 @@
+package dev.keepwarm.it.support;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.internal.Threads;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.common.utils.Utils;
+
+/** A TCP relay on loopback that can go silent, or lose a reply. */
+public final class Relay implements AutoCloseable {
+  private final ServerSocket server =
+      new ServerSocket(Local.freePort(), 200, InetAddress.getLoopbackAddress());
+  private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
+  private final AtomicReference<String> doomedRequest = new AtomicReference<>();
+
+  /** While set, sockets stay open and nothing passes. */
+  public volatile boolean silent;
+
+  public Relay(int target) throws IOException {
+    Threads.start(
+        "relay",
+        () -> {
+          while (!server.isClosed()) {
+            Socket client = null;
+            try {
+              client = server.accept();
+              Socket backend = new Socket(InetAddress.getLoopbackAddress(), target);
+              AtomicBoolean doomed = new AtomicBoolean();
+              pump(client, backend, doomed, true);
+              pump(backend, client, doomed, false);
+            } catch (IOException e) {
+              Utils.closeQuietly(client, "a socket");
+            }
+          }
+        });
+  }
+
+  public int port() {
+    return server.getLocalPort();
+  }
+
+  /**
+   * Passes on the next request that holds this text, and cuts its connection instead of passing on
+   * the reply.
+   */
+  public void dropReplyTo(String text) {
+    doomedRequest.set(text);
+  }
+
+  public boolean hasDropped() {
+    return doomedRequest.get() == null;
+  }
+
+  private void pump(Socket from, Socket to, AtomicBoolean doomed, boolean requests)
+      throws IOException {
+    sockets.add(from);
+    from.setTcpNoDelay(true);
+    Threads.start(
+        "relay",
+        () -> {
+          byte[] buffer = new byte[65_536];
+          try (from;
+              to) {
+            for (int length = from.getInputStream().read(buffer);
+                length > 0 && (requests || !doomed.get());
+                length = from.getInputStream().read(buffer)) {
+              while (silent && !server.isClosed()) {
+                Thread.sleep(10);
+              }
+              String text = doomedRequest.get();
+              if (requests
+                  && text != null
+                  && new String(buffer, 0, length, UTF_8).contains(text)
+                  && doomedRequest.compareAndSet(text, null)) {
+                doomed.set(true);
+              }
+              to.getOutputStream().write(buffer, 0, length);
+            }
+          } catch (IOException | InterruptedException e) {
+            sockets.remove(to);
+          }
+          sockets.remove(from);
+        });
+  }
+
+  @Override
+  public void close() throws IOException {
+    server.close();
+    sockets.forEach(socket -> Utils.closeQuietly(socket, "a socket"));
+  }
+}

@@ -1,0 +1,117 @@
+package dev.keepwarm.it.support;
+
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalKafka;
+import dev.keepwarm.dev.LocalPostgres;
+import dev.keepwarm.dev.LocalRedis;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.RedisURI;
+import io.lettuce.core.api.StatefulRedisConnection;
+import io.lettuce.core.codec.StringCodec;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.stream.Stream;
+import org.testcontainers.containers.GenericContainer;
+import org.testcontainers.kafka.KafkaContainer;
+import org.testcontainers.postgresql.PostgreSQLContainer;
+
+/**
+ * The servers that tests share, each started on first use: local ones, or with -Pcontainers,
+ * containers.
+ */
+public final class TestServers {
+  private static final boolean CONTAINERS =
+      "containers".equals(System.getProperty("keepwarm.servers"));
+  private static final RedisClient CLIENT = RedisClient.create();
+  private static String kafka;
+  private static String redis;
+  private static String postgres;
+
+  private TestServers() {}
+
+  public static synchronized String kafka() {
+    if (kafka == null) {
+      kafka =
+          CONTAINERS
+              ? started(
+                      new KafkaContainer("apache/kafka:4.1.0")
+                          .withEnv("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false"))
+                  .getBootstrapServers()
+              : new LocalKafka(Local.freePort()).servers();
+    }
+    return kafka;
+  }
+
+  public static synchronized String redis() {
+    if (redis == null && CONTAINERS) {
+      GenericContainer<?> container =
+          started(new GenericContainer<>("redis:7.4.2").withExposedPorts(6379));
+      redis = "redis://" + container.getHost() + ":" + container.getFirstMappedPort();
+    } else if (redis == null) {
+      redis = new LocalRedis(Local.freePort()).url();
+    }
+    return redis;
+  }
+
+  /** A JDBC URL that holds its user. */
+  public static synchronized String postgres() {
+    if (postgres == null && CONTAINERS) {
+      PostgreSQLContainer container =
+          started(
+              new PostgreSQLContainer("postgres:17.4")
+                  .withDatabaseName("postgres")
+                  .withUsername("postgres")
+                  .withEnv("POSTGRES_HOST_AUTH_METHOD", "trust")
+                  .withCommand("postgres", "-c", "wal_level=logical", "-c", "fsync=off"));
+      postgres =
+          "jdbc:postgresql://"
+              + container.getHost()
+              + ":"
+              + container.getFirstMappedPort()
+              + "/postgres?user=postgres";
+    } else if (postgres == null) {
+      postgres = new LocalPostgres().url();
+    }
+    return postgres;
+  }
+
+  private static <T extends GenericContainer<?>> T started(T container) {
+    container.start();
+    return container;
+  }
+
+  public static StatefulRedisConnection<String, String> connect(String url) {
+    return CLIENT.connect(RedisURI.create(url));
+  }
+
+  /**
+   * Sends any command to a local Redis, on a connection of its own, and returns the reply as text.
+   */
+  public static String command(LocalRedis server, Object... words) {
+    try (StatefulRedisConnection<String, String> connection = connect(server.url())) {
+      var arguments = new io.lettuce.core.protocol.CommandArgs<>(StringCodec.UTF8);
+      Stream.of(words).skip(1).forEach(word -> arguments.addValue(word.toString()));
+      return connection
+          .sync()
+          .dispatch(
+              io.lettuce.core.protocol.CommandType.valueOf(words[0].toString()),
+              new io.lettuce.core.output.NestedMultiOutput<>(StringCodec.UTF8),
+              arguments)
+          .toString();
+    }
+  }
+
+  /** Runs SQL, and returns the first column of its first row, if any. */
+  public static String sql(String sql) {
+    try (Connection connection = DriverManager.getConnection(postgres());
+        Statement statement = connection.createStatement()) {
+      return statement.execute(sql) && statement.getResultSet().next()
+          ? statement.getResultSet().getString(1)
+          : null;
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+package dev.keepwarm.internal;
+
+class TextTest {
+  @Test
+  void anErrorLosesItsSecretsAndItsLineBreaks() {
+    assertThat(Text.of(new IOException("redis://me:hunter2@host\njdbc:x?password=hunter2&a=b"))).isEqualTo("redis://***@host jdbc:x?password=***&a=b");
+  }
+
+  @Test
+  void quotedTextCannotStartALogLine() {
+    assertThat(Text.quote("a\"\nb")).isEqualTo("\"a\\\"\\nb\"");
+  }
+}

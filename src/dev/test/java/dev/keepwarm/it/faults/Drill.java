@@ -1,0 +1,134 @@
+package dev.keepwarm.it.faults;
+
+/**
+ * Steady skewed traffic at a fleet of separate processes, while one key is updated and invalidated again and again. Each fault is judged by every checker, and adds a row to {@code target/faults.md}.
+ */
+final class Drill implements AutoCloseable {
+  static final boolean LONG = Boolean.getBoolean("keepwarm.faults.long");
+  static final List<String> HOT = List.of("hot-a", "hot-b");
+  static final Duration TTL = ofSeconds(4);
+  private static final Duration READ_TIMEOUT = ofSeconds(15);
+  private static final int MAX_CONCURRENCY = 8;
+  private static final Path REPORT = Local.home().resolve("target/faults.md");
+
+  /** Breaks something and mends it, and returns the {@link System#nanoTime} from which recovery is timed. */
+  interface Fault {
+    long inject() throws Exception;
+  }
+
+  /** What a fault may cost, beyond which a checker fails. */
+  enum Cost {
+    NOTHING,
+    WAITS,
+    /** Redis forgot or could not be asked, so a key may be loaded twice. */
+    LOCKS,
+    /** A failover: an invalidation may be lost too. */
+    WRITES
+  }
+
+  final Scene scene = new Scene();
+  final RecordingOrigin origin = scene.origin;
+  final History history = scene.history;
+  final List<ChildProcess> workers = new ArrayList<>();
+  final List<WarmCache<String>> readers = new ArrayList<>();
+  List<String> tail = Scene.keys(20);
+  Duration staleIfError = Duration.ZERO;
+  private final AtomicInteger probes = new AtomicInteger();
+  private WarmCache<String> waiter;
+
+  Drill() {
+    org.awaitility.Awaitility.setDefaultTimeout(ofSeconds(60));
+    org.awaitility.Awaitility.setDefaultPollInterval(ofMillis(25));
+    scene.ttl = TTL;
+    scene.originSettings = "maxConcurrency: " + MAX_CONCURRENCY;
+    origin.loadMs = key -> key.startsWith("hot") ? 250 : 20;
+  }
+
+  ChildProcess addWorker(String settings) {
+    ChildProcess worker = scene.process(settings).awaitOutput("Ready");
+    workers.add(worker);
+    return worker;
+  }
+
+  void stop(ChildProcess worker) {
+    workers.remove(worker);
+    worker.signal("TERM");
+    assertThat(worker.awaitExit(ofSeconds(40))).as(worker.output()).isZero();
+  }
+
+  void startTraffic() {
+    IntStream.range(0, 2).forEach(i -> readers.add(scene.reader().staleIfError(staleIfError).build()));
+    waiter = scene.waiter().readTimeout(ofMillis(1_500)).staleIfError(staleIfError).build();
+    Zipf ranks = new Zipf(tail.size(), 1.1);
+    scene.traffic(readers, 400, () -> {
+      RandomGenerator random = ThreadLocalRandom.current();
+      return random.nextInt(4) > 0 ? HOT.get(random.nextInt(HOT.size())) : tail.get(ranks.next(random));
+    });
+    scene.own(new Steady(1.5, turn -> origin.update(tail.get(0), () -> readers.get(0).invalidate(tail.get(0)))));
+  }
+
+  /** Returns once the fleet has loaded new keys on, very probably, every partition. */
+  void awaitFleet() {
+    List<String> keys = Stream.generate(() -> "probe-" + probes.incrementAndGet()).limit(16).toList();
+    await().pollDelay(Duration.ZERO).ignoreExceptions().until(() -> waiter.getAll(keys).size() == keys.size());
+  }
+
+  /** Returns once the fleet, and not a reader, has made the latest rebuild of each hot key. */
+  void awaitRebuilds() {
+    long since = System.nanoTime();
+    await().until(() -> HOT.stream().map(history::callsOf).allMatch(calls -> !calls.isEmpty() && calls.get(calls.size() - 1).byFleet() && calls.get(calls.size() - 1).answered() && calls.get(calls.size() - 1).start() > since));
+  }
+
+  /** Lets a fault last for so many TTLs; three times as many in the long form. */
+  static void endure(double ttls) throws InterruptedException {
+    Thread.sleep((long) (ttls * TTL.toMillis() * (LONG ? 3 : 1)));
+  }
+
+  /** Returns how long the fleet took to serve every partition again. */
+  Duration run(String name, Cost cost, Fault fault) throws Exception {
+    awaitFleet();
+    await().until(() -> HOT.stream().allMatch(key -> !history.callsOf(key).isEmpty()));
+    Thread.sleep(100);
+    history.clear();
+    long start = System.nanoTime();
+    long mendedAt = fault.inject();
+    awaitFleet();
+    long recoveredAt = System.nanoTime();
+    awaitRebuilds();
+    if (cost.compareTo(Cost.LOCKS) >= 0) {
+      history.lapses.add(new History.Lapse(start, recoveredAt + SECONDS.toNanos(1)));
+    }
+    if (cost == Cost.WRITES) {
+      history.invalidations.removeIf(each -> each.end() < recoveredAt);
+    }
+    Duration recovery = Duration.ofNanos(recoveredAt - mendedAt);
+    report(name, seen(), String.format(Locale.ROOT, "%.1f s", recovery.toMillis() / 1000.0));
+    if (cost == Cost.NOTHING) {
+      Guarantees.warm(history, HOT, start);
+    }
+    Guarantees.singleFlight(history, Duration.ZERO);
+    Guarantees.noStaleWrite(history);
+    Guarantees.boundedAge(history, TTL.plus(TTL.dividedBy(10)).plus(staleIfError));
+    Guarantees.neverWorse(history, READ_TIMEOUT);
+    Guarantees.boundedCost(history, History.Call::byFleet, MAX_CONCURRENCY, 0, TTL);
+    assertThat(workers).allMatch(ChildProcess::isAlive);
+    return recovery;
+  }
+
+  private String seen() {
+    List<History.Read> hot = history.reads.stream().filter(read -> HOT.contains(read.key())).toList();
+    return String.format(Locale.ROOT, "%,d of %,d hot reads waited; %d failed; slowest %,d ms", hot.stream().filter(History.Read::waited).count(), hot.size(), history.reads.stream().filter(read -> read.error() != null).count(), NANOSECONDS.toMillis(hot.stream().mapToLong(read -> read.end() - read.start()).max().orElse(0)));
+  }
+
+  static void report(String fault, String seen, String recovery) throws IOException {
+    String row = "| " + fault + " | " + seen + " | " + recovery + " |";
+    System.out.println(row);
+    Files.createDirectories(REPORT.getParent());
+    Files.writeString(REPORT, row + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+  }
+
+  @Override
+  public void close() {
+    scene.close();
+  }
+}

@@ -1,0 +1,74 @@
+package dev.keepwarm.it.faults;
+
+/** Faults inside one reader, which need no fleet. */
+class ReaderFaultsIT extends SceneTest {
+  private static final Duration LEASE = ofMillis(300);
+  private LocalRedis redis;
+
+  @BeforeEach
+  void ownRedis() {
+    redis = scene.own(new LocalRedis(Local.freePort()));
+    scene.redisUrl = redis.url();
+    scene.ttl = ofMinutes(1);
+  }
+
+  private void assertLockFreedForGood(String fault, String seen) throws IOException {
+    await().until(() -> scene.redis().exists("lock:" + scene.prefix + "k") == 0);
+    scene.redis().configResetstat();
+    await().during(LEASE.multipliedBy(2)).until(() -> !scene.redis().info("commandstats").contains("eval"));
+    Drill.report(fault, seen + "; the lock is freed and never renewed", "at once");
+  }
+
+  @Test
+  void aFailingLoader() throws IOException {
+    WarmCache<String> cache = scene.alone().lockLease(LEASE).loader(key -> {
+      throw new StackOverflowError("the loader's own");
+    }).build();
+    assertThatThrownBy(() -> cache.get("k")).isInstanceOf(StackOverflowError.class);
+    assertLockFreedForGood("The loader throws", "its exception");
+  }
+
+  @Test
+  void aFailingCodec() throws IOException {
+    WarmCache<Object> cache = scene.client(false).cache("item", Codec.json(Object.class)).keyPrefix(scene.prefix).ttl(scene.ttl).lockLease(LEASE).loader(key -> new Object()).build();
+    assertThatThrownBy(() -> cache.get("k")).isInstanceOf(LoadFailedException.class);
+    assertLockFreedForGood("The codec throws", "`LoadFailedException`");
+  }
+
+  @Test
+  void aFailingWrite() throws IOException {
+    WarmCache<String> cache = scene.alone().lockLease(LEASE).loader(key -> TestServers.command(redis, "CONFIG", "SET", "maxmemory", 1)).build();
+    assertThat(cache.get("k")).isEqualTo("[OK]");
+    assertThat(scene.redis().exists(scene.prefix + "k")).isZero();
+    assertLockFreedForGood("Redis refuses the write", "the loaded value");
+  }
+
+  @Test
+  void anInterruptedReader() throws Exception {
+    WarmCache<String> cache = scene.alone().lockLease(LEASE).build();
+    RecordingOrigin.Gate gate = origin.hold("k");
+    FutureTask<String> read = new FutureTask<>(() -> cache.get("k", origin::load));
+    Thread reader = Threads.start("test", read);
+    gate.awaitCall();
+    reader.interrupt();
+    assertThatThrownBy(read::get).hasMessageContaining("interrupted");
+    assertLockFreedForGood("A reader interrupted while it loads", "`KeepwarmException` for that reader alone");
+    assertThat(cache.get("k")).isNotNull();
+  }
+
+  @Test
+  void twoLoadersThatReadEachOthersKeys() throws IOException {
+    CyclicBarrier bothLocked = new CyclicBarrier(2);
+    List<WarmCache<String>> caches = new ArrayList<>();
+    for (int i = 0; i < 2; i++) {
+      int own = i;
+      caches.add(scene.alone().lockLease(LEASE).loadTimeout(ofSeconds(1)).loader(key -> {
+        bothLocked.await();
+        return caches.get(own).get(key.equals("k") ? "j" : "k");
+      }).build());
+    }
+    List<CompletableFuture<String>> reads = List.of(caches.get(0).getAsync("k"), caches.get(1).getAsync("j"));
+    reads.forEach(read -> assertThat(read).failsWithin(ofSeconds(20)).withThrowableThat().withCauseInstanceOf(KeepwarmException.class));
+    assertLockFreedForGood("Two loaders that read each other's keys", "both fail at their `loadTimeout`");
+  }
+}

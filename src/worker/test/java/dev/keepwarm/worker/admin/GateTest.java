@@ -1,0 +1,16 @@
+package dev.keepwarm.worker.admin;
+
+class GateTest {
+  @Test
+  void withNoTokenOnlyLoopbackByItsOwnNameIsAdmitted() {
+    assertThat(new Gate(null, true).admits(null, "localhost:8080")).isTrue();
+    assertThat(new Gate(null, true).admits(null, "rebound.example:8080")).isFalse();
+    assertThat(new Gate(null, false).admits("Bearer ", "localhost:8080")).isFalse();
+  }
+
+  @Test
+  void theTokenIsABearerTokenOrAPassword() {
+    Gate gate = new Gate("a:b", false);
+    assertThat(Stream.of("Bearer a:b", "Basic " + Base64.getEncoder().encodeToString("anyone:a:b".getBytes(UTF_8)), "Basic !", "Bearer a", null).map(header -> gate.admits(header, "any"))).containsExactly(true, true, false, false, false);
+  }
+}

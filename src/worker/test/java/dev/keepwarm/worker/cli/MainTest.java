@@ -1,0 +1,35 @@
+package dev.keepwarm.worker.cli;
+
+class MainTest {
+  @TempDir Path folder;
+  private final StringWriter output = new StringWriter();
+
+  private int run(String... arguments) {
+    return Main.commandLine().setOut(new PrintWriter(output)).setErr(new PrintWriter(output, true)).execute(arguments);
+  }
+
+  @Test
+  void everyCommandHasHelpAndAVersion() {
+    for (String command : Main.commandLine().getSubcommands().keySet()) {
+      assertThat(run(command, "--help") + run(command, "--version")).isZero();
+      assertThat(output.toString()).contains("Usage: keepwarm " + command);
+    }
+  }
+
+  @Test
+  void aMistakeExitsWithTwoAndNoStackTrace() throws IOException {
+    assertThat(run("worker", "-c", Files.writeString(folder.resolve("k.yaml"), "kafak: {}").toString())).isEqualTo(2);
+    assertThat(output.toString()).hasLineCount(1).contains("k.yaml:1: kafak: unknown setting; did you mean kafka?");
+    assertThat(List.of(run(), run("nonsense"), run("check", "-c", "no-such-file"))).containsOnly(2);
+  }
+
+  @Test
+  void simulatePrintsOneObjectPerPolicy() throws IOException {
+    Path trace = folder.resolve("trace.csv.gz");
+    try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(trace))) {
+      out.write("time,key\n0,a\n400000,a\n".getBytes(UTF_8));
+    }
+    assertThat(run("simulate", "--trace", trace.toString(), "--ttl", "300s", "--load", "500ms", "--json")).isZero();
+    assertThat(output.toString()).contains("{\"minReadsPerTtl\":null,\"repeatWaits\":1,\"loads\":2}", "{\"minReadsPerTtl\":1,", "{\"minReadsPerTtl\":0.25,");
+  }
+}

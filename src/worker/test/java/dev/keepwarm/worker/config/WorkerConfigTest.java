@@ -1,0 +1,64 @@
+package dev.keepwarm.worker.config;
+
+class WorkerConfigTest {
+  private static final String YAML = """
+      kafka:
+        bootstrapServers: localhost:9092
+      redis:
+        url: redis://:${REDIS_PASSWORD:-hunter2}@localhost:6379
+      origins:
+        db:
+          jdbc:
+            url: jdbc:postgresql://localhost/shop
+            password: ${DB_PASSWORD}
+          maxConcurrency: 16
+      caches:
+        product:
+          origin: db
+          query: select * from product where id = :key
+          ttl: 10m
+      """;
+
+  private static WorkerConfig parse(String yaml) {
+    return WorkerConfig.parse(yaml, Map.of("DB_PASSWORD", "a: #b ${c}"));
+  }
+
+  @Test
+  void defaultsFollowFromTheNameAndTheTtl() {
+    CacheConfig cache = parse(YAML).cache("product");
+    assertThat(cache.keys().prefix()).isEqualTo("product:");
+    assertThat(cache.lifetime()).isEqualTo(new Lifetime(600_000, 60_000, 0, 0, 10_000));
+    assertThat(((OriginConfig.Jdbc) cache.origin().kind()).properties()).containsEntry("password", "a: #b ${c}");
+    assertThat(parse(YAML).admin().host()).isEqualTo("127.0.0.1");
+  }
+
+  @Test
+  void theWayItWasSavedChangesNothing() {
+    WorkerConfig saved = parse("\ufeff" + YAML.replace("16", "\"16\"").replace("\n", "\r\n"));
+    assertThat(saved.origins()).isEqualTo(parse(YAML).origins());
+    assertThat(saved.cache("product").lifetime()).isEqualTo(parse(YAML).cache("product").lifetime());
+  }
+
+  @ParameterizedTest
+  @CsvSource({"90s,90000", "10m,600000", "1h30m,5400000", "PT10M,600000", "1.5 hours,5400000", "250ms,250", "30d,2592000000"})
+  void durationsAreReadAsTyped(String typed, long millis) {
+    assertThat(parse(YAML.replace("10m", typed)).cache("product").lifetime().ttl()).isEqualTo(millis);
+  }
+
+  @ParameterizedTest
+  @CsvSource(delimiter = '|', textBlock = """
+      ttl: 10m | ttl: 600 | 15: caches.product.ttl: expected a duration with its unit
+      ttl: 10m | tll: 10m | 15: caches.product.tll: unknown setting; did you mean ttl?
+      ttl: 10m | ttl: 10m\\n    ttl: 5m | 16: caches.product.ttl: set twice; the first is on line 15
+      ttl: 10m | ttl: 1m\\n    keyPrefix: '' | 16: caches.product.keyPrefix: an empty prefix needs a keyPattern
+      ttl: 10m | ttl: 1m\\n    path: /x | 16: caches.product.path: does not apply
+      : 16 | : many | 10: origins.db.maxConcurrency: expected a whole number from 1 to 1000
+      origin: db | origin: bd | 13: caches.product.origin: no origin is named "bd"
+      DB_PASSWORD | OTHER | 9: origins.db.jdbc.password: the environment variable OTHER is not set
+      redis:// | http:// | 4: redis.url: expected a URL
+      = :key | = :id | 14: caches.product.query:
+      """)
+  void aMistakeHasItsLineItsSettingAndNoSecret(String right, String wrong, String message) {
+    assertThatThrownBy(() -> parse(YAML.replace(right, wrong.replace("\\n", "\n")))).isInstanceOf(ConfigException.class).hasMessageContaining("configuration:" + message).hasMessageNotContaining("hunter2");
+  }
+}

@@ -1,0 +1,33 @@
+package dev.keepwarm.worker.invalidation;
+
+/** The shapes that the test with a real connector does not produce. */
+class ChangeRecordTest {
+  private static Set<List<String>> parts(String key, String value, String... columns) {
+    return new ChangeRecord(key.replace('\'', '"').getBytes(UTF_8), value == null ? null : value.replace('\'', '"').getBytes(UTF_8)).parts(List.of(columns));
+  }
+
+  @Test
+  void aTombstoneAloneNamesItsKey() {
+    assertThat(parts("{'id': 7}", null)).containsExactly(List.of("7"));
+  }
+
+  @Test
+  void aChangedColumnInvalidatesBothKeys() {
+    assertThat(parts("{'id': 7}", "{'op':'u','before':{'slug':'old'},'after':{'slug':'new'}}", "slug")).containsExactly(List.of("old"), List.of("new"));
+  }
+
+  @Test
+  void aFlattenedRowIsARow() {
+    assertThat(parts("not JSON", "{'id': 7, 'op': 'mine'}", "id")).containsExactly(List.of("7"));
+  }
+
+  @Test
+  void theWrappersTypesAreDecoded() {
+    assertThat(parts("{'schema':{'fields':[{'field':'n','name':'org.apache.kafka.connect.data.Decimal','parameters':{'scale':'0'}},{'field':'day','name':'io.debezium.time.Date'}]},'payload':{'n':'Kg==','day':1}}", null, "n", "day")).containsExactly(List.of("42", "1970-01-02"));
+  }
+
+  @Test
+  void aDeleteWithoutTheColumnSaysWhatToSet() {
+    assertThatThrownBy(() -> parts("{'id': 7}", "{'op':'d','before':{'id':7,'slug':null},'after':null}", "slug")).hasMessageContaining("REPLICA IDENTITY FULL");
+  }
+}

@@ -1,0 +1,187 @@
+package dev.keepwarm.worker.planner;
+
+/** The whole topology on a virtual clock, with this test as its rebuilder. */
+class PlannerTopologyTest {
+  private static final long TTL = 10_000;
+  private static final long LOAD = 200;
+
+  @TempDir Path stateDir;
+  private final MeterRegistry meters = new SimpleMeterRegistry();
+  private final List<RebuildRequest> requests = new ArrayList<>();
+  private final Map<String, ModelValue> redis = new HashMap<>();
+  private final Queue<RebuildResult> results = new PriorityQueue<>(comparingLong(RebuildResult::at));
+  private Function<RebuildRequest, RebuildResult> rebuilder = request -> value(request.key()).answer(request, now(), LOAD, TTL);
+  private long now = 1_800_000_000_000L;
+  private TopologyTestDriver driver;
+
+  @BeforeEach
+  void start() {
+    WorkerConfig config = WorkerConfig.parse("""
+        kafka: {bootstrapServers: "localhost:1"}
+        redis: {url: "redis://localhost:1"}
+        planner: {maxTrackedKeys: 100}
+        origins: {db: {java: {}}}
+        caches: {item: {origin: db, ttl: 10s, keyPattern: '[a-z0-9]+'}}
+        """, Map.of());
+    Properties settings = new Properties();
+    settings.put(StreamsConfig.STATE_DIR_CONFIG, stateDir.toString());
+    driver = new TopologyTestDriver(PlannerTopology.build(config.namespace(), new PlannerShare(config, new Planner.Setup(Set.of(), 1, cache -> false), meters, this::now)), settings, Instant.ofEpochMilli(now));
+  }
+
+  @AfterEach
+  void stop() {
+    driver.close();
+  }
+
+  private long now() {
+    return now;
+  }
+
+  private ModelValue value(String key) {
+    return redis.computeIfAbsent(key, unused -> new ModelValue());
+  }
+
+  private void send(String json, long at) {
+    driver.createInputTopic("keepwarm.access-events", new StringSerializer(), new StringSerializer()).pipeInput(null, json, at);
+    collect();
+  }
+
+  private void read(String key, String fields) {
+    send("{\"cache\":\"item\",\"key\":\"" + key + "\"" + (fields.isEmpty() ? "" : "," + fields) + "}", now);
+  }
+
+  private List<String> output(String topic) {
+    return driver.createOutputTopic(topic, new StringDeserializer(), new StringDeserializer()).readValuesToList();
+  }
+
+  private void collect() {
+    for (String json : output("keepwarm.rebuild-requests.db")) {
+      RebuildRequest request = Json.readOrNull(json.getBytes(UTF_8), RebuildRequest.class);
+      requests.add(request);
+      Optional.ofNullable(rebuilder.apply(request)).ifPresent(results::add);
+    }
+  }
+
+  private void pass(long millis) {
+    for (long end = now + millis; now < end; ) {
+      now += 50;
+      while (!results.isEmpty() && results.peek().at() <= now) {
+        RebuildResult result = results.remove();
+        driver.createInputTopic("keepwarm.rebuild-results", new StringSerializer(), new ByteArraySerializer()).pipeInput(result.id().toString(), Json.write(result), now);
+      }
+      driver.advanceWallClockTime(ofMillis(50));
+      collect();
+    }
+  }
+
+  private void keepReading(String key, String fields, int seconds) {
+    for (int second = 0; second < seconds; second++) {
+      read(key, fields);
+      pass(1_000);
+    }
+  }
+
+  private List<Long> gaps() {
+    return IntStream.range(1, requests.size()).mapToObj(i -> requests.get(i).at() - requests.get(i - 1).at()).toList();
+  }
+
+  private double gauge(String name) {
+    return meters.get(name).gauge().value();
+  }
+
+  @Test
+  void aKeyReadOnceHasNoStateAndNoRequest() {
+    read("k", "");
+    assertThat(driver.getKeyValueStore("keys").get("item:k")).isNull();
+    pass(5 * TTL);
+    assertThat(requests).isEmpty();
+  }
+
+  @Test
+  void aKeyReadFourTimesPerTtlIsWarmFromItsThirdTtl() {
+    for (int read = 0; read < 40; read++) {
+      if (!value("k").isFresh(now)) {
+        assertThat(read).isLessThan(8);
+        value("k").load(now, LOAD, TTL);
+      }
+      read("k", "");
+      pass(TTL / 4);
+    }
+  }
+
+  @Test
+  void aKeyWhoseReadsStopIsRebuiltForThreeTtlsAndThenForgotten() {
+    long lastReadAt = now;
+    read("k", "\"count\":100000");
+    pass(4 * TTL + 500);
+    assertThat(requests.get(requests.size() - 1).at() - lastReadAt).isBetween(2 * TTL, 3 * TTL);
+    assertThat(driver.getKeyValueStore("keys").get("item:k")).isNull();
+    assertThat(gauge("keepwarm.keys.tracked")).isZero();
+  }
+
+  @Test
+  void aWaitingReaderSkipsTheDemandTestAndIsAskedForOnce() {
+    IntStream.range(0, 5).forEach(i -> read("k", "\"type\":\"missed\",\"count\":0"));
+    assertThat(requests).singleElement().matches(RebuildRequest::waiting);
+  }
+
+  @Test
+  void failuresBackOffEvenForAWaitingReader() {
+    rebuilder = request -> RebuildResult.failed(request, now, 5L, 0, true, "down");
+    keepReading("k", "\"type\":\"missed\",\"count\":9", 40);
+    assertThat(gaps()).startsWith(550L, 1_050L, 2_050L, 4_050L, 8_050L, 10_050L);
+  }
+
+  @Test
+  void unansweredRequestsGrowWithTheLogarithmOfAStall() {
+    rebuilder = request -> null;
+    keepReading("k", "\"count\":9", 600);
+    assertThat(requests).hasSizeBetween(5, 9);
+  }
+
+  @Test
+  void aReportedTtlOnlyMovesATimerEarlier() {
+    read("k", "\"count\":100");
+    pass(1_000);
+    read("k", "\"ttlMs\":999999");
+    pass(TTL - 1_000);
+    assertThat(requests).hasSize(2);
+    read("k", "\"ttlMs\":-2");
+    pass(1_000);
+    assertThat(requests).hasSize(3);
+  }
+
+  @Test
+  void oldEventsMakeNoDemand() {
+    LongStream.of(3_600_000, 200_000, 31_000).forEach(age -> send("{\"cache\":\"item\",\"key\":\"k\",\"type\":\"missed\",\"count\":99999}", now - age));
+    pass(TTL);
+    assertThat(requests).isEmpty();
+  }
+
+  @Test
+  void theBoundOnKeysEvictsTheIdleAndKeepsTheHot() {
+    read("hot", "\"count\":1000");
+    IntStream.range(0, 1_000).forEach(i -> read("idle" + i, "\"count\":2"));
+    pass(TTL);
+    assertThat(gauge("keepwarm.keys.tracked")).isEqualTo(100);
+    assertThat(requests).extracting(RebuildRequest::key).containsExactly("hot", "hot");
+  }
+
+  @Test
+  void whatIsNotOursIsCountedAndWhatIsMalformedIsDeadLettered() {
+    send("{\"cache\":\"other\",\"key\":1,\"count\":99}", now);
+    read("NOT-IN-PATTERN", "\"count\":99");
+    send("{\"cache\":\"item\"}", now);
+    assertThat(requests).isEmpty();
+    assertThat(output("keepwarm.dead-letters")).singleElement().asString().contains("\"reason\":\"key is missing\"");
+    assertThat(Stream.of("unknown-cache", "key-refused", "malformed").map(reason -> meters.counter("keepwarm.events.dropped", "reason", reason).count())).containsOnly(1.0);
+  }
+
+  @Test
+  void theRepartitionRecordKeepsItsLayout() {
+    TimedEvent event = new TimedEvent(new AccessEvent("item", "k", AccessEvent.Type.MISSED, 3, -2L, 7L, null), 258);
+    String stored = "0102" + "0000000000000102" + "00000003" + "00000007" + "fffffffffffffffe" + "8000000000000000";
+    assertThat(HexFormat.of().formatHex(event.encode())).isEqualTo(stored);
+    assertThat(TimedEvent.decode(new KeyId("item", "k"), HexFormat.of().parseHex(stored))).isEqualTo(event);
+  }
+}

@@ -1,10 +1,22 @@
 package dev.keepwarm;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.Chars;
+import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
+
 class KeyTemplateTest {
   private static final KeyTemplate PAGE = KeyTemplate.of("{tenant}:{locale}/{id}");
 
   @Property(seed = "1")
-  void anyPartsComeBack(@ForAll @Size(3) List<@Chars({':', '/', '%', '3', 'A', '2', '5', 'é', '\n', '$', '\\'}) String> parts) {
+  void anyPartsComeBack(
+      @ForAll @Size(3)
+          List<@Chars({':', '/', '%', '3', 'A', '2', '5', 'é', '\n', '$', '\\'}) String> parts) {
     assertThat(PAGE.parse(PAGE.format(parts.toArray())).values()).containsExactlyElementsOf(parts);
   }
 
@@ -15,7 +27,9 @@ class KeyTemplateTest {
 
   @Test
   void aKeyWithASecondSpellingIsRefused() {
-    List.of("a:b", "a:b/c:d", "%41:b/c", "a%3a:b/c").forEach(key -> assertThatThrownBy(() -> PAGE.parse(key)).hasMessageContaining("does not fit"));
+    List.of("a:b", "a:b/c:d", "%41:b/c", "a%3a:b/c")
+        .forEach(
+            key -> assertThatThrownBy(() -> PAGE.parse(key)).hasMessageContaining("does not fit"));
     assertThatThrownBy(() -> KeyTemplate.of("{a}{b}")).hasMessageContaining("needs punctuation");
   }
 }

@@ -1,13 +1,33 @@
 package dev.keepwarm;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.keepwarm.internal.AccessEvent;
+import dev.keepwarm.internal.Futures;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
 class ReadTableTest {
   private final Queue<AccessEvent> events = new ConcurrentLinkedQueue<>();
   private final LongAdder dropped = new LongAdder();
-  private final ReadTable table = new ReadTable("c", (report, urgent) -> events.add(report.event()), dropped);
+  private final ReadTable table =
+      new ReadTable("c", (report, urgent) -> events.add(report.event()), dropped);
 
   @Test
   void noReadIsLostOrCountedTwiceWhileWindowsEnd() {
-    CompletableFuture<Void> reading = Futures.all(IntStream.range(0, 4).mapToObj(thread -> CompletableFuture.runAsync(() -> IntStream.range(0, 50_000).forEach(i -> table.count("k" + i % 7)))).toList());
+    CompletableFuture<Void> reading =
+        Futures.all(
+            IntStream.range(0, 4)
+                .mapToObj(
+                    thread ->
+                        CompletableFuture.runAsync(
+                            () ->
+                                IntStream.range(0, 50_000).forEach(i -> table.count("k" + i % 7))))
+                .toList());
     while (!reading.isDone()) {
       table.flush();
     }
@@ -26,6 +46,8 @@ class ReadTableTest {
   @Test
   void onlyTheFirstNearExpiryOfAWindowGoesAtOnce() {
     IntStream.range(0, 3).forEach(i -> table.nearExpiry("k", table.count("k")));
-    assertThat(events).singleElement().matches(event -> event.type() == AccessEvent.Type.NEAR_EXPIRY && event.count() == 1);
+    assertThat(events)
+        .singleElement()
+        .matches(event -> event.type() == AccessEvent.Type.NEAR_EXPIRY && event.count() == 1);
   }
 }

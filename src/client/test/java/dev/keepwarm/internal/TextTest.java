@@ -1,9 +1,15 @@
 package dev.keepwarm.internal;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+
 class TextTest {
   @Test
   void anErrorLosesItsSecretsAndItsLineBreaks() {
-    assertThat(Text.of(new IOException("redis://me:hunter2@host\njdbc:x?password=hunter2&a=b"))).isEqualTo("redis://***@host jdbc:x?password=***&a=b");
+    assertThat(Text.of(new IOException("redis://me:hunter2@host\njdbc:x?password=hunter2&a=b")))
+        .isEqualTo("redis://***@host jdbc:x?password=***&a=b");
   }
 
   @Test

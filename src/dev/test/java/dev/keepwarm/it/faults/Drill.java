@@ -1,7 +1,39 @@
 package dev.keepwarm.it.faults;
 
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.WarmCache;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.load.Zipf;
+import dev.keepwarm.it.support.Guarantees;
+import dev.keepwarm.it.support.History;
+import dev.keepwarm.it.support.RecordingOrigin;
+import dev.keepwarm.it.support.Scene;
+import dev.keepwarm.it.support.Steady;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
 /**
- * Steady skewed traffic at a fleet of separate processes, while one key is updated and invalidated again and again. Each fault is judged by every checker, and adds a row to {@code target/faults.md}.
+ * Steady skewed traffic at a fleet of separate processes, while one key is updated and invalidated
+ * again and again. Each fault is judged by every checker, and adds a row to {@code
+ * target/faults.md}.
  */
 final class Drill implements AutoCloseable {
   static final boolean LONG = Boolean.getBoolean("keepwarm.faults.long");
@@ -11,7 +43,10 @@ final class Drill implements AutoCloseable {
   private static final int MAX_CONCURRENCY = 8;
   private static final Path REPORT = Local.home().resolve("target/faults.md");
 
-  /** Breaks something and mends it, and returns the {@link System#nanoTime} from which recovery is timed. */
+  /**
+   * Breaks something and mends it, and returns the {@link System#nanoTime} from which recovery is
+   * timed.
+   */
   interface Fault {
     long inject() throws Exception;
   }
@@ -57,26 +92,48 @@ final class Drill implements AutoCloseable {
   }
 
   void startTraffic() {
-    IntStream.range(0, 2).forEach(i -> readers.add(scene.reader().staleIfError(staleIfError).build()));
+    IntStream.range(0, 2)
+        .forEach(i -> readers.add(scene.reader().staleIfError(staleIfError).build()));
     waiter = scene.waiter().readTimeout(ofMillis(1_500)).staleIfError(staleIfError).build();
     Zipf ranks = new Zipf(tail.size(), 1.1);
-    scene.traffic(readers, 400, () -> {
-      RandomGenerator random = ThreadLocalRandom.current();
-      return random.nextInt(4) > 0 ? HOT.get(random.nextInt(HOT.size())) : tail.get(ranks.next(random));
-    });
-    scene.own(new Steady(1.5, turn -> origin.update(tail.get(0), () -> readers.get(0).invalidate(tail.get(0)))));
+    scene.traffic(
+        readers,
+        400,
+        () -> {
+          RandomGenerator random = ThreadLocalRandom.current();
+          return random.nextInt(4) > 0
+              ? HOT.get(random.nextInt(HOT.size()))
+              : tail.get(ranks.next(random));
+        });
+    scene.own(
+        new Steady(
+            1.5, turn -> origin.update(tail.get(0), () -> readers.get(0).invalidate(tail.get(0)))));
   }
 
   /** Returns once the fleet has loaded new keys on, very probably, every partition. */
   void awaitFleet() {
-    List<String> keys = Stream.generate(() -> "probe-" + probes.incrementAndGet()).limit(16).toList();
-    await().pollDelay(Duration.ZERO).ignoreExceptions().until(() -> waiter.getAll(keys).size() == keys.size());
+    List<String> keys =
+        Stream.generate(() -> "probe-" + probes.incrementAndGet()).limit(16).toList();
+    await()
+        .pollDelay(Duration.ZERO)
+        .ignoreExceptions()
+        .until(() -> waiter.getAll(keys).size() == keys.size());
   }
 
   /** Returns once the fleet, and not a reader, has made the latest rebuild of each hot key. */
   void awaitRebuilds() {
     long since = System.nanoTime();
-    await().until(() -> HOT.stream().map(history::callsOf).allMatch(calls -> !calls.isEmpty() && calls.get(calls.size() - 1).byFleet() && calls.get(calls.size() - 1).answered() && calls.get(calls.size() - 1).start() > since));
+    await()
+        .until(
+            () ->
+                HOT.stream()
+                    .map(history::callsOf)
+                    .allMatch(
+                        calls ->
+                            !calls.isEmpty()
+                                && calls.get(calls.size() - 1).byFleet()
+                                && calls.get(calls.size() - 1).answered()
+                                && calls.get(calls.size() - 1).start() > since));
   }
 
   /** Lets a fault last for so many TTLs; three times as many in the long form. */
@@ -116,8 +173,16 @@ final class Drill implements AutoCloseable {
   }
 
   private String seen() {
-    List<History.Read> hot = history.reads.stream().filter(read -> HOT.contains(read.key())).toList();
-    return String.format(Locale.ROOT, "%,d of %,d hot reads waited; %d failed; slowest %,d ms", hot.stream().filter(History.Read::waited).count(), hot.size(), history.reads.stream().filter(read -> read.error() != null).count(), NANOSECONDS.toMillis(hot.stream().mapToLong(read -> read.end() - read.start()).max().orElse(0)));
+    List<History.Read> hot =
+        history.reads.stream().filter(read -> HOT.contains(read.key())).toList();
+    return String.format(
+        Locale.ROOT,
+        "%,d of %,d hot reads waited; %d failed; slowest %,d ms",
+        hot.stream().filter(History.Read::waited).count(),
+        hot.size(),
+        history.reads.stream().filter(read -> read.error() != null).count(),
+        NANOSECONDS.toMillis(
+            hot.stream().mapToLong(read -> read.end() - read.start()).max().orElse(0)));
   }
 
   static void report(String fault, String seen, String recovery) throws IOException {

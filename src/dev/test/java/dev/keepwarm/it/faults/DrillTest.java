@@ -1,5 +1,11 @@
 package dev.keepwarm.it.faults;
 
+import dev.keepwarm.it.support.History;
+import dev.keepwarm.it.support.RecordingOrigin;
+import dev.keepwarm.it.support.Scene;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.TestInstance;
+
 /** A class's faults share one drill, as a fleet is slow to start. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @org.junit.jupiter.api.Timeout(600)

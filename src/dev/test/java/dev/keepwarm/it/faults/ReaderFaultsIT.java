@@ -1,5 +1,32 @@
 package dev.keepwarm.it.faults;
 
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.Codec;
+import dev.keepwarm.KeepwarmException;
+import dev.keepwarm.LoadFailedException;
+import dev.keepwarm.WarmCache;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.it.support.RecordingOrigin;
+import dev.keepwarm.it.support.SceneTest;
+import dev.keepwarm.it.support.TestServers;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
 /** Faults inside one reader, which need no fleet. */
 class ReaderFaultsIT extends SceneTest {
   private static final Duration LEASE = ofMillis(300);
@@ -15,29 +42,50 @@ class ReaderFaultsIT extends SceneTest {
   private void assertLockFreedForGood(String fault, String seen) throws IOException {
     await().until(() -> scene.redis().exists("lock:" + scene.prefix + "k") == 0);
     scene.redis().configResetstat();
-    await().during(LEASE.multipliedBy(2)).until(() -> !scene.redis().info("commandstats").contains("eval"));
+    await()
+        .during(LEASE.multipliedBy(2))
+        .until(() -> !scene.redis().info("commandstats").contains("eval"));
     Drill.report(fault, seen + "; the lock is freed and never renewed", "at once");
   }
 
   @Test
   void aFailingLoader() throws IOException {
-    WarmCache<String> cache = scene.alone().lockLease(LEASE).loader(key -> {
-      throw new StackOverflowError("the loader's own");
-    }).build();
+    WarmCache<String> cache =
+        scene
+            .alone()
+            .lockLease(LEASE)
+            .loader(
+                key -> {
+                  throw new StackOverflowError("the loader's own");
+                })
+            .build();
     assertThatThrownBy(() -> cache.get("k")).isInstanceOf(StackOverflowError.class);
     assertLockFreedForGood("The loader throws", "its exception");
   }
 
   @Test
   void aFailingCodec() throws IOException {
-    WarmCache<Object> cache = scene.client(false).cache("item", Codec.json(Object.class)).keyPrefix(scene.prefix).ttl(scene.ttl).lockLease(LEASE).loader(key -> new Object()).build();
+    WarmCache<Object> cache =
+        scene
+            .client(false)
+            .cache("item", Codec.json(Object.class))
+            .keyPrefix(scene.prefix)
+            .ttl(scene.ttl)
+            .lockLease(LEASE)
+            .loader(key -> new Object())
+            .build();
     assertThatThrownBy(() -> cache.get("k")).isInstanceOf(LoadFailedException.class);
     assertLockFreedForGood("The codec throws", "`LoadFailedException`");
   }
 
   @Test
   void aFailingWrite() throws IOException {
-    WarmCache<String> cache = scene.alone().lockLease(LEASE).loader(key -> TestServers.command(redis, "CONFIG", "SET", "maxmemory", 1)).build();
+    WarmCache<String> cache =
+        scene
+            .alone()
+            .lockLease(LEASE)
+            .loader(key -> TestServers.command(redis, "CONFIG", "SET", "maxmemory", 1))
+            .build();
     assertThat(cache.get("k")).isEqualTo("[OK]");
     assertThat(scene.redis().exists(scene.prefix + "k")).isZero();
     assertLockFreedForGood("Redis refuses the write", "the loaded value");
@@ -52,7 +100,8 @@ class ReaderFaultsIT extends SceneTest {
     gate.awaitCall();
     reader.interrupt();
     assertThatThrownBy(read::get).hasMessageContaining("interrupted");
-    assertLockFreedForGood("A reader interrupted while it loads", "`KeepwarmException` for that reader alone");
+    assertLockFreedForGood(
+        "A reader interrupted while it loads", "`KeepwarmException` for that reader alone");
     assertThat(cache.get("k")).isNotNull();
   }
 
@@ -62,13 +111,27 @@ class ReaderFaultsIT extends SceneTest {
     List<WarmCache<String>> caches = new ArrayList<>();
     for (int i = 0; i < 2; i++) {
       int own = i;
-      caches.add(scene.alone().lockLease(LEASE).loadTimeout(ofSeconds(1)).loader(key -> {
-        bothLocked.await();
-        return caches.get(own).get(key.equals("k") ? "j" : "k");
-      }).build());
+      caches.add(
+          scene
+              .alone()
+              .lockLease(LEASE)
+              .loadTimeout(ofSeconds(1))
+              .loader(
+                  key -> {
+                    bothLocked.await();
+                    return caches.get(own).get(key.equals("k") ? "j" : "k");
+                  })
+              .build());
     }
-    List<CompletableFuture<String>> reads = List.of(caches.get(0).getAsync("k"), caches.get(1).getAsync("j"));
-    reads.forEach(read -> assertThat(read).failsWithin(ofSeconds(20)).withThrowableThat().withCauseInstanceOf(KeepwarmException.class));
-    assertLockFreedForGood("Two loaders that read each other's keys", "both fail at their `loadTimeout`");
+    List<CompletableFuture<String>> reads =
+        List.of(caches.get(0).getAsync("k"), caches.get(1).getAsync("j"));
+    reads.forEach(
+        read ->
+            assertThat(read)
+                .failsWithin(ofSeconds(20))
+                .withThrowableThat()
+                .withCauseInstanceOf(KeepwarmException.class));
+    assertLockFreedForGood(
+        "Two loaders that read each other's keys", "both fail at their `loadTimeout`");
   }
 }

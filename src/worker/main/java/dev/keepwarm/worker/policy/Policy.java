@@ -83,7 +83,7 @@ public final class Policy {
     state.goneAt = now;
     state.freshUntil = 0;
     state.expiresAt = 0;
-    if (state.requestedAt == 0 && state.failures == 0) {
+    if (state.requestedAt == 0 && state.failures == 0 && state.lastOutcome != Outcome.SUPERSEDED) {
       state.notBefore = Math.min(state.notBefore, state.answeredAt + DEBOUNCE_MS);
     }
   }

@@ -1,5 +1,12 @@
 package dev.keepwarm.worker.admin;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Base64;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
 class GateTest {
   @Test
   void withNoTokenOnlyLoopbackByItsOwnNameIsAdmitted() {
@@ -11,6 +18,14 @@ class GateTest {
   @Test
   void theTokenIsABearerTokenOrAPassword() {
     Gate gate = new Gate("a:b", false);
-    assertThat(Stream.of("Bearer a:b", "Basic " + Base64.getEncoder().encodeToString("anyone:a:b".getBytes(UTF_8)), "Basic !", "Bearer a", null).map(header -> gate.admits(header, "any"))).containsExactly(true, true, false, false, false);
+    assertThat(
+            Stream.of(
+                    "Bearer a:b",
+                    "Basic " + Base64.getEncoder().encodeToString("anyone:a:b".getBytes(UTF_8)),
+                    "Basic !",
+                    "Bearer a",
+                    null)
+                .map(header -> gate.admits(header, "any")))
+        .containsExactly(true, true, false, false, false);
   }
 }

@@ -1,11 +1,28 @@
 package dev.keepwarm.worker.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.zip.GZIPOutputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 class MainTest {
   @TempDir Path folder;
   private final StringWriter output = new StringWriter();
 
   private int run(String... arguments) {
-    return Main.commandLine().setOut(new PrintWriter(output)).setErr(new PrintWriter(output, true)).execute(arguments);
+    return Main.commandLine()
+        .setOut(new PrintWriter(output))
+        .setErr(new PrintWriter(output, true))
+        .execute(arguments);
   }
 
   @Test
@@ -18,8 +35,15 @@ class MainTest {
 
   @Test
   void aMistakeExitsWithTwoAndNoStackTrace() throws IOException {
-    assertThat(run("worker", "-c", Files.writeString(folder.resolve("k.yaml"), "kafak: {}").toString())).isEqualTo(2);
-    assertThat(output.toString()).hasLineCount(1).contains("k.yaml:1: kafak: unknown setting; did you mean kafka?");
+    assertThat(
+            run(
+                "worker",
+                "-c",
+                Files.writeString(folder.resolve("k.yaml"), "kafak: {}").toString()))
+        .isEqualTo(2);
+    assertThat(output.toString())
+        .hasLineCount(1)
+        .contains("k.yaml:1: kafak: unknown setting; did you mean kafka?");
     assertThat(List.of(run(), run("nonsense"), run("check", "-c", "no-such-file"))).containsOnly(2);
   }
 
@@ -29,7 +53,21 @@ class MainTest {
     try (OutputStream out = new GZIPOutputStream(Files.newOutputStream(trace))) {
       out.write("time,key\n0,a\n400000,a\n".getBytes(UTF_8));
     }
-    assertThat(run("simulate", "--trace", trace.toString(), "--ttl", "300s", "--load", "500ms", "--json")).isZero();
-    assertThat(output.toString()).contains("{\"minReadsPerTtl\":null,\"repeatWaits\":1,\"loads\":2}", "{\"minReadsPerTtl\":1,", "{\"minReadsPerTtl\":0.25,");
+    assertThat(
+            run(
+                "simulate",
+                "--trace",
+                trace.toString(),
+                "--ttl",
+                "300s",
+                "--load",
+                "500ms",
+                "--json"))
+        .isZero();
+    assertThat(output.toString())
+        .contains(
+            "{\"minReadsPerTtl\":null,\"repeatWaits\":1,\"loads\":2}",
+            "{\"minReadsPerTtl\":1,",
+            "{\"minReadsPerTtl\":0.25,");
   }
 }

@@ -1,7 +1,18 @@
 package dev.keepwarm.worker.config;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.keepwarm.internal.Lifetime;
+import dev.keepwarm.worker.ConfigException;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 class WorkerConfigTest {
-  private static final String YAML = """
+  private static final String YAML =
+      """
       kafka:
         bootstrapServers: localhost:9092
       redis:
@@ -28,7 +39,8 @@ class WorkerConfigTest {
     CacheConfig cache = parse(YAML).cache("product");
     assertThat(cache.keys().prefix()).isEqualTo("product:");
     assertThat(cache.lifetime()).isEqualTo(new Lifetime(600_000, 60_000, 0, 0, 10_000));
-    assertThat(((OriginConfig.Jdbc) cache.origin().kind()).properties()).containsEntry("password", "a: #b ${c}");
+    assertThat(((OriginConfig.Jdbc) cache.origin().kind()).properties())
+        .containsEntry("password", "a: #b ${c}");
     assertThat(parse(YAML).admin().host()).isEqualTo("127.0.0.1");
   }
 
@@ -36,17 +48,30 @@ class WorkerConfigTest {
   void theWayItWasSavedChangesNothing() {
     WorkerConfig saved = parse("\ufeff" + YAML.replace("16", "\"16\"").replace("\n", "\r\n"));
     assertThat(saved.origins()).isEqualTo(parse(YAML).origins());
-    assertThat(saved.cache("product").lifetime()).isEqualTo(parse(YAML).cache("product").lifetime());
+    assertThat(saved.cache("product").lifetime())
+        .isEqualTo(parse(YAML).cache("product").lifetime());
   }
 
   @ParameterizedTest
-  @CsvSource({"90s,90000", "10m,600000", "1h30m,5400000", "PT10M,600000", "1.5 hours,5400000", "250ms,250", "30d,2592000000"})
+  @CsvSource({
+    "90s,90000",
+    "10m,600000",
+    "1h30m,5400000",
+    "PT10M,600000",
+    "1.5 hours,5400000",
+    "250ms,250",
+    "30d,2592000000"
+  })
   void durationsAreReadAsTyped(String typed, long millis) {
-    assertThat(parse(YAML.replace("10m", typed)).cache("product").lifetime().ttl()).isEqualTo(millis);
+    assertThat(parse(YAML.replace("10m", typed)).cache("product").lifetime().ttl())
+        .isEqualTo(millis);
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
       ttl: 10m | ttl: 600 | 15: caches.product.ttl: expected a duration with its unit
       ttl: 10m | tll: 10m | 15: caches.product.tll: unknown setting; did you mean ttl?
       ttl: 10m | ttl: 10m\\n    ttl: 5m | 16: caches.product.ttl: set twice; the first is on line 15
@@ -59,6 +84,9 @@ class WorkerConfigTest {
       = :key | = :id | 14: caches.product.query:
       """)
   void aMistakeHasItsLineItsSettingAndNoSecret(String right, String wrong, String message) {
-    assertThatThrownBy(() -> parse(YAML.replace(right, wrong.replace("\\n", "\n")))).isInstanceOf(ConfigException.class).hasMessageContaining("configuration:" + message).hasMessageNotContaining("hunter2");
+    assertThatThrownBy(() -> parse(YAML.replace(right, wrong.replace("\\n", "\n"))))
+        .isInstanceOf(ConfigException.class)
+        .hasMessageContaining("configuration:" + message)
+        .hasMessageNotContaining("hunter2");
   }
 }

@@ -1,9 +1,20 @@
 package dev.keepwarm.worker.invalidation;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
 /** The shapes that the test with a real connector does not produce. */
 class ChangeRecordTest {
   private static Set<List<String>> parts(String key, String value, String... columns) {
-    return new ChangeRecord(key.replace('\'', '"').getBytes(UTF_8), value == null ? null : value.replace('\'', '"').getBytes(UTF_8)).parts(List.of(columns));
+    return new ChangeRecord(
+            key.replace('\'', '"').getBytes(UTF_8),
+            value == null ? null : value.replace('\'', '"').getBytes(UTF_8))
+        .parts(List.of(columns));
   }
 
   @Test
@@ -13,7 +24,9 @@ class ChangeRecordTest {
 
   @Test
   void aChangedColumnInvalidatesBothKeys() {
-    assertThat(parts("{'id': 7}", "{'op':'u','before':{'slug':'old'},'after':{'slug':'new'}}", "slug")).containsExactly(List.of("old"), List.of("new"));
+    assertThat(
+            parts("{'id': 7}", "{'op':'u','before':{'slug':'old'},'after':{'slug':'new'}}", "slug"))
+        .containsExactly(List.of("old"), List.of("new"));
   }
 
   @Test
@@ -23,11 +36,20 @@ class ChangeRecordTest {
 
   @Test
   void theWrappersTypesAreDecoded() {
-    assertThat(parts("{'schema':{'fields':[{'field':'n','name':'org.apache.kafka.connect.data.Decimal','parameters':{'scale':'0'}},{'field':'day','name':'io.debezium.time.Date'}]},'payload':{'n':'Kg==','day':1}}", null, "n", "day")).containsExactly(List.of("42", "1970-01-02"));
+    assertThat(
+            parts(
+                "{'schema':{'fields':[{'field':'n','name':'org.apache.kafka.connect.data.Decimal','parameters':{'scale':'0'}},{'field':'day','name':'io.debezium.time.Date'}]},'payload':{'n':'Kg==','day':1}}",
+                null,
+                "n",
+                "day"))
+        .containsExactly(List.of("42", "1970-01-02"));
   }
 
   @Test
   void aDeleteWithoutTheColumnSaysWhatToSet() {
-    assertThatThrownBy(() -> parts("{'id': 7}", "{'op':'d','before':{'id':7,'slug':null},'after':null}", "slug")).hasMessageContaining("REPLICA IDENTITY FULL");
+    assertThatThrownBy(
+            () ->
+                parts("{'id': 7}", "{'op':'d','before':{'id':7,'slug':null},'after':null}", "slug"))
+        .hasMessageContaining("REPLICA IDENTITY FULL");
   }
 }

@@ -1,5 +1,45 @@
 package dev.keepwarm.worker.planner;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMillis;
+import static java.util.Comparator.comparingLong;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.keepwarm.internal.AccessEvent;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.policy.ModelValue;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.records.RebuildResult;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.PriorityQueue;
+import java.util.Properties;
+import java.util.Queue;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.serialization.StringDeserializer;
+import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.streams.StreamsConfig;
+import org.apache.kafka.streams.TopologyTestDriver;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 /** The whole topology on a virtual clock, with this test as its rebuilder. */
 class PlannerTopologyTest {
   private static final long TTL = 10_000;
@@ -9,23 +49,35 @@ class PlannerTopologyTest {
   private final MeterRegistry meters = new SimpleMeterRegistry();
   private final List<RebuildRequest> requests = new ArrayList<>();
   private final Map<String, ModelValue> redis = new HashMap<>();
-  private final Queue<RebuildResult> results = new PriorityQueue<>(comparingLong(RebuildResult::at));
-  private Function<RebuildRequest, RebuildResult> rebuilder = request -> value(request.key()).answer(request, now(), LOAD, TTL);
+  private final Queue<RebuildResult> results =
+      new PriorityQueue<>(comparingLong(RebuildResult::at));
+  private Function<RebuildRequest, RebuildResult> rebuilder =
+      request -> value(request.key()).answer(request, now(), LOAD, TTL);
   private long now = 1_800_000_000_000L;
   private TopologyTestDriver driver;
 
   @BeforeEach
   void start() {
-    WorkerConfig config = WorkerConfig.parse("""
+    WorkerConfig config =
+        WorkerConfig.parse(
+            """
         kafka: {bootstrapServers: "localhost:1"}
         redis: {url: "redis://localhost:1"}
         planner: {maxTrackedKeys: 100}
         origins: {db: {java: {}}}
         caches: {item: {origin: db, ttl: 10s, keyPattern: '[a-z0-9]+'}}
-        """, Map.of());
+        """,
+            Map.of());
     Properties settings = new Properties();
     settings.put(StreamsConfig.STATE_DIR_CONFIG, stateDir.toString());
-    driver = new TopologyTestDriver(PlannerTopology.build(config.namespace(), new PlannerShare(config, new Planner.Setup(Set.of(), 1, cache -> false), meters, this::now)), settings, Instant.ofEpochMilli(now));
+    driver =
+        new TopologyTestDriver(
+            PlannerTopology.build(
+                config.namespace(),
+                new PlannerShare(
+                    config, new Planner.Setup(Set.of(), 1, cache -> false), meters, this::now)),
+            settings,
+            Instant.ofEpochMilli(now));
   }
 
   @AfterEach
@@ -42,16 +94,26 @@ class PlannerTopologyTest {
   }
 
   private void send(String json, long at) {
-    driver.createInputTopic("keepwarm.access-events", new StringSerializer(), new StringSerializer()).pipeInput(null, json, at);
+    driver
+        .createInputTopic("keepwarm.access-events", new StringSerializer(), new StringSerializer())
+        .pipeInput(null, json, at);
     collect();
   }
 
   private void read(String key, String fields) {
-    send("{\"cache\":\"item\",\"key\":\"" + key + "\"" + (fields.isEmpty() ? "" : "," + fields) + "}", now);
+    send(
+        "{\"cache\":\"item\",\"key\":\""
+            + key
+            + "\""
+            + (fields.isEmpty() ? "" : "," + fields)
+            + "}",
+        now);
   }
 
   private List<String> output(String topic) {
-    return driver.createOutputTopic(topic, new StringDeserializer(), new StringDeserializer()).readValuesToList();
+    return driver
+        .createOutputTopic(topic, new StringDeserializer(), new StringDeserializer())
+        .readValuesToList();
   }
 
   private void collect() {
@@ -67,7 +129,10 @@ class PlannerTopologyTest {
       now += 50;
       while (!results.isEmpty() && results.peek().at() <= now) {
         RebuildResult result = results.remove();
-        driver.createInputTopic("keepwarm.rebuild-results", new StringSerializer(), new ByteArraySerializer()).pipeInput(result.id().toString(), Json.write(result), now);
+        driver
+            .createInputTopic(
+                "keepwarm.rebuild-results", new StringSerializer(), new ByteArraySerializer())
+            .pipeInput(result.id().toString(), Json.write(result), now);
       }
       driver.advanceWallClockTime(ofMillis(50));
       collect();
@@ -82,7 +147,9 @@ class PlannerTopologyTest {
   }
 
   private List<Long> gaps() {
-    return IntStream.range(1, requests.size()).mapToObj(i -> requests.get(i).at() - requests.get(i - 1).at()).toList();
+    return IntStream.range(1, requests.size())
+        .mapToObj(i -> requests.get(i).at() - requests.get(i - 1).at())
+        .toList();
   }
 
   private double gauge(String name) {
@@ -153,7 +220,12 @@ class PlannerTopologyTest {
 
   @Test
   void oldEventsMakeNoDemand() {
-    LongStream.of(3_600_000, 200_000, 31_000).forEach(age -> send("{\"cache\":\"item\",\"key\":\"k\",\"type\":\"missed\",\"count\":99999}", now - age));
+    LongStream.of(3_600_000, 200_000, 31_000)
+        .forEach(
+            age ->
+                send(
+                    "{\"cache\":\"item\",\"key\":\"k\",\"type\":\"missed\",\"count\":99999}",
+                    now - age));
     pass(TTL);
     assertThat(requests).isEmpty();
   }
@@ -173,15 +245,30 @@ class PlannerTopologyTest {
     read("NOT-IN-PATTERN", "\"count\":99");
     send("{\"cache\":\"item\"}", now);
     assertThat(requests).isEmpty();
-    assertThat(output("keepwarm.dead-letters")).singleElement().asString().contains("\"reason\":\"key is missing\"");
-    assertThat(Stream.of("unknown-cache", "key-refused", "malformed").map(reason -> meters.counter("keepwarm.events.dropped", "reason", reason).count())).containsOnly(1.0);
+    assertThat(output("keepwarm.dead-letters"))
+        .singleElement()
+        .asString()
+        .contains("\"reason\":\"key is missing\"");
+    assertThat(
+            Stream.of("unknown-cache", "key-refused", "malformed")
+                .map(reason -> meters.counter("keepwarm.events.dropped", "reason", reason).count()))
+        .containsOnly(1.0);
   }
 
   @Test
   void theRepartitionRecordKeepsItsLayout() {
-    TimedEvent event = new TimedEvent(new AccessEvent("item", "k", AccessEvent.Type.MISSED, 3, -2L, 7L, null), 258);
-    String stored = "0102" + "0000000000000102" + "00000003" + "00000007" + "fffffffffffffffe" + "8000000000000000";
+    TimedEvent event =
+        new TimedEvent(
+            new AccessEvent("item", "k", AccessEvent.Type.MISSED, 3, -2L, 7L, null), 258);
+    String stored =
+        "0102"
+            + "0000000000000102"
+            + "00000003"
+            + "00000007"
+            + "fffffffffffffffe"
+            + "8000000000000000";
     assertThat(HexFormat.of().formatHex(event.encode())).isEqualTo(stored);
-    assertThat(TimedEvent.decode(new KeyId("item", "k"), HexFormat.of().parseHex(stored))).isEqualTo(event);
+    assertThat(TimedEvent.decode(new KeyId("item", "k"), HexFormat.of().parseHex(stored)))
+        .isEqualTo(event);
   }
 }

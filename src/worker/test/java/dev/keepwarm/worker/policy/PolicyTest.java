@@ -1,6 +1,23 @@
 package dev.keepwarm.worker.policy;
 
+import static java.time.Duration.ofMillis;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.keepwarm.internal.AccessEvent;
+import dev.keepwarm.internal.Lifetime;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.records.RebuildResult;
+import java.time.Duration;
+import java.util.HexFormat;
+import java.util.List;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.LongRange;
+import net.jqwik.api.constraints.Size;
+import org.junit.jupiter.api.Test;
 
 class PolicyTest {
   private static final long NOW = 1_800_000_000_000L;
@@ -10,28 +27,58 @@ class PolicyTest {
   }
 
   @Property(seed = "1", tries = 500)
-  void theLeadKeepsItsBounds(@ForAll @LongRange(min = 1_000, max = 2_592_000_000L) long ttl, @ForAll @LongRange(min = 1, max = 1_000) long loadMs, @ForAll @IntRange(min = 1, max = 10_000_000) int reads) {
+  void theLeadKeepsItsBounds(
+      @ForAll @LongRange(min = 1_000, max = 2_592_000_000L) long ttl,
+      @ForAll @LongRange(min = 1, max = 1_000) long loadMs,
+      @ForAll @IntRange(min = 1, max = 10_000_000) int reads) {
     KeyState state = new KeyState();
     Policy policy = policy(ttl);
-    policy.onEvent(state, new AccessEvent("c", "k", AccessEvent.Type.ACCESSED, reads, null, loadMs, null), NOW, NOW);
+    policy.onEvent(
+        state,
+        new AccessEvent("c", "k", AccessEvent.Type.ACCESSED, reads, null, loadMs, null),
+        NOW,
+        NOW);
     long floor = 2 * loadMs + 500;
-    assertThat(policy.lead(state, NOW)).isBetween(Math.max(floor, Math.min(ttl / 10, 30_000)), Math.max(floor, ttl / 2));
+    assertThat(policy.lead(state, NOW))
+        .isBetween(Math.max(floor, Math.min(ttl / 10, 30_000)), Math.max(floor, ttl / 2));
   }
 
   @Property(seed = "2", tries = 300)
-  void theRateDoesNotDependOnTheOrderOfEvents(@ForAll @Size(min = 1, max = 30) List<@LongRange(max = 100_000) Long> ages) {
+  void theRateDoesNotDependOnTheOrderOfEvents(
+      @ForAll @Size(min = 1, max = 30) List<@LongRange(max = 100_000) Long> ages) {
     Demand demand = policy(10_000).demand();
     KeyState state = new KeyState();
     ages.forEach(age -> demand.count(state, 3, NOW - age));
-    assertThat(demand.rate(state, NOW)).isCloseTo(ages.stream().mapToDouble(age -> 3 * Math.exp(-age / 40_000.0)).sum() / 40_000, org.assertj.core.data.Percentage.withPercentage(0.01));
+    assertThat(demand.rate(state, NOW))
+        .isCloseTo(
+            ages.stream().mapToDouble(age -> 3 * Math.exp(-age / 40_000.0)).sum() / 40_000,
+            org.assertj.core.data.Percentage.withPercentage(0.01));
   }
 
   @Test
   void versionOneOfTheStateKeepsItsLayout() {
-    byte[] stored = HexFormat.of().parseHex("010a0306" + "42c80000" + "43480000" + "000001a3185c5000" + "000001a3185c7710" + "000001a3185c7711" + "000001a3185c4f00" + "646f776e");
+    byte[] stored =
+        HexFormat.of()
+            .parseHex(
+                "010a0306"
+                    + "42c80000"
+                    + "43480000"
+                    + "000001a3185c5000"
+                    + "000001a3185c7710"
+                    + "000001a3185c7711"
+                    + "000001a3185c4f00"
+                    + "646f776e");
     KeyState state = new KeyState();
     assertThat(state.decode(stored)).isTrue();
-    assertThat(List.of(state.reads, state.loadMs, state.lastReadAt, state.suspect, state.lastOutcome, state.lastError)).containsExactly(100f, 200f, NOW, true, Outcome.FAILED, "down");
+    assertThat(
+            List.of(
+                state.reads,
+                state.loadMs,
+                state.lastReadAt,
+                state.suspect,
+                state.lastOutcome,
+                state.lastError))
+        .containsExactly(100f, 200f, NOW, true, Outcome.FAILED, "down");
     assertThat(state.encode()).isEqualTo(stored);
     stored[0] = 99;
     assertThat(new KeyState().decode(stored)).isFalse();
@@ -44,7 +91,10 @@ class PolicyTest {
     policy.demand().count(state, 100, NOW);
     RebuildRequest request = policy.request(new KeyId("c", "k"), state, NOW);
     policy.onEvent(state, AccessEvent.invalidated("c", "k"), NOW + 20, NOW + 20);
-    policy.onResult(state, RebuildResult.settled(request, Outcome.REBUILT, NOW + 10, 600_000, 5, 10L), NOW + 30);
+    policy.onResult(
+        state,
+        RebuildResult.settled(request, Outcome.REBUILT, NOW + 10, 600_000, 5, 10L),
+        NOW + 30);
     assertThat(policy.dueAt(state, NOW + 30, NOW + 30)).isLessThan(NOW + 1_000);
   }
 }

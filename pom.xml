@@ -20,6 +20,7 @@
     <module>src/client</module>
     <module>src/worker</module>
     <module>src/dev</module>
+    <module>src/spring</module>
   </modules>
 
   <properties>

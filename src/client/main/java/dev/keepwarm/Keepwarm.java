@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.keepwarm.internal.Limits;
 import dev.keepwarm.internal.Namespace;
 import dev.keepwarm.internal.redis.RedisClients;
+import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
@@ -89,6 +90,11 @@ public final class Keepwarm implements AutoCloseable {
 
     /** The application's own Cluster client. Turn its topology refresh on. */
     public Builder redis(RedisClusterClient client) {
+      return borrow(RedisClients.Connector.borrowing(client));
+    }
+
+    /** The application's own client of either kind, asked for again on each reconnect. */
+    public Builder redis(Supplier<? extends AbstractRedisClient> client) {
       return borrow(RedisClients.Connector.borrowing(client));
     }
 

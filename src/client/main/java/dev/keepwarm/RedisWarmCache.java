@@ -118,7 +118,35 @@ final class RedisWarmCache<V> implements WarmCache<V> {
   }
 
   @Override
+  public CompletableFuture<@Nullable V> getAsync(String key, Loader<? extends V> loader) {
+    return readAsync(List.of(key), Sources.of(requireNonNull(loader, "loader"), codec))
+        .thenApply(values -> values.get(key));
+  }
+
+  @Override
+  public @Nullable V getIfPresent(String key) {
+    List<Lookup<V>> one = begin(List.of(key), System.nanoTime());
+    return present(one, fetch(one).join());
+  }
+
+  @Override
+  public CompletableFuture<@Nullable V> getIfPresentAsync(String key) {
+    List<Lookup<V>> one = begin(List.of(key), System.nanoTime());
+    return fetch(one).thenApplyAsync(replies -> present(one, replies), services.callbacks);
+  }
+
+  private @Nullable V present(List<Lookup<V>> one, List<byte @Nullable []> replies) {
+    stats.misses.add(accept(one, replies).size());
+    return one.get(0).value;
+  }
+
+  @Override
   public CompletableFuture<Map<String, V>> getAllAsync(Collection<String> keys) {
+    return readAsync(keys, null);
+  }
+
+  private CompletableFuture<Map<String, V>> readAsync(
+      Collection<String> keys, GuardedLoad.@Nullable Source own) {
     long startedAt = System.nanoTime();
     LoadChain chain = LoadChain.current();
     List<Lookup<V>> all = begin(keys, startedAt);
@@ -133,7 +161,7 @@ final class RedisWarmCache<V> implements WarmCache<V> {
                   new Read(
                       startedAt,
                       settings.readTimeout(),
-                      sourceFor(missed),
+                      own == null ? sourceFor(missed) : own,
                       isBulk(missed),
                       services.callbacks,
                       false,

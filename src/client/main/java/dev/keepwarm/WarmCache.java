@@ -30,6 +30,16 @@ public interface WarmCache<V> {
   /** As {@link #get(String)}, without blocking. Never completes on one of Lettuce's threads. */
   CompletableFuture<@Nullable V> getAsync(String key);
 
+  /** As {@link #getAsync(String)}, with this loader for a miss. It runs on the cache's threads. */
+  CompletableFuture<@Nullable V> getAsync(String key, Loader<? extends V> loader);
+
+  /**
+   * The value if Redis has one to serve, or null. It counts as a read, but never waits for a load.
+   */
+  @Nullable V getIfPresent(String key);
+
+  CompletableFuture<@Nullable V> getIfPresentAsync(String key);
+
   /**
    * The values in the order of their keys, without those that have no row. Hits take one round trip
    * per node. The missing keys that this call can lock go to the bulk loader in one call.

@@ -15,6 +15,7 @@ import io.lettuce.core.RedisCredentials;
 import io.lettuce.core.RedisURI;
 import java.time.Duration;
 import java.util.HexFormat;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.slf4j.Logger;
@@ -34,10 +35,7 @@ public final class DevCommand extends WorkerCommand implements Main.Extension {
     if (config.redis().cluster()
         || redis.isSsl()
         || redis.getHost() == null
-        || !config
-            .kafka()
-            .properties()
-            .getOrDefault("security.protocol", "PLAINTEXT")
+        || !Objects.toString(config.kafka().properties().get("security.protocol"), "PLAINTEXT")
             .equals("PLAINTEXT")) {
       throw new ConfigException(
           "dev runs one plain Redis and one plain Kafka; use worker for Cluster, Sentinel, TLS or SASL");

@@ -43,6 +43,21 @@ public final class RedisClients {
           () -> {});
     }
 
+    /** Asks for the client each time that it connects. */
+    public static Connector borrowing(Supplier<? extends AbstractRedisClient> clients) {
+      return new Connector(
+          () -> {
+            AbstractRedisClient client = clients.get();
+            return (client instanceof RedisClusterClient nodes
+                    ? borrowing(nodes)
+                    : borrowing((RedisClient) client, null))
+                .open()
+                .get();
+          },
+          clients.get() instanceof RedisClusterClient,
+          () -> {});
+    }
+
     public static Connector borrowing(RedisClusterClient client) {
       return new Connector(
           () -> {

@@ -31,7 +31,7 @@ public record WorkerConfig(
     Map<String, OriginConfig> origins,
     Map<String, CacheConfig> caches) {
 
-  public record Kafka(String bootstrapServers, Map<String, String> properties) {
+  public record Kafka(String bootstrapServers, Map<String, ?> properties) {
     @Override
     public String toString() {
       return bootstrapServers;
@@ -87,6 +87,11 @@ public record WorkerConfig(
           "no cache is named " + Text.quote(name) + "; " + Setting.suggest(name, caches.keySet()));
     }
     return cache;
+  }
+
+  public WorkerConfig withKafka(Kafka other) {
+    return new WorkerConfig(
+        namespace, other, redis, admin, stateDir, topics, planner, origins, caches);
   }
 
   public List<CacheConfig> cachesOf(OriginConfig origin) {

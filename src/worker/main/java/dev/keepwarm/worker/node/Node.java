@@ -74,7 +74,16 @@ public final class Node implements AutoCloseable {
 
   public static Node start(
       WorkerConfig config, Map<String, Origin.Fetcher> supplied, @Nullable MeterRegistry meters) {
-    Node node = new Node(config, supplied, meters);
+    return start(config, null, supplied, meters);
+  }
+
+  /** With a connector, the configuration's Redis address is not used. */
+  public static Node start(
+      WorkerConfig config,
+      RedisClients.@Nullable Connector borrowed,
+      Map<String, Origin.Fetcher> supplied,
+      @Nullable MeterRegistry meters) {
+    Node node = new Node(config, borrowed, supplied, meters);
     try {
       node.begin();
       return node;
@@ -86,11 +95,12 @@ public final class Node implements AutoCloseable {
 
   private Node(
       WorkerConfig config,
+      RedisClients.@Nullable Connector borrowed,
       Map<String, Origin.Fetcher> supplied,
       @Nullable MeterRegistry usersMeters) {
     origins = new Origins(config, supplied);
     String name = newName();
-    RedisClients.Connector connector = config.redis().connector();
+    RedisClients.Connector connector = borrowed == null ? config.redis().connector() : borrowed;
     new JvmMemoryMetrics().bindTo(prometheus);
     shared =
         new Shared(

@@ -1,0 +1,14 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "keepwarm.name" . }}
+  labels:
+    {{- include "keepwarm.labels" . | nindent 4 }}
+    app.kubernetes.io/component: worker
+spec:
+  clusterIP: None
+  # A worker that is not ready is the one whose metrics and status are wanted.
+  publishNotReadyAddresses: true
+  selector: {{- include "keepwarm.selector" . | nindent 4 }}
+  ports:
+    - {name: admin, port: {{ .Values.admin.port }}, targetPort: admin}

@@ -1,0 +1,113 @@
+image:
+  # Build it from the Dockerfile, and push it to your own registry.
+  repository: keepwarm
+  # The chart's appVersion by default.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# The worker's configuration, as docs/configuration.md gives it. kafka, redis, origins and caches
+# are required. Write secrets as ${NAME}, and supply them below. The chart sets admin and stateDir.
+config: {}
+
+# Existing Secrets whose keys become environment variables.
+envFromSecrets: []
+# Existing Secrets that are mounted at /etc/keepwarm-secrets/NAME, such as a private CA.
+mountSecrets: []
+env: []
+
+admin:
+  port: 8080
+  # The status page is refused without a token.
+  tokenSecret:
+    name: ""
+    key: token
+
+# The heap is the memory limit less 448 MiB, which RocksDB, buffers, threads and the JVM take.
+# A million keys in demand need a heap of 512 MiB.
+resources:
+  requests:
+    cpu: 500m
+    memory: 1Gi
+  limits:
+    memory: 1Gi
+javaOptions: ""
+
+# A worker stops within 35 s, of which running loads get 15 s.
+terminationGracePeriodSeconds: 45
+
+# The planner's state can be restored from Kafka, so a volume only makes a restart faster.
+state:
+  # With true, the workers are a StatefulSet with a volume each.
+  persistent: false
+  size: 2Gi
+  storageClass: ""
+
+# Images with loaders or JDBC drivers. Each needs cp; the files in its folder join the class path.
+#   - {image: example/loaders:1, path: /jars}
+extraJars: []
+
+topicsJob:
+  # Creates the topics before each install and upgrade, so that the workers need no right to.
+  enabled: false
+  # Secrets for the job alone. Their variables override the workers'.
+  envFromSecrets: []
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+# Spreads the workers over these topologies, where the cluster can.
+spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+priorityClassName: ""
+serviceAccountName: ""
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  seccompProfile:
+    type: RuntimeDefault
+
+autoscaling:
+  # none, hpa or keda. Both scale on the planner's lag: an origin's limits hold for the whole
+  # fleet, so more workers would not shorten a rebuilder's.
+  kind: none
+  # Never zero: with no worker, no timer fires.
+  minReplicas: 2
+  # Lowered to the number of partitions.
+  maxReplicas: 6
+  lagPerWorker: 50000
+  hpa:
+    # An external metric with a consumergroup label, as kafka_exporter's is through an adapter.
+    metric: kafka_consumergroup_lag
+  keda:
+    # config.kafka.bootstrapServers by default. KEDA's own pod must be able to resolve them.
+    bootstrapServers: ""
+    # The name of a TriggerAuthentication, for SASL or TLS.
+    authentication: ""
+
+serviceMonitor:
+  enabled: false
+  interval: 15s
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
+networkPolicy:
+  enabled: false
+  # Who may reach the admin port. With none, the pods of this namespace.
+  from: []
+  # With any rules here, all other outgoing traffic but DNS is refused.
+  egress: []

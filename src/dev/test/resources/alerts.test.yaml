@@ -1,0 +1,116 @@
+# Each alert is quiet on a healthy fleet, and fires once its fault has lasted.
+rule_files: [../../../../helm/keepwarm/files/alerts.yaml]
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_redis_up{job="k"}', values: 1x5 stale}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmFleetDown",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmFleetDown",alertstate="firing",job="k",severity="critical"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_kafka_up{job="k",instance="w"}', values: 1x5 0x30}
+      - {series: 'keepwarm_redis_up{job="k",instance="w"}', values: 1x40}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmServerUnreachable",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmServerUnreachable",alertstate="firing",job="k",severity="critical",instance="w"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_lag_seconds{job="k",group="k.planner"}', values: 1x5 60x30}
+      - {series: 'keepwarm_lag_seconds{job="k",group="k.invalidator.after-60000ms"}', values: 60x40}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmLagHigh",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmLagHigh",alertstate="firing",job="k",severity="warning",group="k.planner"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_lag_seconds{job="k",group="k.invalidator"}', values: 0x5 20x30}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmInvalidationsDelayed",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmInvalidationsDelayed",alertstate="firing",job="k",severity="critical",group="k.invalidator"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_origin_breaker_open{job="k",origin="db"}', values: 0x5 1x30}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmBreakerOpen",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmBreakerOpen",alertstate="firing",job="k",severity="warning",origin="db"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_rebuilds_total{job="k",cache="c",outcome="failed"}', values: 0x5 0+50x30}
+      - {series: 'keepwarm_rebuilds_total{job="k",cache="c",outcome="rebuilt"}', values: 0+100x40}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmRebuildsFailing",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmRebuildsFailing",alertstate="firing",job="k",severity="warning",cache="c"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_rebuilds_total{job="k",cache="c",outcome="shed"}', values: 0x5 0+50x30}
+      - {series: 'keepwarm_rebuilds_total{job="k",cache="c",outcome="rebuilt"}', values: 0+100x40}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmShedding",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmShedding",alertstate="firing",job="k",severity="warning",cache="c"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_rebuilds_late_total{job="k",cache="c"}', values: 0x5 0+50x30}
+      - {series: 'keepwarm_rebuilds_total{job="k",cache="c",outcome="rebuilt"}', values: 0+100x40}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmRebuildsLate",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmRebuildsLate",alertstate="firing",job="k",severity="warning",cache="c"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_keys_evicted_total{job="k",cache="c"}', values: 0x5 0+50x30}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmTooManyKeys",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmTooManyKeys",alertstate="firing",job="k",severity="warning"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_events_dropped_total{job="k",reason="malformed"}', values: 0x5 0+50x30}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmEventsDropped",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmEventsDropped",alertstate="firing",job="k",severity="warning",reason="malformed"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_client_dropped_reports_total{job="k",cache="c"}', values: 0x5 0+50x30}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmReportsDropped",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmReportsDropped",alertstate="firing",job="k",severity="warning",cache="c"}'}
+  - interval: 1m
+    input_series:
+      - {series: 'keepwarm_paused{job="k",cache="c"}', values: 0x5 1x90}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS', exp_samples: []}
+      - eval_time: 80m
+        expr: 'ALERTS{alertname="KeepwarmPaused",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmPaused",alertstate="firing",job="k",severity="info",cache="c"}'}

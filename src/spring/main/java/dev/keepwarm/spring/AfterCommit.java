@@ -1,0 +1,118 @@
+package dev.keepwarm.spring;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Holds a transaction's puts and evictions back until it has committed. */
+final class AfterCommit implements TransactionSynchronization {
+  private static final int MAX_HELD = 100_000;
+
+  /** A key, or with null a whole cache. */
+  private record Target(SharedCache cache, @Nullable String key) {
+    void evict() {
+      if (key == null) {
+        cache.warm.clear();
+      } else {
+        cache.warm.invalidate(key);
+      }
+    }
+  }
+
+  private final Map<Target, Runnable> writes = new LinkedHashMap<>();
+
+  /** Keys that were loaded from what this transaction sees, which nobody else may ever see. */
+  private final Set<Target> loaded = new HashSet<>();
+
+  private static @Nullable AfterCommit current(boolean create) {
+    if (!TransactionSynchronizationManager.isSynchronizationActive()
+        || !TransactionSynchronizationManager.isActualTransactionActive()) {
+      return null;
+    }
+    for (TransactionSynchronization other :
+        TransactionSynchronizationManager.getSynchronizations()) {
+      if (other instanceof AfterCommit own) {
+        return own;
+      }
+    }
+    if (!create) {
+      return null;
+    }
+    AfterCommit own = new AfterCommit();
+    TransactionSynchronizationManager.registerSynchronization(own);
+    return own;
+  }
+
+  /** Holds a write back, and returns false if there is no transaction to wait for. */
+  static boolean hold(SharedCache cache, @Nullable String key, Runnable write) {
+    AfterCommit own = current(true);
+    if (own == null) {
+      return false;
+    }
+    Target all = new Target(cache, null);
+    if (own.writes.size() >= MAX_HELD) {
+      own.writes.remove(all);
+      own.writes.put(all, all::evict);
+    } else {
+      own.writes.remove(new Target(cache, key));
+      own.writes.put(new Target(cache, key), write);
+    }
+    return true;
+  }
+
+  /**
+   * Whether this transaction has changed the key, so that Redis has nothing that it should read.
+   */
+  static boolean hasChanged(SharedCache cache, String key) {
+    AfterCommit own = current(false);
+    return own != null
+        && (own.writes.containsKey(new Target(cache, key))
+            || own.writes.containsKey(new Target(cache, null)));
+  }
+
+  static void evictOnRollback(SharedCache cache, String key) {
+    AfterCommit own =
+        TransactionSynchronizationManager.isCurrentTransactionReadOnly() ? null : current(true);
+    if (own != null) {
+      own.loaded.add(new Target(cache, own.loaded.size() < MAX_HELD ? key : null));
+    }
+  }
+
+  /** Tries every write, even after one has failed, and then throws the first failure. */
+  @Override
+  public void afterCommit() {
+    List<Runnable> due = List.copyOf(writes.values());
+    writes.clear();
+    RuntimeException failure = null;
+    for (Runnable write : due) {
+      try {
+        write.run();
+      } catch (RuntimeException e) {
+        failure = requireNonNullElse(failure, e);
+      }
+    }
+    if (failure != null) {
+      throw failure;
+    }
+  }
+
+  @Override
+  public void afterCompletion(int status) {
+    if (status == STATUS_COMMITTED) {
+      // What other callbacks added after the commit.
+      afterCommit();
+      return;
+    }
+    loaded.forEach(Target::evict);
+    if (status == STATUS_UNKNOWN) {
+      writes.keySet().forEach(Target::evict);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package dev.keepwarm.spring;
+
+import dev.keepwarm.CacheBuilder;
+import dev.keepwarm.Keepwarm;
+import dev.keepwarm.Loader;
+import dev.keepwarm.WarmCache;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What every view of one cache shares. */
+final class SharedCache {
+  private static final int MAX_UNCACHEABLE = 10_000;
+
+  final CacheSetup setup;
+  final Values values;
+  final WarmCache<Values.Stored> warm;
+
+  /** Null if the cache cannot be rebuilt. */
+  final @Nullable Loader<Values.Stored> rebuild;
+
+  /**
+   * Keys whose last call gave nothing to cache. Waiting for another's call would only delay their
+   * own.
+   */
+  final Map<String, Boolean> uncacheable =
+      Collections.synchronizedMap(
+          new LinkedHashMap<>() {
+            @Override
+            protected boolean removeEldestEntry(Map.Entry<String, Boolean> eldest) {
+              return size() > MAX_UNCACHEABLE;
+            }
+          });
+
+  SharedCache(Keepwarm keepwarm, CacheSetup setup, Values values, @Nullable Loader<Object> loader) {
+    this.setup = setup;
+    this.values = values;
+    rebuild =
+        loader == null
+            ? null
+            : key -> {
+              Object value = loader.load(key);
+              return value == null ? null : values.store(value, values.usualType());
+            };
+    CacheBuilder<Values.Stored> builder = setup.builder(keepwarm, values);
+    warm = (rebuild == null ? builder : builder.loader(rebuild)).build();
+  }
+}

@@ -21,6 +21,7 @@
     <module>src/worker</module>
     <module>src/dev</module>
     <module>src/spring</module>
+    <module>src/bench</module>
   </modules>
 
   <properties>
@@ -220,7 +221,7 @@
       <!-- Spotless and Error Prone on all code, NullAway on source alone. -->
       <id>lint</id>
       <properties>
-        <errorprone>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode -Xep:ArrayRecordComponent:OFF</errorprone>
+        <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:ArrayRecordComponent:OFF</errorprone>
       </properties>
       <build>
         <plugins>

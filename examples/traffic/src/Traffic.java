@@ -1,4 +1,4 @@
-package .work.main.examples.traffic.src;
+package example;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -17,30 +17,42 @@ import java.util.List;
 import java.util.Random;
 import org.jspecify.annotations.NullMarked;
 
-/** Reads the caches of compose/keepwarm.yaml a few hundred times a second, and serves its metrics. */
+/**
+ * Reads the caches of compose/keepwarm.yaml a few hundred times a second, and serves its metrics.
+ */
 @NullMarked
 public final class Traffic {
   private static final List<String> CATEGORIES = List.of("books", "garden", "kitchen", "toys");
-  private static final PrometheusMeterRegistry METERS = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+  private static final PrometheusMeterRegistry METERS =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
 
   private Traffic() {}
 
   public static void main(String[] arguments) throws IOException, InterruptedException {
     System.setProperty("logback.configurationFile", "dev/keepwarm/worker/cli/logback.xml");
-    Keepwarm keepwarm = Keepwarm.builder().redis(env("REDIS_URL", "redis://localhost:6379")).kafka(env("KAFKA_SERVERS", "localhost:9092")).build();
+    Keepwarm keepwarm =
+        Keepwarm.builder()
+            .redis(env("REDIS_URL", "redis://localhost:6379"))
+            .kafka(env("KAFKA_SERVERS", "localhost:9092"))
+            .build();
     // With no loader, a miss waits for the fleet.
-    WarmCache<String> products = measured(keepwarm.cache("product", Codec.text()).ttl(Duration.ofSeconds(10)));
-    WarmCache<String> bestsellers = measured(keepwarm.cache("bestsellers", Codec.text()).ttl(Duration.ofSeconds(15)));
+    WarmCache<String> products =
+        measured(keepwarm.cache("product", Codec.text()).ttl(Duration.ofSeconds(10)));
+    WarmCache<String> bestsellers =
+        measured(keepwarm.cache("bestsellers", Codec.text()).ttl(Duration.ofSeconds(15)));
     // The fleet only observes this one, so it has a loader.
-    WarmCache<String> searches = measured(keepwarm.cache("search", Codec.text()).ttl(Duration.ofSeconds(10)).loader(word -> "0"));
+    WarmCache<String> searches =
+        measured(
+            keepwarm.cache("search", Codec.text()).ttl(Duration.ofSeconds(10)).loader(word -> "0"));
     serveMetrics();
 
     Random random = new Random();
     while (true) {
       // Each tenfold range of ids gets the same share of reads, as under Zipf's law.
-      var product = products.getAsync(Integer.toString((int) Math.pow(5_000, random.nextDouble())));
-      var list = bestsellers.getAsync(CATEGORIES.get(random.nextInt(CATEGORIES.size())));
-      var search = searches.getAsync(Integer.toString(random.nextInt(50)));
+      var unusedProduct =
+          products.getAsync(Integer.toString((int) Math.pow(5_000, random.nextDouble())));
+      var unusedList = bestsellers.getAsync(CATEGORIES.get(random.nextInt(CATEGORIES.size())));
+      var unusedSearch = searches.getAsync(Integer.toString(random.nextInt(50)));
       Thread.sleep(5);
     }
   }
@@ -52,15 +64,21 @@ public final class Traffic {
   }
 
   private static void serveMetrics() throws IOException {
-    HttpServer server = HttpServer.create(new InetSocketAddress(env("METRICS_HOST", "127.0.0.1"), Integer.parseInt(env("METRICS_PORT", "8081"))), 0);
-    server.createContext("/metrics", exchange -> {
-      try (exchange) {
-        byte[] body = METERS.scrape().getBytes(UTF_8);
-        exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
-        exchange.sendResponseHeaders(200, body.length);
-        exchange.getResponseBody().write(body);
-      }
-    });
+    HttpServer server =
+        HttpServer.create(
+            new InetSocketAddress(
+                env("METRICS_HOST", "127.0.0.1"), Integer.parseInt(env("METRICS_PORT", "8081"))),
+            0);
+    server.createContext(
+        "/metrics",
+        exchange -> {
+          try (exchange) {
+            byte[] body = METERS.scrape().getBytes(UTF_8);
+            exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
+            exchange.sendResponseHeaders(200, body.length);
+            exchange.getResponseBody().write(body);
+          }
+        });
     server.start();
   }
 

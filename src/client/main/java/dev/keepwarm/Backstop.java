@@ -46,7 +46,7 @@ final class Backstop {
   void onHit(String key, ReadTable.Entry entry, long ttl) {
     Lifetime lifetime = settings.lifetime();
     long remaining = ttl == -1 ? 0 : ttl - lifetime.staleWindow();
-    double loadMs = loads.loadMs();
+    double loadMs = loads.loadMs(key);
     if (remaining > XFetch.backstopZone(lifetime.ttl(), loadMs)) {
       return;
     }
@@ -59,7 +59,8 @@ final class Backstop {
     }
     if (XFetch.fires(
         remaining, lifetime.ttl(), loadMs, 1 - ThreadLocalRandom.current().nextDouble())) {
-      rebuild(key, new Due(Due.Role.LOADER, remaining + 1, 0));
+      // The remembered expiry is early by as long as its PTTL took to reach Redis.
+      rebuild(key, new Due(Due.Role.LOADER, remaining + lifetime.ttl() / 20, 0));
     }
   }
 
@@ -122,7 +123,7 @@ final class Backstop {
     @Override
     public void declined(Claim claim, long askedAt) {
       if (claim instanceof Claim.Present present) {
-        table.learn(key, ReadTable.Probe.of(present.ttl(), askedAt), null, false);
+        table.learn(key, new ReadTable.Probe(present.ttl(), askedAt), null, false);
       }
       rest();
     }

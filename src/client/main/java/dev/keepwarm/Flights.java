@@ -158,7 +158,7 @@ final class Flights {
           unusableExpiry = present.expiresAt();
           advance(List.of(this), read);
         } else {
-          table.learn(key, ReadTable.Probe.of(present.ttl(), askedAt), null, false);
+          table.learn(key, new ReadTable.Probe(present.ttl(), askedAt), null, false);
           end(new Answer.Value(present.value(), askedAt, waited));
         }
       } else if (claim instanceof Claim.Absent) {

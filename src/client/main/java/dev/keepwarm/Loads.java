@@ -20,8 +20,10 @@ import io.lettuce.core.RedisException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -34,6 +36,7 @@ import org.slf4j.LoggerFactory;
 final class Loads {
   static final int MAX_WAITING_KEYS = 100_000;
 
+  private static final int MAX_SLOW_KEYS = 10_000;
   private static final Logger log = LoggerFactory.getLogger(Loads.class);
 
   /** A key that wants a load. Exactly one of its methods is called. */
@@ -59,6 +62,7 @@ final class Loads {
   private final ThreadPoolExecutor pool;
   private final Semaphore permits;
   private final Throttle warnings = new Throttle();
+  private final Map<String, Long> slowKeys = new ConcurrentHashMap<>();
   private volatile double ownLoadMs;
 
   Loads(
@@ -78,9 +82,22 @@ final class Loads {
     permits = new Semaphore(settings.maxConcurrentLoads(), true);
   }
 
-  /** δ: the larger of what this process and the workers have measured. */
-  double loadMs() {
-    return Math.max(ownLoadMs, (double) fleet.loadMs(settings.name()));
+  /** δ: the most that this process and the workers have measured, for this key or typically. */
+  double loadMs(String key) {
+    return Math.max(
+        ownLoadMs,
+        (double) Math.max(fleet.loadMs(settings.name()), slowKeys.getOrDefault(key, 0L)));
+  }
+
+  private void measured(String key, long loadMs) {
+    ownLoadMs = XFetch.blend(ownLoadMs, (double) loadMs);
+    if (slowKeys.size() >= MAX_SLOW_KEYS) {
+      slowKeys.clear();
+    }
+    slowKeys.compute(
+        key,
+        (same, before) ->
+            (double) loadMs > XFetch.delta(settings.lifetime().ttl(), 0) ? loadMs : null);
   }
 
   /** Whether loads are queueing for a thread. */
@@ -209,11 +226,11 @@ final class Loads {
 
   private void finish(Ticket ticket, Loaded result, boolean background) {
     if (result instanceof Loaded.Answered answered) {
-      ownLoadMs = XFetch.blend(ownLoadMs, (double) answered.loadMs());
+      measured(ticket.key(), answered.loadMs());
       boolean present = answered.write() == Loaded.Write.STORED && answered.value() != null;
       table.learn(
           ticket.key(),
-          ReadTable.Probe.of(present ? answered.ttl() : -2, answered.asOf()),
+          new ReadTable.Probe(present ? answered.ttl() : -2, answered.asOf()),
           answered.loadMs(),
           !background);
     }

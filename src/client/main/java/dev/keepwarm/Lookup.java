@@ -72,7 +72,7 @@ final class Lookup<V> {
   boolean accept(byte @Nullable [] bytes) {
     if (probing != null) {
       ttl = probing.join();
-      entry.probe = ReadTable.Probe.of(ttl, startedAt);
+      entry.probe = new ReadTable.Probe(ttl, startedAt);
     }
     if (bytes == null) {
       return false;

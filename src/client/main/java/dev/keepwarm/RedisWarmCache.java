@@ -42,7 +42,13 @@ final class RedisWarmCache<V> implements WarmCache<V> {
     this.codec = codec;
     link = services.link;
     CacheStore store = new CacheStore(link, services.timer, settings.store());
-    table = new ReadTable(settings.name(), services.reporter, stats.droppedReports);
+    table =
+        new ReadTable(
+            settings.name(),
+            settings.lifetime(),
+            services.reporter,
+            stats.droppedReports,
+            System::nanoTime);
     loads = new Loads(settings, store, services.fleet, table, stats);
     writes = new Writes(services, settings, store, table);
     Backstop backstop = new Backstop(settings, store, loads, table, services.timer);
@@ -50,7 +56,7 @@ final class RedisWarmCache<V> implements WarmCache<V> {
     misses =
         new Miss.Context<>(
             settings, codec, store, new Flights(store, loads, table, services.timer), stats);
-    Threads.every(services.housekeeping, ReadTable.windowMs(settings.lifetime()), table::flush);
+    Threads.every(services.housekeeping, table.windowMs(), () -> table.flush(false));
   }
 
   @Override
@@ -289,6 +295,6 @@ final class RedisWarmCache<V> implements WarmCache<V> {
   void close() {
     loads.close();
     writes.close();
-    table.flush();
+    table.flush(true);
   }
 }

@@ -28,12 +28,28 @@ public class Pages {
   @Cacheable(cacheNames = "page", sync = true)
   public Optional<Page> page(String tenant, String locale, long id) {
     assembled.increment();
-    Optional<String> name = database.sql("select name from catalog.text where id = ? and locale = ?").params(id, locale).query(String.class).optional();
-    Optional<BigDecimal> price = database.sql("select amount from catalog.price where tenant = ? and id = ?").params(tenant, id).query(BigDecimal.class).optional();
+    Optional<String> name =
+        database
+            .sql("select name from catalog.text where id = ? and locale = ?")
+            .params(id, locale)
+            .query(String.class)
+            .optional();
+    Optional<BigDecimal> price =
+        database
+            .sql("select amount from catalog.price where tenant = ? and id = ?")
+            .params(tenant, id)
+            .query(BigDecimal.class)
+            .optional();
     if (name.isEmpty() || price.isEmpty()) {
       return Optional.empty();
     }
-    List<Review> reviews = database.sql("select stars, body from catalog.review where id = ? order by number desc limit 10").param(id).query(Review.class).list();
+    List<Review> reviews =
+        database
+            .sql(
+                "select stars, body from catalog.review where id = ? order by number desc limit 10")
+            .param(id)
+            .query(Review.class)
+            .list();
     return Optional.of(new Page(id, name.get(), price.get(), reviews));
   }
 

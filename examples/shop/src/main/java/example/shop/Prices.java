@@ -18,8 +18,17 @@ public class Prices {
   /** Sets a price, and evicts its page in every locale once that has committed. */
   @Transactional
   public boolean set(String tenant, long id, BigDecimal amount) {
-    int changed = database.sql("update catalog.price set amount = ? where tenant = ? and id = ?").params(amount, tenant, id).update();
-    database.sql("select locale from catalog.text where id = ?").param(id).query(String.class).list().forEach(locale -> pages.evict(tenant, locale, id));
+    int changed =
+        database
+            .sql("update catalog.price set amount = ? where tenant = ? and id = ?")
+            .params(amount, tenant, id)
+            .update();
+    database
+        .sql("select locale from catalog.text where id = ?")
+        .param(id)
+        .query(String.class)
+        .list()
+        .forEach(locale -> pages.evict(tenant, locale, id));
     return changed > 0;
   }
 }

@@ -20,12 +20,16 @@ class ShopController {
   }
 
   @GetMapping("/{tenant}/{locale}/products/{id}")
-  ResponseEntity<Pages.Page> page(@PathVariable String tenant, @PathVariable String locale, @PathVariable long id) {
+  ResponseEntity<Pages.Page> page(
+      @PathVariable String tenant, @PathVariable String locale, @PathVariable long id) {
     return ResponseEntity.of(pages.page(tenant, locale, id));
   }
 
   @PutMapping("/{tenant}/prices/{id}")
-  ResponseEntity<Void> setPrice(@PathVariable String tenant, @PathVariable long id, @RequestParam BigDecimal amount) {
-    return ResponseEntity.status(prices.set(tenant, id, amount) ? HttpStatus.NO_CONTENT : HttpStatus.NOT_FOUND).build();
+  ResponseEntity<Void> setPrice(
+      @PathVariable String tenant, @PathVariable long id, @RequestParam BigDecimal amount) {
+    return ResponseEntity.status(
+            prices.set(tenant, id, amount) ? HttpStatus.NO_CONTENT : HttpStatus.NOT_FOUND)
+        .build();
   }
 }

@@ -43,8 +43,22 @@ class ShopTest {
 
   private Instance start(boolean worker) {
     int port = Local.freePort();
-    ConfigurableApplicationContext context = AtExit.close(new SpringApplicationBuilder(ShopApplication.class).run("--server.port=" + port, "--spring.datasource.url=" + postgres.url(), "--spring.datasource.username=postgres", "--spring.data.redis.url=" + redis.url(), "--spring.kafka.bootstrap-servers=" + kafka.servers(), "--keepwarm.caches.page.ttl=4s", "--keepwarm.worker.enabled=" + worker, "--keepwarm.worker.admin-port=0", "--keepwarm.worker.partitions=2"));
-    return new Instance(RestClient.create("http://" + Local.HOST + ":" + port), context.getBean(MeterRegistry.class));
+    ConfigurableApplicationContext context =
+        AtExit.close(
+            new SpringApplicationBuilder(ShopApplication.class)
+                .run(
+                    "--server.port=" + port,
+                    "--spring.datasource.url=" + postgres.url(),
+                    "--spring.datasource.username=postgres",
+                    "--spring.data.redis.url=" + redis.url(),
+                    "--spring.kafka.bootstrap-servers=" + kafka.servers(),
+                    "--keepwarm.caches.page.ttl=4s",
+                    "--keepwarm.worker.enabled=" + worker,
+                    "--keepwarm.worker.admin-port=0",
+                    "--keepwarm.worker.partitions=2"));
+    return new Instance(
+        RestClient.create("http://" + Local.HOST + ":" + port),
+        context.getBean(MeterRegistry.class));
   }
 
   @AfterEach
@@ -56,28 +70,61 @@ class ShopTest {
   void loadsOnceStaysWarmAndNeverShowsAnOldPrice() {
     Instance worker = start(true);
     List<Instance> readers = List.of(start(false), start(false));
-    await().atMost(Duration.ofMinutes(1)).until(() -> worker.http().get().uri("/actuator/health").retrieve().body(String.class).contains("\"worker\":\"ready\""));
-    readers.forEach(reader -> reader.http().get().uri("/actuator/health").retrieve().toBodilessEntity());
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .until(
+            () ->
+                worker
+                    .http()
+                    .get()
+                    .uri("/actuator/health")
+                    .retrieve()
+                    .body(String.class)
+                    .contains("\"worker\":\"ready\""));
+    readers.forEach(
+        reader -> reader.http().get().uri("/actuator/health").retrieve().toBodilessEntity());
 
-    List<CompletableFuture<BigDecimal>> cold = IntStream.range(0, 100).mapToObj(i -> CompletableFuture.supplyAsync(readers.get(i % 2)::price, task -> new Thread(task).start())).toList();
+    List<CompletableFuture<BigDecimal>> cold =
+        IntStream.range(0, 100)
+            .mapToObj(
+                i ->
+                    CompletableFuture.supplyAsync(
+                        readers.get(i % 2)::price, task -> new Thread(task).start()))
+            .toList();
     assertThat(cold.stream().map(CompletableFuture::join)).containsOnly(new BigDecimal("24.90"));
-    assertThat(readers.get(0).loads() + readers.get(1).loads()).as("loads on a cold start").isEqualTo(1);
+    assertThat(readers.get(0).loads() + readers.get(1).loads())
+        .as("loads on a cold start")
+        .isEqualTo(1);
 
     double waits = readers.get(0).waits() + readers.get(1).waits();
-    await().atMost(Duration.ofMinutes(1)).pollInterval(Duration.ofMillis(10)).until(() -> {
-      readers.forEach(Instance::price);
-      return worker.loads() >= 4;
-    });
-    assertThat(readers.get(0).waits() + readers.get(1).waits()).as("waits over several TTLs").isEqualTo(waits);
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .pollInterval(Duration.ofMillis(10))
+        .until(
+            () -> {
+              readers.forEach(Instance::price);
+              return worker.loads() >= 4;
+            });
+    assertThat(readers.get(0).waits() + readers.get(1).waits())
+        .as("waits over several TTLs")
+        .isEqualTo(waits);
 
     AtomicInteger committed = new AtomicInteger();
-    CompletableFuture<Void> reading = CompletableFuture.runAsync(() -> {
-      for (int least = 0; least < 150; least = committed.get()) {
-        assertThat(readers.get(1).price().intValue()).isGreaterThanOrEqualTo(least);
-      }
-    });
+    CompletableFuture<Void> reading =
+        CompletableFuture.runAsync(
+            () -> {
+              for (int least = 0; least < 150; least = committed.get()) {
+                assertThat(readers.get(1).price().intValue()).isGreaterThanOrEqualTo(least);
+              }
+            });
     for (int price = 100; price <= 150; price++) {
-      readers.get(0).http().put().uri("/north/prices/1?amount=" + price).retrieve().toBodilessEntity();
+      readers
+          .get(0)
+          .http()
+          .put()
+          .uri("/north/prices/1?amount=" + price)
+          .retrieve()
+          .toBodilessEntity();
       committed.set(price);
       assertThat(readers.get(price % 2).price().intValue()).isEqualTo(price);
     }

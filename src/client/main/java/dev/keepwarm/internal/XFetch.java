@@ -9,11 +9,12 @@ package dev.keepwarm.internal;
  * {@code λ·exp(−remaining/δ)}, and integrating that gives the score: the chance that one has fired
  * by now. Readers draw; the planner solves for the moment at which the score reaches 1%.
  *
- * <p>δ has a floor. With a 5 ms load the paper's rule fires a few milliseconds before expiry, which
- * is less than the gap between reads of all but the hottest keys, and less than one GC pause.
+ * <p>δ has a floor of a hundredth of the TTL, from 100 ms to 1 s. With a 5 ms load the paper's rule
+ * fires a few milliseconds before expiry, which is less than the gap between reads of all but the
+ * hottest keys, and less than one GC pause or one slow load.
  */
 public final class XFetch {
-  private static final double MIN_DELTA = 100;
+
   private static final double TARGET_SCORE = 0.01;
 
   private XFetch() {}
@@ -21,7 +22,7 @@ public final class XFetch {
   /** Whether a read that drew {@code uniform}, in (0, 1], rebuilds the value. */
   public static boolean fires(long remaining, long ttl, double loadMs, double uniform) {
     return remaining <= backstopZone(ttl, loadMs)
-        && remaining <= -delta(loadMs) * Math.log(uniform);
+        && remaining <= -delta(ttl, loadMs) * Math.log(uniform);
   }
 
   /** The end of a value's life in which readers may rebuild it. Before that it is the fleet's. */
@@ -29,14 +30,12 @@ public final class XFetch {
     return Math.max(ttl / 3.0, 1.5 * loadMs);
   }
 
-  public static double score(double rate, double loadMs, long remaining) {
-    double delta = delta(loadMs);
+  public static double score(double rate, double delta, long remaining) {
     return -Math.expm1(-rate * delta * Math.exp(-remaining / delta));
   }
 
   /** The time left at which the score reaches 1%; zero if it never does before expiry. */
-  public static double remainingAtTargetScore(double rate, double loadMs) {
-    double delta = delta(loadMs);
+  public static double remainingAtTargetScore(double rate, double delta) {
     return Math.max(0, delta * Math.log(rate * delta / -Math.log1p(-TARGET_SCORE)));
   }
 
@@ -47,7 +46,7 @@ public final class XFetch {
         : estimate + (measured - estimate) * (measured > estimate ? 0.5 : 0.2);
   }
 
-  private static double delta(double loadMs) {
-    return Math.max(loadMs, MIN_DELTA);
+  public static double delta(long ttl, double loadMs) {
+    return Math.max(loadMs, Math.max(100, Math.min(1_000, ttl / 100.0)));
   }
 }

@@ -130,7 +130,7 @@ class OperationsIT extends SceneTest {
     KafkaClients.result(
         scene.kafka().admin.deleteTopics(List.of(scene.namespace.accessEvents())).all());
 
-    assertThat(worker.awaitExit(ofSeconds(120))).isEqualTo(1);
+    assertThat(worker.awaitExit(ofMinutes(2))).isEqualTo(1);
     assertThat(worker.output()).contains("keepwarm: the planner failed").doesNotContain("\tat ");
   }
 

@@ -123,7 +123,8 @@ final class KeyText {
     return text;
   }
 
-  private static String text(Object value) {
+  @SuppressWarnings("JavaUtilDate") // A key may be one, and its own text has no milliseconds.
+ private static String text(Object value) {
     if (value instanceof Enum<?> constant) {
       return constant.name();
     }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Lifetime;
+import dev.keepwarm.internal.Threads;
+import io.lettuce.core.RedisConnectionException;
 import io.lettuce.core.RedisException;
 import java.time.Duration;
 import java.util.Optional;
@@ -25,6 +27,9 @@ public final class CacheStore {
     public static final Duration DEFAULT_LEASE = Duration.ofSeconds(5);
     public static final Duration DEFAULT_LOAD_TIMEOUT = Duration.ofSeconds(10);
   }
+
+  private static final int RELEASE_ATTEMPTS = 80;
+  private static final long RELEASE_RETRY_MS = 250;
 
   final RedisLink link;
   final ScheduledExecutorService timer;
@@ -55,9 +60,9 @@ public final class CacheStore {
     return claim(key, due, token)
         .whenComplete(
             (claim, error) -> {
-              if (error != null) {
-                // Only the reply may have been lost.
-                Futures.detach(Script.RELEASE.run(link, keys(key), token));
+              if (error != null && !(Futures.unwrap(error) instanceof RedisConnectionException)) {
+                // It was sent, and only its reply may have been lost.
+                abandon(keys(key), token);
               }
             });
   }
@@ -118,6 +123,27 @@ public final class CacheStore {
 
   public CompletableFuture<?> invalidate(String key) {
     return Script.REPLACE.run(link, keys(key));
+  }
+
+  /**
+   * Frees a lock that may be held, as soon as Redis answers again, so that nobody waits out its
+   * lease.
+   */
+  void abandon(byte[][] keys, String token) {
+    abandon(keys, token, RELEASE_ATTEMPTS);
+  }
+
+  private void abandon(byte[][] keys, String token, int attempts) {
+    Futures.detach(
+        Script.RELEASE
+            .run(link, keys, token)
+            .whenComplete(
+                (reply, error) -> {
+                  if (error != null && attempts > 1) {
+                    Threads.later(
+                        timer, RELEASE_RETRY_MS, () -> abandon(keys, token, attempts - 1));
+                  }
+                }));
   }
 
   void checkSize(byte[] value) {

@@ -94,7 +94,7 @@ public final class Lease {
             .whenComplete(
                 (reply, error) -> {
                   if (error != null) {
-                    Futures.detach(Script.RELEASE.run(store.link, lock.keys(), lock.token()));
+                    store.abandon(lock.keys(), lock.token());
                     outcome.complete(unwritten);
                     return;
                   }
@@ -137,7 +137,13 @@ public final class Lease {
       Futures.detach(
           Script.RELEASE
               .run(store.link, lock.keys(), arguments)
-              .whenComplete((reply, error) -> outcome.complete(result)));
+              .whenComplete(
+                  (reply, error) -> {
+                    if (error != null) {
+                      store.abandon(lock.keys(), lock.token());
+                    }
+                    outcome.complete(result);
+                  }));
     }
   }
 

@@ -1,35 +1,39 @@
 package dev.keepwarm.it.checks;
 
-import org.junit.jupiter.api.Test;
-import java.net.URLEncoder;
-import java.io.IOException;
-import java.time.Duration;
-import java.util.regex.Pattern;
-import java.nio.file.Path;
-import dev.keepwarm.it.support.Scene;
-import dev.keepwarm.dev.ChildProcess;
-import java.util.HashMap;
-import com.fasterxml.jackson.core.type.TypeReference;
-import org.junit.jupiter.api.TestInstance;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeAll;
-import dev.keepwarm.dev.Local;
-import dev.keepwarm.internal.Json;
-import java.nio.file.Files;
-import org.junit.jupiter.api.AutoClose;
-import dev.keepwarm.it.support.AdminPort;
-import java.util.regex.MatchResult;
-import dev.keepwarm.it.support.TestServers;
-import java.util.Map;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThat;
 import static java.time.Duration.ofSeconds;
 import static java.util.stream.Collectors.toSet;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
-/** What docker-compose.yml runs, without containers: the image's commands on the built archive, with the Compose configuration, scraped by a real Prometheus. */
+import com.fasterxml.jackson.core.type.TypeReference;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.Scene;
+import dev.keepwarm.it.support.TestServers;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+
+/**
+ * What docker-compose.yml runs, without containers: the image's commands on the built archive, with
+ * the Compose configuration, scraped by a real Prometheus.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @org.junit.jupiter.api.Timeout(300)
 class ComposeFleetCheck {
@@ -44,15 +48,40 @@ class ComposeFleetCheck {
   /** A stage's ENTRYPOINT and CMD, with the image's folders replaced by ours. */
   private List<String> command(String stage) throws IOException {
     List<String> words = new ArrayList<>();
-    for (String line : Files.readString(Local.home().resolve("Dockerfile")).split(" AS " + stage, 2)[1].split("\nFROM ", 2)[0].lines().filter(each -> each.matches("(ENTRYPOINT|CMD) .*")).toList()) {
-      Json.MAPPER.readTree(line.split(" ", 2)[1]).forEach(word -> words.add(word.asText().replace("/opt/keepwarm", scene.folder.toString()).replaceFirst("^/build", Local.home().toString())));
+    for (String line :
+        Files.readString(Local.home().resolve("Dockerfile"))
+            .split(" AS " + stage, 2)[1]
+            .split("\nFROM ", 2)[0]
+            .lines()
+            .filter(each -> each.matches("(ENTRYPOINT|CMD) .*"))
+            .toList()) {
+      Json.MAPPER
+          .readTree(line.split(" ", 2)[1])
+          .forEach(
+              word ->
+                  words.add(
+                      word.asText()
+                          .replace("/opt/keepwarm", scene.folder.toString())
+                          .replaceFirst("^/build", Local.home().toString())));
     }
     return words;
   }
 
-  private ChildProcess start(String service, String log, Map<String, String> more) throws IOException {
-    Map<String, String> environment = new HashMap<>(Json.MAPPER.convertValue(services.get(service).get("environment"), new TypeReference<Map<String, String>>() {}));
-    environment.putAll(Map.of("KAFKA_SERVERS", scene.kafkaServers(), "REDIS_URL", scene.redisUrl(), "SHOP_DB_URL", TestServers.postgres()));
+  private ChildProcess start(String service, String log, Map<String, String> more)
+      throws IOException {
+    Map<String, String> environment =
+        new HashMap<>(
+            Json.MAPPER.convertValue(
+                services.get(service).get("environment"),
+                new TypeReference<Map<String, String>>() {}));
+    environment.putAll(
+        Map.of(
+            "KAFKA_SERVERS",
+            scene.kafkaServers(),
+            "REDIS_URL",
+            scene.redisUrl(),
+            "SHOP_DB_URL",
+            TestServers.postgres()));
     environment.putAll(more);
     return scene.own(new ChildProcess(command(service), environment, scene.folder.resolve(log)));
   }
@@ -60,74 +89,209 @@ class ComposeFleetCheck {
   @BeforeAll
   void startFleet() throws IOException {
     org.awaitility.Awaitility.setDefaultTimeout(ofSeconds(90));
-    services = Json.MAPPER.readTree(Local.run(List.of("docker-compose", "--file", Local.home().resolve("docker-compose.yml").toString(), "config", "--format", "json"))).get("services");
-    Local.run(List.of("sh", "-c", "tar -xzf \"$0\"/src/worker/target/keepwarm-worker-*.tar.gz --strip-components=1 -C \"$1\"", Local.home().toString(), scene.folder.toString()));
+    services =
+        Json.MAPPER
+            .readTree(
+                Local.run(
+                    List.of(
+                        "docker-compose",
+                        "--file",
+                        Local.home().resolve("docker-compose.yml").toString(),
+                        "config",
+                        "--format",
+                        "json")))
+            .get("services");
+    Local.run(
+        List.of(
+            "sh",
+            "-c",
+            "tar -xzf \"$0\"/src/worker/target/keepwarm-worker-*.tar.gz --strip-components=1 -C \"$1\"",
+            Local.home().toString(),
+            scene.folder.toString()));
     TestServers.sql(Files.readString(Path.of(services.at("/postgres/volumes/0/source").asText())));
     for (int i = 0; i < 2; i++) {
-      workers.add(AdminPort.of(start("worker", "worker-" + i, Map.of("KEEPWARM_CONFIG", services.at("/worker/volumes/0/source").asText(), "ADMIN_PORT", "0")).awaitOutput("Ready")));
+      workers.add(
+          AdminPort.of(
+              start(
+                      "worker",
+                      "worker-" + i,
+                      Map.of(
+                          "KEEPWARM_CONFIG",
+                          services.at("/worker/volumes/0/source").asText(),
+                          "ADMIN_PORT",
+                          "0"))
+                  .awaitOutput("Ready")));
     }
     int traffic = Local.freePort();
     start("traffic", "traffic", Map.of("METRICS_HOST", Local.HOST, "METRICS_PORT", "" + traffic));
-    Path config = scene.file("prometheus.yaml", """
+    Path config =
+        scene.file(
+            "prometheus.yaml",
+            """
         global: {scrape_interval: 2s, evaluation_interval: 2s}
         rule_files: [%s]
         scrape_configs:
           - {job_name: keepwarm, static_configs: [{targets: ["127.0.0.1:%d", "127.0.0.1:%d"]}]}
           - {job_name: traffic, static_configs: [{targets: ["127.0.0.1:%d"]}]}
-        """.formatted(FILES.resolve("alerts.yaml"), workers.get(0).port(), workers.get(1).port(), traffic));
-    scene.own(new ChildProcess(List.of(Local.tool("prometheus").toString(), "--config.file=" + config, "--storage.tsdb.path=" + scene.folder.resolve("tsdb"), "--web.listen-address=" + Local.HOST + ":" + prometheus.port()), Map.of(), scene.folder.resolve("prometheus"))).awaitOutput("ready to receive");
+        """
+                .formatted(
+                    FILES.resolve("alerts.yaml"),
+                    workers.get(0).port(),
+                    workers.get(1).port(),
+                    traffic));
+    scene
+        .own(
+            new ChildProcess(
+                List.of(
+                    Local.tool("prometheus").toString(),
+                    "--config.file=" + config,
+                    "--storage.tsdb.path=" + scene.folder.resolve("tsdb"),
+                    "--web.listen-address=" + Local.HOST + ":" + prometheus.port()),
+                Map.of(),
+                scene.folder.resolve("prometheus")))
+        .awaitOutput("ready to receive");
   }
 
   private JsonNode query(String expression) throws IOException {
-    JsonNode reply = Json.MAPPER.readTree(prometheus.get("/api/v1/query?query=" + URLEncoder.encode(expression, UTF_8)).body());
+    JsonNode reply =
+        Json.MAPPER.readTree(
+            prometheus.get("/api/v1/query?query=" + URLEncoder.encode(expression, UTF_8)).body());
     assertThat(reply.path("status").asText()).as("%s: %s", expression, reply).isEqualTo("success");
     return reply.at("/data/result");
   }
 
   @Test
   void imagesArePinnedPortsAreOnLoopbackAndMountsExist() {
-    assertThat(services.findValuesAsText("image")).hasSize(5).allMatch(image -> image.matches(".*:v?\\d+\\.\\d+.*"));
-    assertThat(services.findValues("ports")).flatMap(ports -> ports.valueStream().toList()).isNotEmpty().allMatch(port -> port.path("host_ip").asText().equals("127.0.0.1"));
-    assertThat(services.findValuesAsText("source")).isNotEmpty().allMatch(path -> Files.exists(Path.of(path)));
-    assertThat(Local.run(List.of(Local.tool("promtool").toString(), "check", "config", "--syntax-only", Local.home().resolve("compose/prometheus.yaml").toString()))).contains("SUCCESS");
+    assertThat(services.findValuesAsText("image"))
+        .hasSize(5)
+        .allMatch(image -> image.matches(".*:v?\\d+\\.\\d+.*"));
+    assertThat(services.findValues("ports"))
+        .flatMap(ports -> ports.valueStream().toList())
+        .isNotEmpty()
+        .allMatch(port -> port.path("host_ip").asText().equals("127.0.0.1"));
+    assertThat(services.findValuesAsText("source"))
+        .isNotEmpty()
+        .allMatch(path -> Files.exists(Path.of(path)));
+    assertThat(
+            Local.run(
+                List.of(
+                    Local.tool("promtool").toString(),
+                    "check",
+                    "config",
+                    "--syntax-only",
+                    Local.home().resolve("compose/prometheus.yaml").toString())))
+        .contains("SUCCESS");
   }
 
   @Test
   void everyPanelReturnsData() throws IOException {
     JsonNode dashboard = Json.MAPPER.readTree(FILES.resolve("dashboard.json").toFile());
-    assertThat(dashboard.findValuesAsText("expr")).hasSizeGreaterThan(20).first().asString().contains("keepwarm_lag_");
+    assertThat(dashboard.findValuesAsText("expr"))
+        .hasSizeGreaterThan(20)
+        .first()
+        .asString()
+        .contains("keepwarm_lag_");
     for (String expression : dashboard.findValuesAsText("expr")) {
-      await().pollDelay(Duration.ZERO).untilAsserted(() -> assertThat(query(expression.replace("$job", ".+").replace("$cache", ".+").replace("$__rate_interval", "30s"))).as(expression).anyMatch(series -> !series.at("/value/1").asText().equals("NaN")));
+      await()
+          .pollDelay(Duration.ZERO)
+          .untilAsserted(
+              () ->
+                  assertThat(
+                          query(
+                              expression
+                                  .replace("$job", ".+")
+                                  .replace("$cache", ".+")
+                                  .replace("$__rate_interval", "30s")))
+                      .as(expression)
+                      .anyMatch(series -> !series.at("/value/1").asText().equals("NaN")));
     }
   }
 
   @Test
   void everyAlertUsesRealMetricsHasARunbookEntryAndPassesItsTest() throws IOException {
     String rules = Files.readString(FILES.resolve("alerts.yaml"));
-    for (String metric : Pattern.compile("keepwarm_\\w+").matcher(rules).results().map(MatchResult::group).collect(toSet())) {
-      await().pollDelay(Duration.ZERO).untilAsserted(() -> assertThat(query(metric)).as(metric).isNotEmpty());
+    for (String metric :
+        Pattern.compile("keepwarm_\\w+")
+            .matcher(rules)
+            .results()
+            .map(MatchResult::group)
+            .collect(toSet())) {
+      await()
+          .pollDelay(Duration.ZERO)
+          .untilAsserted(() -> assertThat(query(metric)).as(metric).isNotEmpty());
     }
     Path tests = Local.home().resolve("src/dev/test/resources/alerts.test.yaml");
-    for (String alert : Pattern.compile("alert: (\\w+)").matcher(rules).results().map(found -> found.group(1)).toList()) {
-      assertThat(Files.readString(Local.home().resolve("docs/runbook.md"))).contains("## " + alert + "\n");
+    for (String alert :
+        Pattern.compile("alert: (\\w+)")
+            .matcher(rules)
+            .results()
+            .map(found -> found.group(1))
+            .toList()) {
+      assertThat(Files.readString(Local.home().resolve("docs/runbook.md")))
+          .contains("## " + alert + "\n");
       assertThat(Files.readString(tests)).contains("alertname=\"" + alert + "\"");
     }
-    assertThat(Local.run(List.of(Local.tool("promtool").toString(), "test", "rules", tests.toString()))).contains("SUCCESS");
+    assertThat(
+            Local.run(
+                List.of(Local.tool("promtool").toString(), "test", "rules", tests.toString())))
+        .contains("SUCCESS");
   }
 
   private String chromium(String... options) {
-    List<String> command = new ArrayList<>(List.of("chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir=" + scene.folder.resolve("chromium"), "--virtual-time-budget=1500", "--hide-scrollbars", "--window-size=1280,1180"));
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                "chromium",
+                "--headless",
+                "--no-sandbox",
+                "--disable-gpu",
+                "--no-first-run",
+                "--disable-background-networking",
+                "--disable-component-update",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                "--user-data-dir=" + scene.folder.resolve("chromium"),
+                "--virtual-time-budget=1500",
+                "--hide-scrollbars",
+                "--window-size=1280,1180"));
     command.addAll(List.of(options));
-    command.add("http://me:" + services.at("/worker/environment/ADMIN_TOKEN").asText() + "@" + Local.HOST + ":" + workers.get(0).port() + "/");
+    command.add(
+        "http://me:"
+            + services.at("/worker/environment/ADMIN_TOKEN").asText()
+            + "@"
+            + Local.HOST
+            + ":"
+            + workers.get(0).port()
+            + "/");
     return Local.run(command);
   }
 
   @Test
   void theStatusPageShowsTheFleetAndKeepsKeysAsText() throws IOException {
-    await().until(() -> workers.get(0).metric("keepwarm_rebuilt_values_total", "bestsellers") + workers.get(1).metric("keepwarm_rebuilt_values_total", "bestsellers") >= 8);
+    await()
+        .until(
+            () ->
+                workers.get(0).metric("keepwarm_rebuilt_values_total", "bestsellers")
+                        + workers.get(1).metric("keepwarm_rebuilt_values_total", "bestsellers")
+                    >= 8);
     chromium("--screenshot=" + Path.of("target/status.png").toAbsolutePath());
-    scene.kafka().send("keepwarm.access-events", "{\"cache\":\"bestsellers\",\"key\":\"" + HOSTILE_KEY + "\",\"count\":100000}");
+    scene
+        .kafka()
+        .send(
+            "keepwarm.access-events",
+            "{\"cache\":\"bestsellers\",\"key\":\"" + HOSTILE_KEY + "\",\"count\":100000}");
 
-    await().untilAsserted(() -> assertThat(chromium("--dump-dom")).contains("2 workers", "<polyline", "shop-db", "Cache product", "Cache search (observe)", ">kitchen<", "&lt;img src=x").doesNotContain("<img", "Product 1"));
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(chromium("--dump-dom"))
+                    .contains(
+                        "2 workers",
+                        "<polyline",
+                        "shop-db",
+                        "Cache product",
+                        "Cache search (observe)",
+                        ">kitchen<",
+                        "&lt;img src=x")
+                    .doesNotContain("<img", "Product 1"));
   }
 }

@@ -1,81 +1,161 @@
 package dev.keepwarm.it.checks;
 
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.io.IOException;
-import dev.keepwarm.it.support.Scene;
-import java.nio.file.Path;
-import dev.keepwarm.dev.ChildProcess;
-import org.junit.jupiter.api.TestInstance;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.keepwarm.worker.config.WorkerConfig;
-import java.util.Locale;
-import org.junit.jupiter.api.BeforeAll;
-import dev.keepwarm.dev.Local;
-import dev.keepwarm.internal.Json;
-import org.junit.jupiter.api.AutoClose;
-import java.security.KeyPairGenerator;
-import java.util.UUID;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.Base64;
-import java.util.stream.Stream;
-import java.util.Map;
-import java.util.List;
-import static org.awaitility.Awaitility.await;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static java.time.Duration.ofSeconds;
+import static org.awaitility.Awaitility.await;
 
-/** Installs and upgrades the chart on a real API server, which checks every field but runs no pods. */
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.it.support.Scene;
+import dev.keepwarm.worker.config.WorkerConfig;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.security.KeyPairGenerator;
+import java.util.Base64;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/**
+ * Installs and upgrades the chart on a real API server, which checks every field but runs no pods.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @org.junit.jupiter.api.Timeout(300)
 class HelmCheck {
   private static final String CHART = Local.home().resolve("helm/keepwarm").toString();
-  private static final String EVERYTHING = "--set state.persistent=true,topicsJob.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,networkPolicy.enabled=true,networkPolicy.egress[0].ports[0].port=9092,admin.tokenSecret.name=admin,mountSecrets[0]=ca,extraJars[0].image=loaders:1,extraJars[0].path=/jars,podLabels.team=a,priorityClassName=high,resources.limits.memory=1.5Gi,autoscaling.kind=keda";
+  private static final String EVERYTHING =
+      "--set state.persistent=true,topicsJob.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,networkPolicy.enabled=true,networkPolicy.egress[0].ports[0].port=9092,admin.tokenSecret.name=admin,mountSecrets[0]=ca,extraJars[0].image=loaders:1,extraJars[0].path=/jars,podLabels.team=a,priorityClassName=high,resources.limits.memory=1.5Gi,autoscaling.kind=keda";
 
   @AutoClose private final Scene scene = new Scene();
   private Path kubeconfig;
 
   private String run(String program, String arguments) {
-    return Local.run(Stream.concat(Stream.of(program, "--kubeconfig", kubeconfig.toString()), Stream.of(arguments.split(" "))).toList());
+    return Local.run(
+        Stream.concat(
+                Stream.of(program, "--kubeconfig", kubeconfig.toString()),
+                Stream.of(arguments.split(" ")))
+            .toList());
   }
 
   private String helm(String verb, String release, String options) {
-    return run("helm", (verb + " " + release + " " + CHART + " -f " + Local.home().resolve("helm/example-values.yaml") + " " + options).strip());
+    return run(
+        "helm",
+        (verb
+                + " "
+                + release
+                + " "
+                + CHART
+                + " -f "
+                + Local.home().resolve("helm/example-values.yaml")
+                + " "
+                + options)
+            .strip());
   }
 
   private JsonNode get(String object) throws IOException {
-    return Json.MAPPER.readTree(run("kubectl", "--cache-dir " + scene.folder.resolve("cache") + " get -o json " + object));
+    return Json.MAPPER.readTree(
+        run("kubectl", "--cache-dir " + scene.folder.resolve("cache") + " get -o json " + object));
   }
 
   @BeforeAll
   void startApiServer() throws Exception {
     String etcd = "http://" + Local.HOST + ":" + Local.freePort();
-    scene.own(new ChildProcess(List.of("etcd", "--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", "http://" + Local.HOST + ":" + Local.freePort()), Map.of(), scene.folder.resolve("etcd.log")));
-    Path key = scene.file("accounts.pem", "-----BEGIN PRIVATE KEY-----\n" + Base64.getMimeEncoder().encodeToString(KeyPairGenerator.getInstance("RSA").generateKeyPair().getPrivate().getEncoded()) + "\n-----END PRIVATE KEY-----\n");
+    scene.own(
+        new ChildProcess(
+            List.of(
+                "etcd",
+                "--listen-client-urls",
+                etcd,
+                "--advertise-client-urls",
+                etcd,
+                "--listen-peer-urls",
+                "http://" + Local.HOST + ":" + Local.freePort()),
+            Map.of(),
+            scene.folder.resolve("etcd.log")));
+    Path key =
+        scene.file(
+            "accounts.pem",
+            "-----BEGIN PRIVATE KEY-----\n"
+                + Base64.getMimeEncoder()
+                    .encodeToString(
+                        KeyPairGenerator.getInstance("RSA")
+                            .generateKeyPair()
+                            .getPrivate()
+                            .getEncoded())
+                + "\n-----END PRIVATE KEY-----\n");
     String token = UUID.randomUUID().toString();
     int port = Local.freePort();
-    scene.own(new ChildProcess(List.of("kube-apiserver", "--etcd-servers=" + etcd, "--bind-address=" + Local.HOST, "--advertise-address=" + Local.HOST, "--endpoint-reconciler-type=none", "--secure-port=" + port, "--cert-dir=" + scene.folder, "--service-account-key-file=" + key, "--service-account-signing-key-file=" + key, "--service-account-issuer=test", "--service-cluster-ip-range=10.0.0.0/24", "--token-auth-file=" + scene.file("tokens", token + ",test,1,system:masters\n")), Map.of(), scene.folder.resolve("api.log")));
-    kubeconfig = scene.file("kubeconfig", """
+    scene.own(
+        new ChildProcess(
+            List.of(
+                "kube-apiserver",
+                "--etcd-servers=" + etcd,
+                "--bind-address=" + Local.HOST,
+                "--advertise-address=" + Local.HOST,
+                "--endpoint-reconciler-type=none",
+                "--secure-port=" + port,
+                "--cert-dir=" + scene.folder,
+                "--service-account-key-file=" + key,
+                "--service-account-signing-key-file=" + key,
+                "--service-account-issuer=test",
+                "--service-cluster-ip-range=10.0.0.0/24",
+                "--token-auth-file=" + scene.file("tokens", token + ",test,1,system:masters\n")),
+            Map.of(),
+            scene.folder.resolve("api.log")));
+    kubeconfig =
+        scene.file(
+            "kubeconfig",
+            """
         {apiVersion: v1, kind: Config, current-context: test, contexts: [{name: test, context: {cluster: test, user: test}}],
          clusters: [{name: test, cluster: {server: "https://127.0.0.1:%d", certificate-authority: apiserver.crt}}], users: [{name: test, user: {token: "%s"}}]}
-        """.formatted(port, token));
-    await().atMost(ofSeconds(90)).ignoreExceptions().until(() -> run("kubectl", "label namespace default pod-security.kubernetes.io/warn=restricted").contains("labeled"));
+        """
+                .formatted(port, token));
+    await()
+        .atMost(ofSeconds(90))
+        .ignoreExceptions()
+        .until(
+            () ->
+                run("kubectl", "label namespace default pod-security.kubernetes.io/warn=restricted")
+                    .contains("labeled"));
     // Stand-ins for the operators' own definitions, which accept any fields.
-    for (String[] kind : new String[][] {{"monitoring.coreos.com", "v1", "ServiceMonitor"}, {"monitoring.coreos.com", "v1", "PrometheusRule"}, {"keda.sh", "v1alpha1", "ScaledObject"}}) {
+    for (String[] kind :
+        new String[][] {
+          {"monitoring.coreos.com", "v1", "ServiceMonitor"},
+          {"monitoring.coreos.com", "v1", "PrometheusRule"},
+          {"keda.sh", "v1alpha1", "ScaledObject"}
+        }) {
       String plural = kind[2].toLowerCase(Locale.ROOT) + "s";
-      run("kubectl", "apply -f " + scene.file("crd.yaml", """
+      run(
+          "kubectl",
+          "apply -f "
+              + scene.file(
+                  "crd.yaml",
+                  """
           apiVersion: apiextensions.k8s.io/v1
           kind: CustomResourceDefinition
           metadata: {name: %s.%s}
           spec: {group: %s, scope: Namespaced, names: {kind: %s, plural: %s}, versions: [{name: %s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}
-          """.formatted(plural, kind[0], kind[0], kind[2], plural, kind[1])));
+          """
+                      .formatted(plural, kind[0], kind[0], kind[2], plural, kind[1])));
     }
     run("kubectl", "wait --for condition=established crd --all");
   }
 
   private WorkerConfig renderedConfig(String name) throws IOException {
-    return WorkerConfig.parse(get("configmap/" + name).at("/data/keepwarm.yaml").asText(), Map.of("SHOP_DB_PASSWORD", "secret"));
+    return WorkerConfig.parse(
+        get("configmap/" + name).at("/data/keepwarm.yaml").asText(),
+        Map.of("SHOP_DB_PASSWORD", "secret"));
   }
 
   @Test
@@ -83,13 +163,18 @@ class HelmCheck {
     assertThat(helm("install", "shop", "")).doesNotContain("would violate");
     JsonNode before = get("deployment/shop-keepwarm").at("/spec/template");
     assertThat(before.at("/spec/containers/0/env/0/value").asText()).isEqualTo("-Xmx576m");
-    assertThat(renderedConfig("shop-keepwarm").cache("product").lifetime().ttl()).isEqualTo(600_000);
+    assertThat(renderedConfig("shop-keepwarm").cache("product").lifetime().ttl())
+        .isEqualTo(600_000);
 
     helm("upgrade", "shop", "--set config.caches.product.ttl=5m,autoscaling.kind=hpa");
 
-    assertThat(get("deployment/shop-keepwarm").at("/spec/template/metadata/annotations")).isNotEqualTo(before.at("/metadata/annotations"));
-    assertThat(renderedConfig("shop-keepwarm").cache("product").lifetime().ttl()).isEqualTo(300_000);
-    assertThat(get("hpa/shop-keepwarm").at("/spec/maxReplicas").asInt()).as("the partition count").isEqualTo(4);
+    assertThat(get("deployment/shop-keepwarm").at("/spec/template/metadata/annotations"))
+        .isNotEqualTo(before.at("/metadata/annotations"));
+    assertThat(renderedConfig("shop-keepwarm").cache("product").lifetime().ttl())
+        .isEqualTo(300_000);
+    assertThat(get("hpa/shop-keepwarm").at("/spec/maxReplicas").asInt())
+        .as("the partition count")
+        .isEqualTo(4);
   }
 
   /** A hook's job would never finish here, so it is applied by hand. */
@@ -97,18 +182,45 @@ class HelmCheck {
   void everyOptionInstallsAndUpgrades() throws IOException {
     assertThat(helm("install", "all", "--no-hooks " + EVERYTHING)).doesNotContain("would violate");
     helm("upgrade", "all", "--no-hooks " + EVERYTHING + ",image.tag=next");
-    assertThat(run("kubectl", "apply -f " + scene.file("hooks.yaml", helm("template", "all", EVERYTHING + " --show-only templates/topics-job.yaml")))).contains("job.batch/all-keepwarm-topics created").doesNotContain("would violate");
+    assertThat(
+            run(
+                "kubectl",
+                "apply -f "
+                    + scene.file(
+                        "hooks.yaml",
+                        helm(
+                            "template",
+                            "all",
+                            EVERYTHING + " --show-only templates/topics-job.yaml"))))
+        .contains("job.batch/all-keepwarm-topics created")
+        .doesNotContain("would violate");
 
-    assertThat(get("statefulset/all-keepwarm").at("/spec/template/spec/containers/0/image").asText()).isEqualTo("keepwarm:next");
+    assertThat(
+            get("statefulset/all-keepwarm").at("/spec/template/spec/containers/0/image").asText())
+        .isEqualTo("keepwarm:next");
     assertThat(renderedConfig("all-keepwarm-topics").topics().create()).isFalse();
-    assertThat(get("scaledobject/all-keepwarm").at("/spec/triggers/0/metadata/consumerGroup").asText()).isEqualTo("keepwarm.planner");
+    assertThat(
+            get("scaledobject/all-keepwarm").at("/spec/triggers/0/metadata/consumerGroup").asText())
+        .isEqualTo("keepwarm.planner");
     assertThat(get("prometheusrule/all-keepwarm").at("/spec/groups/0/rules")).isNotEmpty();
-    assertThat(Json.MAPPER.readTree(get("configmap/all-keepwarm-dashboard").at("/data/keepwarm.json").asText()).get("panels")).isNotEmpty();
+    assertThat(
+            Json.MAPPER
+                .readTree(
+                    get("configmap/all-keepwarm-dashboard").at("/data/keepwarm.json").asText())
+                .get("panels"))
+        .isNotEmpty();
   }
 
   @ParameterizedTest
-  @CsvSource({"autoscaling.minReplicas=0,minReplicas", "replicaCount=3,replicaCount", "resources.limits.memory=256Mi,at least 640Mi", "terminationGracePeriodSeconds=10,terminationGracePeriodSeconds", "config.caches=null,caches"})
+  @CsvSource({
+    "autoscaling.minReplicas=0,minReplicas",
+    "replicaCount=3,replicaCount",
+    "resources.limits.memory=256Mi,at least 640Mi",
+    "terminationGracePeriodSeconds=10,terminationGracePeriodSeconds",
+    "config.caches=null,caches"
+  })
   void aBadValueIsRefusedByName(String value, String message) {
-    assertThatThrownBy(() -> helm("template", "bad", "--set " + value)).hasMessageContaining(message);
+    assertThatThrownBy(() -> helm("template", "bad", "--set " + value))
+        .hasMessageContaining(message);
   }
 }

@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -120,6 +121,20 @@ final class Drill implements AutoCloseable {
         .until(() -> waiter.getAll(keys).size() == keys.size());
   }
 
+  /** Returns the time from which every reader has reached Redis. */
+  private long awaitReaders() throws InterruptedException {
+    LongSupplier errors =
+        () -> readers.stream().mapToLong(reader -> reader.stats().redisErrors()).sum();
+    while (true) {
+      long since = System.nanoTime();
+      long before = errors.getAsLong();
+      Thread.sleep(200);
+      if (errors.getAsLong() == before) {
+        return since;
+      }
+    }
+  }
+
   /** Returns once the fleet, and not a reader, has made the latest rebuild of each hot key. */
   void awaitRebuilds() {
     long since = System.nanoTime();
@@ -141,7 +156,10 @@ final class Drill implements AutoCloseable {
     Thread.sleep((long) (ttls * TTL.toMillis() * (LONG ? 3 : 1)));
   }
 
-  /** Returns how long the fleet took to serve every partition again. */
+  /**
+   * Returns how long it took until the fleet served every partition, and every reader reached
+   * Redis.
+   */
   Duration run(String name, Cost cost, Fault fault) throws Exception {
     awaitFleet();
     await().until(() -> HOT.stream().allMatch(key -> !history.callsOf(key).isEmpty()));
@@ -150,7 +168,7 @@ final class Drill implements AutoCloseable {
     long start = System.nanoTime();
     long mendedAt = fault.inject();
     awaitFleet();
-    long recoveredAt = System.nanoTime();
+    long recoveredAt = awaitReaders();
     awaitRebuilds();
     if (cost.compareTo(Cost.LOCKS) >= 0) {
       history.lapses.add(new History.Lapse(start, recoveredAt + SECONDS.toNanos(1)));

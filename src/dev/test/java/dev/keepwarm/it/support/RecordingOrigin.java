@@ -11,6 +11,7 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.internal.Threads;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.HashMap;
@@ -68,7 +69,7 @@ public final class RecordingOrigin implements AutoCloseable {
 
   public RecordingOrigin() {
     try {
-      server = HttpServer.create(new InetSocketAddress(Local.HOST, 0), 1_000);
+      server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 1_000);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

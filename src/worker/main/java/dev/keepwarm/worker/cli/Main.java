@@ -73,6 +73,11 @@ public final class Main {
   public static CommandLine commandLine() {
     CommandLine line = new CommandLine(new Main());
     ServiceLoader.load(Extension.class).forEach(line::addSubcommand);
+    return withConventions(line);
+  }
+
+  /** Durations as people type them, and errors as one line. */
+  public static CommandLine withConventions(CommandLine line) {
     // A key may start with @.
     return line.setExpandAtFiles(false)
         .registerConverter(

@@ -22,6 +22,7 @@ public final class Policy {
   private static final long TRIP_MS = 250;
 
   private static final long MAX_FLOOR_MS = 30_000;
+  private static final int READS_FOR_FULL_FLOOR = 16;
   private static final long DEBOUNCE_MS = 200;
 
   /** Readers repeat "someone is waiting", so an older one speaks of nobody. */
@@ -203,17 +204,21 @@ public final class Policy {
     double loadMs = loadMs(state);
     double beforeReaders =
         Math.min(
-            XFetch.remainingAtTargetScore(demand.rate(state, now), loadMs),
+            XFetch.remainingAtTargetScore(demand.rate(state, now), XFetch.delta(life, loadMs)),
             XFetch.backstopZone(life, loadMs));
-    double bounded =
-        Math.min(
-            life / 2.0, Math.max(beforeReaders + TRIP_MS, Math.min(life / 10.0, MAX_FLOOR_MS)));
+    // A lead is life thrown away, and a crash costs a rarely read key only one wait.
+    double crashMargin =
+        Math.min(life / 10.0, MAX_FLOOR_MS)
+            * Math.min(1, demand.rate(state, now) * life / READS_FOR_FULL_FLOOR);
+    double bounded = Math.min(life / 2.0, Math.max(beforeReaders + TRIP_MS, crashMargin));
     return (long) Math.max(bounded, 2 * loadMs + 500) + batchWaitMs;
   }
 
   public double score(KeyState state, long now) {
     return XFetch.score(
-        demand.rate(state, now), loadMs(state), Math.max(0, state.freshUntil - now));
+        demand.rate(state, now),
+        XFetch.delta(demand.life(state), loadMs(state)),
+        Math.max(0, state.freshUntil - now));
   }
 
   /** δ. */

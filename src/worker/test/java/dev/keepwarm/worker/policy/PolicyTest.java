@@ -40,7 +40,8 @@ class PolicyTest {
         NOW);
     long floor = 2 * loadMs + 500;
     assertThat(policy.lead(state, NOW))
-        .isBetween(Math.max(floor, Math.min(ttl / 10, 30_000)), Math.max(floor, ttl / 2));
+        .isBetween(
+            Math.max(floor, reads < 65 ? 0 : Math.min(ttl / 10, 30_000)), Math.max(floor, ttl / 2));
   }
 
   @Property(seed = "2", tries = 300)

@@ -1,0 +1,179 @@
+package dev.keepwarm.bench;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import com.alicp.jetcache.RefreshPolicy;
+import com.alicp.jetcache.redis.lettuce.RedisLettuceCacheBuilder;
+import dev.keepwarm.Codec;
+import dev.keepwarm.Keepwarm;
+import dev.keepwarm.WarmCache;
+import dev.keepwarm.dev.AtExit;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.load.HandWritten;
+import dev.keepwarm.internal.Threads;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.api.StatefulRedisConnection;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import org.redisson.Redisson;
+import org.redisson.api.RLock;
+import org.redisson.api.RMapCache;
+import org.redisson.api.RedissonClient;
+import org.springframework.data.redis.cache.RedisCacheConfiguration;
+import org.springframework.data.redis.cache.RedisCacheManager;
+import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
+import org.springframework.data.redis.serializer.RedisSerializationContext;
+import org.springframework.data.redis.serializer.RedisSerializer;
+
+/** The caches that are compared. Each stores text as it is, so that no serializer is measured. */
+enum Contestant {
+  RAW("Lettuce, cache-aside"),
+  LOCK("SET NX lock"),
+  XFETCH("XFetch with a lock"),
+  JETCACHE("JetCache"),
+  REDISSON("Redisson"),
+  SPRING("Spring Data Redis"),
+  KEEPWARM("Keepwarm");
+
+  /** One cache, with the load time that a peer must be told in advance. */
+  record Setup(Stage stage, String name, Duration ttl, Duration load, SlowOrigin origin) {}
+
+  final String title;
+
+  Contestant(String title) {
+    this.title = title;
+  }
+
+  String cacheName() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+
+  /** A client with connections of its own. */
+  Client client(Setup setup) {
+    return switch (this) {
+      case RAW -> byHand(setup, lettuce(setup).connect())::cacheAside;
+      case LOCK -> byHand(setup, lettuce(setup).connect())::locked;
+      case XFETCH -> xfetch(setup);
+      case JETCACHE ->
+          jetCache(
+              setup, setup.ttl().minus(setup.load().multipliedBy(2)), setup.ttl().multipliedBy(3));
+      case REDISSON -> redisson(setup);
+      case SPRING -> spring(setup);
+      case KEEPWARM -> keepwarm(setup, setup.stage().kafka.servers());
+    };
+  }
+
+  static Client keepwarm(Setup setup, String kafka) {
+    WarmCache<String> cache =
+        AtExit.close(Keepwarm.builder().redis(setup.stage().redis.url()).kafka(kafka).build())
+            .cache(setup.name(), Codec.text())
+            .ttl(setup.ttl())
+            .loader(setup.origin()::load)
+            .build();
+    return key -> requireNonNull(cache.get(key));
+  }
+
+  private static RedisClient lettuce(Setup setup) {
+    return AtExit.close(RedisClient.create(setup.stage().redis.url()));
+  }
+
+  private static HandWritten byHand(
+      Setup setup, StatefulRedisConnection<String, String> connection) {
+    return new HandWritten(
+        connection.sync(), setup.name() + ":", setup.ttl(), setup.origin()::load);
+  }
+
+  /** The paper's rule with β = 1. The read that draws a rebuild does not wait for it. */
+  private static Client xfetch(Setup setup) {
+    StatefulRedisConnection<String, String> connection = lettuce(setup).connect();
+    HandWritten cache = byHand(setup, connection);
+    Set<String> rebuilding = ConcurrentHashMap.newKeySet();
+    return key -> {
+      CompletableFuture<Long> left =
+          connection.async().pttl(setup.name() + ":" + key).toCompletableFuture();
+      String value = cache.locked(key);
+      if (left.join() > 0
+          && left.join()
+              <= -setup.load().toMillis() * Math.log(1 - ThreadLocalRandom.current().nextDouble())
+          && rebuilding.add(key)) {
+        Threads.start(
+            "xfetch",
+            () -> {
+              cache.underLock(key, () -> cache.load(key));
+              rebuilding.remove(key);
+            });
+      }
+      return value;
+    };
+  }
+
+  /** A loader, penetration protection and automatic refresh. */
+  static Client jetCache(Setup setup, Duration refresh, Duration idleStop) {
+    com.alicp.jetcache.Cache<String, String> cache =
+        AtExit.close(
+            RedisLettuceCacheBuilder.createRedisLettuceCacheBuilder()
+                .redisClient(lettuce(setup))
+                .keyPrefix(setup.name() + ":")
+                .expireAfterWrite(setup.ttl().toMillis(), MILLISECONDS)
+                .cachePenetrateProtect(true)
+                .<String, String>loader(setup.origin()::load)
+                .refreshPolicy(
+                    RefreshPolicy.newPolicy(refresh.toMillis(), MILLISECONDS)
+                        .stopRefreshAfterLastAccess(idleStop.toMillis(), MILLISECONDS))
+                .buildCache());
+    return cache::get;
+  }
+
+  /** A map with a TTL per entry, and that key's lock on a miss. */
+  private static Client redisson(Setup setup) {
+    org.redisson.config.Config config = new org.redisson.config.Config();
+    config.useSingleServer().setAddress(setup.stage().redis.url());
+    RedissonClient client = Redisson.create(config);
+    AtExit.<AutoCloseable>close(client::shutdown);
+    RMapCache<String, String> map =
+        client.getMapCache(setup.name(), org.redisson.client.codec.StringCodec.INSTANCE);
+    return key -> {
+      String value = map.get(key);
+      if (value != null) {
+        return value;
+      }
+      RLock lock = map.getLock(key);
+      lock.lock();
+      try {
+        value = map.get(key);
+        if (value == null) {
+          value = setup.origin().load(key);
+          map.fastPut(key, value, setup.ttl().toMillis(), MILLISECONDS);
+        }
+        return value;
+      } finally {
+        lock.unlock();
+      }
+    };
+  }
+
+  /** What {@code @Cacheable(sync = true)} calls on the default cache manager. */
+  private static Client spring(Setup setup) {
+    LettuceConnectionFactory connections =
+        new LettuceConnectionFactory(Local.HOST, setup.stage().redis.port());
+    connections.afterPropertiesSet();
+    AtExit.<AutoCloseable>close(connections::destroy);
+    org.springframework.cache.Cache cache =
+        requireNonNull(
+            RedisCacheManager.builder(connections)
+                .cacheDefaults(
+                    RedisCacheConfiguration.defaultCacheConfig()
+                        .entryTtl(setup.ttl())
+                        .serializeValuesWith(
+                            RedisSerializationContext.SerializationPair.fromSerializer(
+                                RedisSerializer.string())))
+                .build()
+                .getCache(setup.name()));
+    return key -> requireNonNull(cache.get(key, () -> setup.origin().load(key)));
+  }
+}

@@ -1,0 +1,106 @@
+package dev.keepwarm.bench;
+
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.load.Zipf;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.worker.cli.Table;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.SplittableRandom;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
+import java.util.random.RandomGenerator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Hits a second from 16 threads. Contestants take turns in short slices, and each is compared with
+ * the raw slice of its round.
+ */
+final class HitBench {
+  private static final int KEYS = 10_000;
+  private static final int THREADS = 16;
+  private static final int WARM_UP_ROUNDS = 4;
+  private static final int ROUNDS = 9;
+  private static final Duration SLICE = ofSeconds(1);
+  private static final String KAFKA_DOWN = "Keepwarm, Kafka down";
+
+  private HitBench() {}
+
+  static void run(Stage stage) throws IOException {
+    stage.createTopics(stage.config("keepwarm", "java: {}", "keepwarm: {origin: db, ttl: 10m}"));
+    SlowOrigin origin = new SlowOrigin(Duration.ZERO);
+    Function<String, Contestant.Setup> setup =
+        name -> new Contestant.Setup(stage, name, ofMinutes(10), ofMillis(1), origin);
+    Map<String, Client> clients = new LinkedHashMap<>();
+    Stream.of(Contestant.values())
+        .forEach(each -> clients.put(each.title, each.client(setup.apply(each.cacheName()))));
+    clients.put(
+        KAFKA_DOWN,
+        Contestant.keepwarm(setup.apply("unreported"), Local.HOST + ":" + Local.freePort()));
+    List<String> keys = IntStream.range(0, KEYS).mapToObj(Integer::toString).toList();
+    clients.values().forEach(client -> keys.parallelStream().forEach(client::read));
+    Zipf zipf = new Zipf(KEYS, 1.1);
+    RandomGenerator random = new SplittableRandom(1);
+    List<String> order = Stream.generate(() -> keys.get(zipf.next(random))).limit(1 << 20).toList();
+
+    Map<String, Samples> rates = new LinkedHashMap<>();
+    Map<String, Samples> ratios = new HashMap<>();
+    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+      List<String> turns = new ArrayList<>(clients.keySet());
+      Collections.shuffle(turns, new Random(round));
+      Map<String, Double> measured =
+          turns.stream()
+              .collect(
+                  toMap(name -> name, name -> slice(requireNonNull(clients.get(name)), order)));
+      for (String name : round < 0 ? Set.<String>of() : clients.keySet()) {
+        double rate = requireNonNull(measured.get(name));
+        rates.computeIfAbsent(name, unused -> new Samples()).add(rate);
+        ratios
+            .computeIfAbsent(name, unused -> new Samples())
+            .add(rate / requireNonNull(measured.get(Contestant.RAW.title)));
+      }
+    }
+    Table table = new Table("", "Hits a second", "Against a raw GET");
+    rates.forEach(
+        (name, rate) -> table.row(name, rate.show(0), requireNonNull(ratios.get(name)).show(2)));
+    Stage.print("Hits: median and range of " + ROUNDS + " rounds", table);
+    Stage.figure("hitVsRawGet", requireNonNull(ratios.get(Contestant.KEEPWARM.title)).median());
+    Stage.figure("hitVsRawGetKafkaDown", requireNonNull(ratios.get(KAFKA_DOWN)).median());
+  }
+
+  private static double slice(Client client, List<String> order) {
+    LongAdder hits = new LongAdder();
+    long start = System.nanoTime();
+    IntStream.range(0, THREADS)
+        .mapToObj(
+            thread ->
+                Threads.start(
+                    "hit",
+                    () -> {
+                      for (int next = ThreadLocalRandom.current().nextInt(order.size());
+                          System.nanoTime() - start < SLICE.toNanos();
+                          next++) {
+                        hits.add(client.read(order.get(next % order.size())).isEmpty() ? 0 : 1);
+                      }
+                    }))
+        .toList()
+        .forEach(thread -> Threads.join(thread, ofMinutes(1)));
+    return hits.sum() * 1e9 / (System.nanoTime() - start);
+  }
+}

@@ -20,6 +20,7 @@ final class Backstop {
   /** How long a key is left alone after an attempt, so that a hot key does not hammer its lock. */
   private static final long REST_MS = 50;
 
+  private static final long REST_AFTER_FAILURE_MS = 1_000;
   private static final int MAX_KEYS = 10_000;
 
   private final ReaderSettings settings;
@@ -130,7 +131,7 @@ final class Backstop {
 
     @Override
     public void loaded(Loaded result) {
-      rest();
+      rest(result instanceof Loaded.Failed ? REST_AFTER_FAILURE_MS : REST_MS);
     }
 
     @Override
@@ -139,7 +140,11 @@ final class Backstop {
     }
 
     void rest() {
-      Threads.later(timer, REST_MS, () -> busy.remove(key));
+      rest(REST_MS);
+    }
+
+    private void rest(long millis) {
+      Threads.later(timer, millis, () -> busy.remove(key));
     }
   }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.LoadChain;
 import dev.keepwarm.internal.OriginLimits;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;
@@ -128,7 +129,7 @@ final class Loads {
 
   private void admit(List<? extends Ticket> tickets, Read read, boolean background)
       throws InterruptedException {
-    // A loader's own reads run within its permit: waiting for a second one could deadlock.
+
     boolean nested = read.chain != null && read.chain.isLoading(store);
     if ((read.inline && read.abandoned)
         || read.nanosLeft() <= 0

@@ -58,7 +58,7 @@ final class Miss<V> {
     }
     cache.stats().misses.add(keys.size());
     for (String key : keys) {
-      if (read.chain != null && read.chain.isLoading(cache.store(), key)) {
+      if (read.chain != null && read.chain.isLoading(cache.store().settings().keyPrefix(), key)) {
         return CompletableFuture.failedFuture(
             new IllegalStateException(
                 "the loader of cache "

@@ -168,8 +168,12 @@ final class ReadTable {
         entry.held = (int) Math.min(Limits.MAX_COUNT, (long) entry.held + reads);
         entry.lastReadAt = now;
       }
+      Probe probe = entry.probe;
+      // "No such row" lives for seconds, whatever the TTL.
+      boolean missing = probe != null && probe.ttl() == -2;
       if (retire
           || overdue
+          || missing
           || entry.held >= entry.reported
           || entry.held == Limits.MAX_COUNT
           || entry.loadMs != null) {

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Limits;
+import dev.keepwarm.internal.LoadChain;
 import dev.keepwarm.internal.Sources;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;

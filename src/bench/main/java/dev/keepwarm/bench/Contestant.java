@@ -1,5 +1,7 @@
 package dev.keepwarm.bench;
 
+import org.slf4j.LoggerFactory;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -126,6 +128,8 @@ enum Contestant {
                     RefreshPolicy.newPolicy(refresh.toMillis(), MILLISECONDS)
                         .stopRefreshAfterLastAccess(idleStop.toMillis(), MILLISECONDS))
                 .buildCache());
+ // Its refreshes that are under way when the benchmark ends would each log an error.
+ AtExit.<AutoCloseable>close(() -> ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("com.alicp")).setLevel(ch.qos.logback.classic.Level.OFF));
     return cache::get;
   }
 

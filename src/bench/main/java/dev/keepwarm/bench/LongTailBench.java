@@ -1,5 +1,7 @@
 package dev.keepwarm.bench;
 
+import dev.keepwarm.dev.load.Latencies;
+
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static java.util.Comparator.comparingLong;
@@ -78,7 +80,8 @@ final class LongTailBench {
     List<Entry> entries = entries(stage);
     Zipf zipf = new Zipf(KEYS, 1.1);
     RandomGenerator random = new SplittableRandom(1);
-    long readsPerPart = TTLS * TTL.toSeconds() * PER_SECOND / PARTS;
+    Latencies lateness = new Latencies();
+long readsPerPart = TTLS * TTL.toSeconds() * PER_SECOND / PARTS;
     try (Traffic traffic = new Traffic()) {
       for (long read = 1; read <= PARTS * readsPerPart; read++) {
         String key = Integer.toString(zipf.next(random));
@@ -86,7 +89,8 @@ final class LongTailBench {
           traffic.at(
               SECONDS.toNanos(read) / PER_SECOND,
               scheduled -> {
-                long beganAt = System.nanoTime();
+                lateness.time(scheduled, () -> {});
+ long beganAt = System.nanoTime();
                 entry
                     .waits()
                     .addAndGet(SlowOrigin.isRepeatWait(entry.client().read(key), beganAt) ? 1 : 0);
@@ -99,7 +103,7 @@ final class LongTailBench {
         }
       }
     }
-    report(entries);
+    report(entries, lateness);
   }
 
   private static List<Entry> entries(Stage stage) throws InterruptedException {
@@ -126,7 +130,7 @@ final class LongTailBench {
               Contestant.KEEPWARM.client(
                   new Contestant.Setup(stage, "min" + threshold, TTL, LOAD, origin))));
     }
-    for (Duration idleStop : List.of(ofSeconds(2), ofSeconds(5), ofSeconds(9))) {
+    for (Duration idleStop : List.of(ofMillis(500), ofSeconds(3), ofSeconds(7))) {
       SlowOrigin origin = new SlowOrigin(LOAD);
       entries.add(
           new Entry(
@@ -148,7 +152,7 @@ final class LongTailBench {
     return entries;
   }
 
-  private static void report(List<Entry> entries) throws IOException {
+  private static void report(List<Entry> entries, Latencies lateness) throws IOException {
     Table table =
         new Table(
             "",
@@ -172,7 +176,7 @@ final class LongTailBench {
                   .collect(joining(" "))
               : "");
     }
-    Stage.print("Long tail over " + TTLS + " TTLs", table);
+    Stage.print("Long tail over " + TTLS + " TTLs; reads began " + Table.decimal(lateness.millisAt(99), 1) + " ms late at p99", table);
     Stage.figure("longTailWaitsVsJetCache", ratio(entries, entries.get(0), 0, PARTS));
     Files.writeString(
         Stage.OUTPUT.resolve("long-tail.svg"),

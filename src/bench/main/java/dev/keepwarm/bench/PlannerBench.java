@@ -1,5 +1,8 @@
 package dev.keepwarm.bench;
 
+import dev.keepwarm.internal.Threads;
+import java.util.ArrayList;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
@@ -37,7 +40,10 @@ import org.apache.kafka.common.TopicPartition;
 final class PlannerBench {
   private static final int EVENTS = 1_000_000;
   private static final int KEYS = 100_000;
-  private static final int ROUNDS = 3;
+  private static final int WARM_UP = 300_000;
+private static final int ROUNDS = 3;
+
+private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
 
   private final Stage stage;
   private final Path folder = Local.folder("planner");
@@ -57,9 +63,9 @@ final class PlannerBench {
     for (int round = 0; round < ROUNDS; round++) {
       for (String mode : List.of("bare", "planner")) {
         Namespace namespace = bench.deployment(mode + round);
-        bench.send(namespace, EVENTS, unused -> bench.random.nextInt(KEYS), 1);
+        
         (mode.equals("bare") ? bare : planner)
-            .add(bench.run(mode, namespace, EVENTS).eventsPerSecond());
+            .add(bench.run(mode, namespace, List.of(new Batch(WARM_UP, event -> KEYS + bench.random.nextInt(WARM_UP / 10), 1), new Batch(EVENTS, event -> bench.random.nextInt(KEYS), 1))).eventsPerSecond());
       }
     }
     Stage.print(
@@ -77,14 +83,13 @@ final class PlannerBench {
         Stream.generate(() -> Stream.generate(Samples::new).limit(3).toList()).limit(2).toList();
     for (int keys : sizes) {
       Namespace namespace = bench.deployment("keys" + keys);
-      bench.send(namespace, keys, key -> key, 10);
-      bench.run("fill", namespace, keys);
+      bench.run("fill", namespace, List.of(new Batch(keys, event -> event, 10)));
     }
     for (int round = 0; round < ROUNDS; round++) {
       for (int keys : sizes) {
         Namespace namespace = new Namespace("keys" + keys);
-        bench.send(namespace, EVENTS, unused -> bench.random.nextInt(keys), 1);
-        PlannerRun.Report report = bench.run("planner", namespace, EVENTS);
+        
+        PlannerRun.Report report = bench.run("planner", namespace, Stream.of(WARM_UP, EVENTS).map(size -> new Batch(size, event -> bench.random.nextInt(keys), 1)).toList());
         if (report.inDemand() != keys) {
           throw new IllegalStateException(report.inDemand() + " keys were in demand, not " + keys);
         }
@@ -126,25 +131,21 @@ final class PlannerBench {
     return stage.createTopics(yaml).namespace();
   }
 
-  private void send(Namespace namespace, int events, IntUnaryOperator keyOfEvent, int count) {
-    for (int event = 0; event < events; event++) {
+  private void send(Namespace namespace, Batch batch) { for (int event = 0; event < batch.events(); event++) {
       var unused =
           producer.send(
               new ProducerRecord<>(
                   namespace.accessEvents(),
                   ("{\"cache\":\"item\",\"key\":\""
-                          + keyOfEvent.applyAsInt(event)
+                          + batch.keyOfEvent().applyAsInt(event)
                           + "\",\"count\":"
-                          + count
-                          + "}")
+                          + batch.count() + "}")
                       .getBytes(UTF_8)));
     }
     producer.flush();
   }
 
-  private PlannerRun.Report run(String mode, Namespace namespace, int events) throws IOException {
-    List<String> command =
-        List.of(
+  private PlannerRun.Report run(String mode, Namespace namespace, List<Batch> batches) throws IOException { List<String> command = new ArrayList<>(List.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
             "-Xmx512m",
             "-XX:+ExitOnOutOfMemoryError",
@@ -154,15 +155,20 @@ final class PlannerBench {
             System.getProperty("java.class.path"),
             PlannerRun.class.getName(),
             mode,
-            folder.resolve(namespace.name() + ".yaml").toString(),
-            Integer.toString(events));
+            folder.resolve(namespace.name() + ".yaml").toString()));
+ batches.forEach(batch -> command.add(Integer.toString(batch.events())));
     try (Consumer<byte[], byte[]> requests = stage.clients.consumer(null)) {
       List<TopicPartition> partitions =
           TopicReader.partitions(requests, namespace.rebuildRequests("db"));
       requests.assign(partitions);
       requests.endOffsets(partitions).forEach(requests::seek);
       ChildProcess child = new ChildProcess(command, Map.of(), folder.resolve("log"));
-      while (child.isAlive()) {
+      int sent = 0;
+ while (child.isAlive()) {
+ if (child.output().lines().filter(PlannerRun.SEND::equals).count() > sent) {
+   Batch batch = batches.get(sent++);
+   Threads.start("events", () -> send(namespace, batch));
+ }
         requests
             .poll(ofMillis(100))
             .forEach(

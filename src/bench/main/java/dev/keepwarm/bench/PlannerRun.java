@@ -1,5 +1,7 @@
 package dev.keepwarm.bench;
 
+import java.util.function.BooleanSupplier;
+
 import dev.keepwarm.internal.AccessEvent;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -33,12 +35,13 @@ public final class PlannerRun {
   /** What it prints as its last line. */
   record Report(double eventsPerSecond, double secondsToStart, long heapBytes, long inDemand) {}
 
-  private PlannerRun() {}
+  private record Running(BooleanSupplier ready, Runnable stop) {}
 
-  /**
-   * Takes a mode, a configuration file, and how many events to expect. The mode is bare, planner,
-   * or fill, which also waits until every request is answered.
-   */
+ static final String SEND = "send the next batch";
+
+ private PlannerRun() {}
+
+  /** Takes a mode, a configuration file, and the size of each batch of events, of which the last is timed. The mode is bare, planner, or fill, which also waits until every request is answered. */
   public static void main(String[] arguments) throws InterruptedException {
     Path file = Path.of(arguments[1]);
     WorkerConfig config = WorkerConfig.read(file, Map.of());
@@ -48,16 +51,17 @@ public final class PlannerRun {
     Counter events = meters.counter("keepwarm.events", "cache", "item");
     Counter requests = meters.counter("keepwarm.requests", "cache", "item");
     long launchedAt = System.nanoTime();
-    Runnable stop =
+    Running running =
         arguments[0].equals("bare")
             ? bareCount(config, kafka, state, events)
             : planner(config, kafka, state, meters);
 
-    Stage.await("the first event", () -> events.count() > 0);
-    long firstAt = System.nanoTime();
-    long expected = Long.parseLong(arguments[2]);
-    Stage.await("every event", () -> events.count() >= expected);
-    double rate = expected * 1e9 / (System.nanoTime() - firstAt);
+    Stage.await("the restore", running.ready());
+    double secondsToStart = (System.nanoTime() - launchedAt) / 1e9;
+    double rate = 0;
+    for (int batch = 2; batch < arguments.length; batch++) {
+      rate = time(events, Long.parseLong(arguments[batch]));
+    }
     for (double before = -1;
         arguments[0].equals("fill") && before < requests.count();
         Thread.sleep(8_000)) {
@@ -67,18 +71,27 @@ public final class PlannerRun {
     Report report =
         new Report(
             rate,
-            (firstAt - launchedAt) / 1e9,
+            secondsToStart,
             ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed(),
             (long)
                 meters.find("keepwarm.keys.in.demand").gauges().stream()
                     .mapToDouble(Gauge::value)
                     .sum());
-    stop.run();
+    running.stop().run();
     System.out.println(Json.MAPPER.valueToTree(report));
     System.exit(0);
   }
 
-  private static Runnable planner(
+  private static double time(Counter events, long size) {
+    double before = events.count();
+    System.out.println(SEND);
+    Stage.await("the first event", () -> events.count() > before);
+    long firstAt = System.nanoTime();
+    Stage.await("every event", () -> events.count() >= before + size);
+    return size * 1e9 / (System.nanoTime() - firstAt);
+  }
+
+  private static Running planner(
       WorkerConfig config, KafkaClients kafka, Path state, MeterRegistry meters) {
     Planner planner =
         new Planner(
@@ -92,10 +105,10 @@ public final class PlannerRun {
           LoggerFactory.getLogger(PlannerRun.class).error("The planner died", error);
           Runtime.getRuntime().halt(1);
         });
-    return planner::leave;
+    return new Running(planner::isReady, planner::leave);
   }
 
-  private static Runnable bareCount(
+  private static Running bareCount(
       WorkerConfig config, KafkaClients kafka, Path state, Counter events) {
     StreamsBuilder builder = new StreamsBuilder();
     builder.stream(
@@ -118,6 +131,6 @@ public final class PlannerRun {
         new KafkaStreams(
             builder.build(), new StreamsConfig(Planner.properties(config, kafka, state)));
     streams.start();
-    return streams::close;
+    return new Running(() -> streams.state() == KafkaStreams.State.RUNNING, streams::close);
   }
 }

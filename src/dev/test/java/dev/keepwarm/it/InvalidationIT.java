@@ -206,4 +206,17 @@ class InvalidationIT extends SceneTest {
         .containsExactlyInAnyOrderElementsOf(others);
     assertThat(scene.cli("invalidate", "item").exit()).isEqualTo(2);
   }
+
+  @Test
+  void aMissingReplicaHoldsTheCommitButNoDeletion() throws Exception {
+    scene.cacheSettings = "waitForReplicas: 1";
+    scene.worker();
+    for (String key : List.of("first", "second")) {
+      scene.redis().setex(scene.prefix + key, 600, "0|0|k");
+      publish(key);
+      await().until(() -> stored(key) == -1);
+      scene.redis().setex(scene.prefix + key, 600, "1|0|k");
+    }
+    await().during(ofSeconds(3)).until(() -> stored("first") == 1 && scene.kafka().lag(scene, scene.namespace.invalidatorGroup(0)) == 2);
+  }
 }

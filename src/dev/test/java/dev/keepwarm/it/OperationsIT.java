@@ -1,5 +1,11 @@
 package dev.keepwarm.it;
 
+import dev.keepwarm.worker.status.Groups;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.clients.admin.NewPartitions;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -243,5 +249,16 @@ class OperationsIT extends SceneTest {
     assertThat(scene.cli("status").out()).contains("Cache item (observe)", "would save");
     assertThat(history.calls).isEmpty();
     assertThat(scene.redis().keys("*" + scene.prefix + "*")).isEmpty();
+  }
+
+  @Test
+  void partitionsCanBeAddedToTheEventsTopic() throws Exception {
+    scene.worker();
+    KafkaClients.result(scene.kafka().admin.createPartitions(Map.of(scene.namespace.accessEvents(), NewPartitions.increaseTo(6))).all());
+    scene.worker();
+
+    await().until(() -> Groups.owners(scene.kafka().admin, scene.namespace.plannerGroup()).containsKey(new TopicPartition(scene.namespace.accessEvents(), 5)));
+    scene.kafka().producer.send(new ProducerRecord<>(scene.namespace.accessEvents(), 5, null, "{\"cache\":\"item\",\"key\":1,\"count\":9}".getBytes(UTF_8))).get();
+    await().until(() -> !history.calls.isEmpty());
   }
 }

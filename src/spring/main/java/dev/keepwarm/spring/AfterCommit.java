@@ -68,10 +68,11 @@ final class AfterCommit implements TransactionSynchronization {
   }
 
   /**
-   * Whether this transaction has changed the key, so that Redis has nothing that it should read.
+   * Whether this transaction has changed the key, or is about to say so. It then neither reads Redis nor writes it.
    */
   static boolean hasChanged(SharedCache cache, String key) {
-    AfterCommit own = current(false);
+    if (TransactionSynchronizationManager.isActualTransactionActive() && Invocation.isWithinChangeOf(cache)) { return true; }
+ AfterCommit own = current(false);
     return own != null
         && (own.writes.containsKey(new Target(cache, key))
             || own.writes.containsKey(new Target(cache, null)));

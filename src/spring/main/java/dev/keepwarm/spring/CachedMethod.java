@@ -84,11 +84,9 @@ record CachedMethod(
     return VALUE_TYPES.computeIfAbsent(
         List.of(method, beanType),
         unused -> {
-          ResolvableType type =
-              ResolvableType.forType(
-                  GenericTypeResolver.resolveType(
-                      ClassUtils.getMostSpecificMethod(method, beanType).getGenericReturnType(),
-                      beanType));
+          // Behind an interface's proxy, such as a repository's, only the interface has the types.
+ boolean implemented = !java.lang.reflect.Proxy.isProxyClass(beanType) && method.getDeclaringClass().isAssignableFrom(beanType);
+ ResolvableType type = ResolvableType.forType(GenericTypeResolver.resolveType((implemented ? ClassUtils.getMostSpecificMethod(method, beanType) : method).getGenericReturnType(), beanType));
           ReactiveAdapter reactive =
               ReactiveAdapterRegistry.getSharedInstance().getAdapter(type.toClass());
           if (reactive != null && reactive.isMultiValue()) {

@@ -1,22 +1,22 @@
 package dev.keepwarm.spring;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.keepwarm.internal.Futures;
-import java.lang.reflect.Method;
-import java.util.Queue;
+import org.springframework.core.ReactiveAdapterRegistry;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import java.util.ArrayList;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
-import org.springframework.core.ReactiveAdapterRegistry;
+import java.util.Queue;
+import java.lang.reflect.Method;
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.LoadChain;
+import java.util.Objects;
+import java.util.List;
+import static java.util.Objects.requireNonNull;
 
-/**
- * One call of a method with cache annotations, and the locks that it holds between Spring's get and
- * put.
- */
+/** One call of a method with cache annotations, and the locks that it holds between Spring's get and put. */
 final class Invocation {
   private static final ThreadLocal<@Nullable Invocation> CURRENT = new ThreadLocal<>();
 
@@ -24,6 +24,7 @@ final class Invocation {
   final Class<?> beanType;
   private final @Nullable Invocation outer = CURRENT.get();
   private final Queue<Reservation> reservations = new ConcurrentLinkedQueue<>();
+  private final List<SharedCache> changes = new ArrayList<>();
 
   Invocation(Method method, Class<?> beanType) {
     this.method = method;
@@ -35,34 +36,46 @@ final class Invocation {
   }
 
   static boolean isReactive(Method method) {
-    return !CompletionStage.class.isAssignableFrom(method.getReturnType())
-        && ReactiveAdapterRegistry.getSharedInstance().getAdapter(method.getReturnType()) != null;
+    return !CompletionStage.class.isAssignableFrom(method.getReturnType()) && ReactiveAdapterRegistry.getSharedInstance().getAdapter(method.getReturnType()) != null;
   }
 
   /** Makes the call, and frees any lock that Spring did not follow with a put. */
   @Nullable Object run(Supplier<@Nullable Object> call) {
     CURRENT.set(this);
-    Object result = null;
+    LoadChain chain = LoadChain.current();
     try {
-      result = call.get();
+      Object result = call.get();
+      if (result instanceof CompletableFuture<?> future) {
+        Futures.detach(future.whenComplete((value, error) -> end(error == null)));
+      } else {
+        end(true);
+      }
       return result;
+    } catch (RuntimeException | Error e) {
+      end(false);
+      throw e;
     } finally {
       CURRENT.set(outer);
-      if (result instanceof CompletableFuture<?> future) {
-        Futures.detach(
-            future.whenComplete((value, error) -> reservations.forEach(Reservation::decline)));
-      } else {
-        reservations.forEach(Reservation::decline);
-      }
+      LoadChain.adopt(chain);
     }
+  }
+
+  private void end(boolean returned) {
+    reservations.forEach(reservation -> reservation.decline(returned));
   }
 
   void hold(Reservation reservation) {
     reservations.add(reservation);
   }
 
-  /** Whether this call, or one that it is part of, holds such a lock. */
-  boolean holds(Predicate<Reservation> which) {
-    return reservations.stream().anyMatch(which) || (outer != null && outer.holds(which));
+  /** Notes a cache that this call will put to or evict from when it returns. */
+  void willChange(SharedCache cache) {
+    changes.add(cache);
+  }
+
+  /** Whether the method that is asking was called by one that will change this cache. */
+  static boolean isWithinChangeOf(SharedCache cache) {
+    Invocation asking = CURRENT.get();
+    return asking != null && Stream.iterate(asking.outer, Objects::nonNull, each -> each.outer).anyMatch(each -> each.changes.contains(cache));
   }
 }

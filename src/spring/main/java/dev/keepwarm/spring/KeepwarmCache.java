@@ -1,5 +1,9 @@
 package dev.keepwarm.spring;
 
+import dev.keepwarm.internal.LoadChain;
+import org.springframework.cache.interceptor.CacheOperationInvoker;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.keepwarm.internal.Futures;
 import java.lang.reflect.Type;
 import java.util.concurrent.Callable;
@@ -44,9 +48,20 @@ class KeepwarmCache implements org.springframework.cache.Cache {
     return value == null ? null : cache.values.store(value, type);
   }
 
+  /** Whether this thread must leave the key alone: its transaction has changed it, or it is loading it already. */
+  final boolean isBypassed(String key) {
+    LoadChain chain = LoadChain.current();
+    return AfterCommit.hasChanged(cache, key) || (chain != null && chain.isLoading(cache.setup.keyPrefix(), key));
+  }
+
+  /** Stores a result that was computed without the lock, in the background, unless there is a value. */
+  final void fill(Object key, @Nullable Object value) {
+    Futures.detach(cache.warm.getAsync(KeyText.of(key), unused -> toStored(value)));
+  }
+
   private Values.@Nullable Stored peek(Object key) {
     String text = KeyText.of(key);
-    return AfterCommit.hasChanged(cache, text) ? null : cache.warm.getIfPresent(text);
+    return isBypassed(text) ? null : cache.warm.getIfPresent(text);
   }
 
   @Override
@@ -73,18 +88,17 @@ class KeepwarmCache implements org.springframework.cache.Cache {
   @Override
   public <T> @Nullable T get(Object key, Callable<T> method) {
     String text = KeyText.of(key);
-    if (AfterCommit.hasChanged(cache, text)) {
+    if (isBypassed(text)) {
       return call(key, method);
     }
     AtomicReference<@Nullable Object> own = new AtomicReference<>();
-    Values.Stored stored =
-        cache.warm.get(
-            text,
-            unused -> {
-              AfterCommit.evictOnRollback(cache, text);
-              own.set(call(key, method));
-              return toStored(own.get());
-            });
+    Values.Stored stored;
+ try {
+ stored = cache.warm.get(text, unused -> { AfterCommit.evictOnRollback(cache, text); own.set(call(key, method)); return toStored(own.get()); });
+ } catch (Reservation.DeclinedException e) {
+   // It waited for a method without sync, which shares the key.
+   return call(key, method);
+ }
     // With no method to give a type, the caller's own object is better than a map.
     return cast(
         type == Object.class && own.get() != null ? own.get() : cache.values.read(stored, type));
@@ -100,16 +114,14 @@ class KeepwarmCache implements org.springframework.cache.Cache {
 
   @Override
   public CompletableFuture<?> retrieve(Object key) {
-    return cache
-        .warm
-        .getIfPresentAsync(KeyText.of(key))
-        .<@Nullable ValueWrapper>thenApply(stored -> stored == null ? null : wrap(stored));
+    String text = KeyText.of(key);
+ return isBypassed(text) ? completedFuture(null) : cache.warm.getIfPresentAsync(text).<@Nullable ValueWrapper>thenApplyAsync(stored -> stored == null ? null : wrap(stored), SharedCache.THREADS);
   }
 
   @Override
   public <T> CompletableFuture<T> retrieve(Object key, Supplier<CompletableFuture<T>> method) {
     String text = KeyText.of(key);
-    if (AfterCommit.hasChanged(cache, text)) {
+    if (isBypassed(text)) {
       return method.get();
     }
     return cache
@@ -122,9 +134,7 @@ class KeepwarmCache implements org.springframework.cache.Cache {
               }
               Throwable cause = Futures.unwrap(error);
               throw new CompletionException(
-                  cause.getCause() instanceof ExecutionException methods
-                      ? Futures.unwrap(methods)
-                      : cause);
+                  cause instanceof CacheOperationInvoker.ThrowableWrapper thrown ? thrown.getOriginal() : cause.getCause() instanceof ExecutionException methods ? Futures.unwrap(methods) : cause);
             });
   }
 

@@ -38,6 +38,7 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
   private final Map<String, KeepwarmCache> caches = new ConcurrentHashMap<>();
   private final List<MeterRegistry> registries = new ArrayList<>();
   private @Nullable Map<String, List<CachedMethod>> methods;
+ private volatile boolean started;
 
   KeepwarmCacheManager(
       Keepwarm keepwarm,
@@ -53,7 +54,16 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
   @Override
   public Cache getCache(String name) {
     KeepwarmCache cache = caches.get(name);
-    return cache == null ? create(name) : cache;
+    if (cache != null || started || beans.getBeanNamesForType(KeepwarmLoader.class, true, false).length == 0) {
+      return cache == null ? create(name) : cache;
+    }
+    // Making the cache makes the loader beans, which may need the bean that is asking.
+    return (Cache) org.springframework.aop.framework.ProxyFactory.getProxy(Cache.class, new org.springframework.aop.target.AbstractLazyCreationTargetSource() {
+      @Override
+      protected Object createObject() {
+        return create(name);
+      }
+    });
   }
 
   @Override
@@ -62,7 +72,7 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
   }
 
   @Override
-  public void afterSingletonsInstantiated() {
+  public void afterSingletonsInstantiated() { started = true;
     Stream.of(methods().keySet(), properties.caches().keySet(), loaderBeans().keySet())
         .flatMap(Set::stream)
         .forEach(this::getCache);
@@ -79,7 +89,7 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
             .toList();
     if (!unsynchronized.isEmpty()) {
       log.info(
-          "Without sync = true these methods get less: {}. Their misses share one call too, but if it throws, times out or is not cached, every waiting caller runs the method itself. A reactive method's misses are not shared at all",
+          "Without sync = true these methods get less: {}. Their misses share one call too, but if it throws, times out or is not cached, every waiting caller runs the method itself. A reactive method's misses are not shared, nor fenced against evictions",
           String.join(", ", unsynchronized));
     }
   }

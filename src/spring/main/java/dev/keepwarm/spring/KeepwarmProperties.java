@@ -44,7 +44,7 @@ public record KeepwarmProperties(
    * @param staleIfError How long past its freshness a value is served if the method fails.
    * @param absentTtl How long a null or empty result is cached. 10s by default.
    * @param failureBackoff How long after the method throws its key's callers fail without calling
-   *     it. Zero by default.
+   *     it. Zero by default, or 1s with stale-if-error.
    * @param maxConcurrentLoads How many misses of this cache one instance runs at once. 32 by
    *     default.
    * @param maxValueSize The largest value to store. 8MB by default.

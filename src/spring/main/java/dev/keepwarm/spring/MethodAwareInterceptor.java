@@ -78,16 +78,15 @@ final class MethodAwareInterceptor extends CacheInterceptor {
   private static Cache bind(SharedCache cache, CacheOperation operation) {
     Invocation invocation = Invocation.current();
     Type type = CachedMethod.valueType(invocation.method, invocation.beanType);
-    if (!(operation instanceof CacheableOperation cacheable)) {
-      return new KeepwarmCache(cache, type);
+    if (!(operation instanceof CacheableOperation cacheable)) { invocation.willChange(cache); return new KeepwarmCache(cache, type);
     }
     Cache bypass = Rebuild.takeBypass(cache.setup.springName());
     if (bypass != null) {
       return bypass;
     }
-    // A publisher may never be subscribed to, so no lock can wait for its value.
-    return cacheable.isSync() || Invocation.isReactive(invocation.method)
-        ? new KeepwarmCache(cache, type)
-        : new ReservingCache(cache, type, invocation);
+    if (cacheable.isSync()) {
+      return new KeepwarmCache(cache, type);
+    }
+    return Invocation.isReactive(invocation.method) ? new ReactiveCache(cache, type) : new ReservingCache(cache, type, invocation);
   }
 }

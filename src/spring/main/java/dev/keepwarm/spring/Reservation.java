@@ -1,60 +1,67 @@
 package dev.keepwarm.spring;
 
-import dev.keepwarm.internal.Futures;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.jspecify.annotations.Nullable;
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.LoadChain;
+import java.util.Optional;
+import static java.util.Objects.requireNonNull;
 
 /**
- * Stretches one guarded load over Spring's separate get and put. Its loader tells the caller that
- * the lock is theirs, then waits for the value that they offer.
+ * Stretches one guarded load over Spring's separate get and put. Its loader tells the caller that the lock is theirs, then waits for the value that they offer.
  */
 final class Reservation {
-  /** The holder has no value to cache: its method threw, or {@code unless} held. */
+  /** The holder has no value to cache: its method threw, or else {@code unless} held. */
   static final class DeclinedException extends RuntimeException {
     private static final long serialVersionUID = 1;
+    final boolean vetoed;
 
-    DeclinedException() {
+    DeclinedException(boolean vetoed) {
       super("the method gave nothing to cache", null, false, false);
+      this.vetoed = vetoed;
     }
   }
 
-  final SharedCache cache;
   final String key;
   private final CompletableFuture<Boolean> turn = new CompletableFuture<>();
   private final CompletableFuture<Optional<Values.Stored>> offered = new CompletableFuture<>();
   private final CompletableFuture<Values.@Nullable Stored> read;
+  private volatile @Nullable LoadChain chain;
 
   Reservation(SharedCache cache, String key) {
-    this.cache = cache;
     this.key = key;
-    read =
-        cache.warm.getAsync(
-            key,
-            unused -> {
-              if (!turn.complete(true)) {
-                throw new InterruptedException("the caller has left");
-              }
-              try {
-                return offered.get().orElse(null);
-              } catch (ExecutionException e) {
-                throw new DeclinedException();
-              }
-            });
+    LoadChain outer = LoadChain.current();
+    // Within another load it needs a thread of its own: the cache's may all be waiting for this one.
+    read = outer == null ? cache.warm.getAsync(key, this::load) : CompletableFuture.<Values.@Nullable Stored>supplyAsync(() -> outer.<Values.@Nullable Stored>during(() -> cache.warm.get(key, this::load)), SharedCache.THREADS);
     Futures.detach(read.whenComplete((value, error) -> turn.complete(false)));
   }
 
-  /**
-   * Completes with true if the caller is to compute the value, and with false once {@link #read} is
-   * done.
-   */
+  private Values.@Nullable Stored load(String unused) throws InterruptedException {
+    chain = LoadChain.current();
+    if (!turn.complete(true)) {
+      // The caller has left, or has offered a value that cannot be read back.
+      throw new DeclinedException(false);
+    }
+    try {
+      return offered.get().orElse(null);
+    } catch (ExecutionException e) {
+      throw (DeclinedException) requireNonNull(e.getCause());
+    }
+  }
+
+  /** Completes with true if the caller is to compute the value, and with false once {@link #read} is done. */
   CompletableFuture<Boolean> turn() {
     return turn;
   }
 
   CompletableFuture<Values.@Nullable Stored> read() {
     return read;
+  }
+
+  /** The load that the holder's thread is doing the work of. */
+  @Nullable LoadChain chain() {
+    return chain;
   }
 
   boolean isHeld() {
@@ -67,10 +74,10 @@ final class Reservation {
     read.exceptionally(error -> null).join();
   }
 
-  void decline() {
-    if (!turn.complete(false) && isHeld()) {
-      cache.uncacheable.put(key, true);
-      offered.completeExceptionally(new DeclinedException());
+  /** Returns once the lock is free, so that the caller's next call starts afresh. */
+  void decline(boolean vetoed) {
+    if (!turn.complete(false) && isHeld() && offered.completeExceptionally(new DeclinedException(vetoed))) {
+      read.exceptionally(error -> null).join();
     }
   }
 }

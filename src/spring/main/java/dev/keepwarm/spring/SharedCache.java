@@ -1,5 +1,11 @@
 package dev.keepwarm.spring;
 
+import java.util.concurrent.SynchronousQueue;
+import dev.keepwarm.internal.Threads;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.Executor;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import dev.keepwarm.CacheBuilder;
 import dev.keepwarm.Keepwarm;
 import dev.keepwarm.Loader;
@@ -11,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What every view of one cache shares. */
 final class SharedCache {
+  /** For whatever may run the application's code or wait for it. When they are all busy, the caller does the work. */
+  static final Executor THREADS = new ThreadPoolExecutor(0, 2_000, 30, SECONDS, new SynchronousQueue<>(), Threads.factory("spring"), new ThreadPoolExecutor.CallerRunsPolicy());
+
   private static final int MAX_UNCACHEABLE = 10_000;
 
   final CacheSetup setup;
@@ -20,10 +29,7 @@ final class SharedCache {
   /** Null if the cache cannot be rebuilt. */
   final @Nullable Loader<Values.Stored> rebuild;
 
-  /**
-   * Keys whose last call gave nothing to cache. Waiting for another's call would only delay their
-   * own.
-   */
+  /** Keys for which a caller has waited in vain, because {@code unless} held. Waiting again would only delay it. */
   final Map<String, Boolean> uncacheable =
       Collections.synchronizedMap(
           new LinkedHashMap<>() {

@@ -1,5 +1,9 @@
 package dev.keepwarm.spring;
 
+import org.springframework.cache.CacheManager;
+import java.util.function.Supplier;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import java.io.IOException;
@@ -108,5 +112,29 @@ class Catalog {
   public long fibonacci(int n) {
     calls.add("fibonacci");
     return n < 2 ? n : self.fibonacci(n - 1) + self.fibonacci(n - 2);
+  }
+
+  Catalog(CacheManager caches) {
+    assertThat(caches.getCache("asked-for-early")).isNotNull();
+  }
+
+  @CacheEvict("plain")
+  public Item change(String id) {
+    version.incrementAndGet();
+    return self.plain(id);
+  }
+
+  @Cacheable({"first", "second"})
+  public CompletableFuture<Item> twice(String id) {
+    return completedFuture(load("twice", id));
+  }
+
+  @Cacheable("reactive")
+  public reactor.core.publisher.Flux<Item> reactive(String id) {
+    return reactor.core.publisher.Flux.defer(() -> reactor.core.publisher.Flux.just(load("reactive", id)));
+  }
+
+  @Cacheable("unreadable")
+  public Supplier<String> unreadable(String id) { return load("unreadable", id)::id;
   }
 }

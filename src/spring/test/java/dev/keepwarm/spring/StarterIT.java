@@ -1,5 +1,9 @@
 package dev.keepwarm.spring;
 
+import dev.keepwarm.WarmCache;
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.cache.CacheManager;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
@@ -58,10 +62,20 @@ class StarterIT {
   @Import(Catalog.class)
   static class Application {
     @Bean
+    Remote remote() {
+      return (Remote) java.lang.reflect.Proxy.newProxyInstance(Remote.class.getClassLoader(), new Class<?>[] {Remote.class}, (proxy, method, arguments) -> method.getName().equals("all") ? List.of(new Item("remote", 0)) : method.invoke(this, arguments));
+    }
+
+    @Bean
     KeepwarmLoader custom(Catalog catalog) {
       return new KeepwarmLoader(
           "custom", key -> catalog.custom(new Item(key.substring("sku-".length()), 0)));
     }
+  }
+
+  interface Remote {
+    @Cacheable(cacheNames = "remote", sync = true)
+    List<Item> all();
   }
 
   private final LocalRedis server = new LocalRedis(Local.freePort());
@@ -82,7 +96,7 @@ class StarterIT {
                 "spring.data.redis.url=" + server.url(),
                 "spring.data.redis.database=0",
                 "spring.kafka.bootstrap-servers=" + kafka.servers(),
-                "keepwarm.defaults.ttl=10m",
+                "keepwarm.defaults.ttl=10m", "keepwarm.origins.narrow.max-concurrency=1", "keepwarm.origins.narrow.include-readers=true", "keepwarm.caches.fibonacci.origin=narrow", "keepwarm.caches.fibonacci.max-concurrent-loads=1",
                 "keepwarm.caches.page.ttl=2s",
                 "keepwarm.caches.future.ttl=2s",
                 "keepwarm.caches.custom.ttl=2s",
@@ -331,5 +345,44 @@ class StarterIT {
         .ignoreExceptions()
         .untilAsserted(() -> context.getBean(Catalog.class).save(new Item("again", 3)));
     assertThat(catalog.plain("again").version()).isEqualTo(3);
+  }
+
+  @Test
+  void anInterfaceProxyKeepsItsGenerics() {
+    assertThat(first.getBean(Remote.class).all()).containsExactly(new Item("remote", 0));
+  }
+
+  @Test
+  void theCallAfterAFailureIsCached() {
+    Catalog.during = () -> {
+      throw new IllegalStateException();
+    };
+    assertThatThrownBy(() -> catalog.plain("recovers")).isInstanceOf(IllegalStateException.class);
+    Catalog.during = () -> {};
+    assertThat(catalog.plain("recovers")).isEqualTo(catalog.plain("recovers"));
+    assertThat(calls("plain recovers")).hasSize(2);
+  }
+
+  @Test
+  void aMethodThatWillEvictDoesNotPublishItsUncommittedRead() {
+    transaction.executeWithoutResult(status -> {
+      assertThat(catalog.change("mine").version()).isEqualTo(1);
+      assertThat(redis.hasKey("plain:mine")).isFalse();
+    });
+  }
+
+  @Test
+  void futuresFillEveryCacheAndPublishersAreCached() {
+    catalog.twice("t").join();
+    catalog.reactive("r").blockLast();
+    await().until(() -> redis.hasKey("first:t") && redis.hasKey("second:t") && redis.hasKey("reactive:r"));
+    assertThat(other.reactive("r").collectList().block()).containsExactly(new Item("r", 0));
+    assertThat(calls("reactive")).hasSize(1);
+  }
+
+  @Test
+  void aValueThatCannotBeReadBackIsOnlyNotCached() {
+    assertThat(catalog.unreadable("u").get()).isEqualTo("u");
+    assertThat(((WarmCache<?>) first.getBean(CacheManager.class).getCache("unreadable").getNativeCache()).stats().loads()).isLessThanOrEqualTo(2);
   }
 }

@@ -33,6 +33,11 @@ public final class Invalidator implements AutoCloseable {
   public void invalidate(CacheStore store, Collection<String> keys, Replicas replicas) {
     // On the shared connection first, so that the keys go even while another call is waiting.
     Futures.join(Futures.all(keys.stream().map(store::invalidate).toList()));
+    awaitReplicas(store, keys, replicas);
+  }
+
+  /** Returns once the replicas of these keys' nodes have everything that was written so far. */
+  public void awaitReplicas(CacheStore store, Collection<String> keys, Replicas replicas) {
     if (replicas.count() == 0 || keys.isEmpty()) {
       return;
     }

@@ -70,6 +70,7 @@ public final class OriginSlots {
   private final Set<String> held = new HashSet<>();
   private final ReentrantLock turn = new ReentrantLock(true);
   private final Semaphore freed = new Semaphore(0);
+  private volatile long pausedUntil = System.nanoTime();
 
   public OriginSlots(
       RedisLink link, ScheduledExecutorService timer, Namespace namespace, String origin) {
@@ -148,7 +149,13 @@ public final class OriginSlots {
 
   /** Keeps the whole fleet away from the origin for so long. */
   public CompletableFuture<?> pause(long millis) {
+    pausedUntil = System.nanoTime() + MILLISECONDS.toNanos(millis);
     return Script.SLOT_PAUSE.run(link, new byte[][] {keys[3]}, millis);
+  }
+
+  /** Whether a pause that this process asked for is still on. */
+  public boolean hasPaused() {
+    return System.nanoTime() - pausedUntil < 0;
   }
 
   /** How many slots this process holds. */

@@ -38,27 +38,21 @@ import org.slf4j.LoggerFactory;
  */
 public final class InvalidationConsumer extends GroupMember {
   private static final Logger log = LoggerFactory.getLogger(InvalidationConsumer.class);
-  private static final int MAX_UNCONFIRMED = 20_000;
-  private static final long FIRST_RETRY_MS = 250;
-  private static final long MAX_RETRY_MS = 2_000;
 
   /** Every record up to this offset existed at this time, whatever its timestamp says. */
   private record Seen(long offset, long at) {}
 
   private final long delayMs;
   private final Targets targets;
-  private final Purge purge;
   private final Outbox outbox;
   private final String deadLetters;
   private final MeterRegistry meters;
   private final Throttle warnings = new Throttle();
-  private final Set<Targets.Target> unconfirmed = new HashSet<>();
+  private final Deletions deletions;
   private final Map<TopicPartition, OffsetAndMetadata> read = new HashMap<>();
   private final Map<TopicPartition, OffsetAndMetadata> confirmed = new HashMap<>();
   private final Map<TopicPartition, Long> heldUntil = new HashMap<>();
   private final Map<TopicPartition, Seen> seen = new HashMap<>();
-  private long retryAt;
-  private long retryMs = FIRST_RETRY_MS;
 
   public InvalidationConsumer(
       WorkerConfig config,
@@ -70,7 +64,7 @@ public final class InvalidationConsumer extends GroupMember {
     super(kafka, config.namespace().invalidatorGroup(delayMs), topics(config, delayMs));
     this.delayMs = delayMs;
     this.outbox = outbox;
-    this.purge = purge;
+    deletions = new Deletions(purge, config.caches().keySet(), meters);
     this.meters = meters;
     targets = new Targets(config, delayMs);
     deadLetters = config.namespace().deadLetters();
@@ -112,20 +106,21 @@ public final class InvalidationConsumer extends GroupMember {
         read.put(partition, new OffsetAndMetadata(record.offset() + 1));
       }
     }
-    if (!unconfirmed.isEmpty() && now >= retryAt) {
-      found.addAll(unconfirmed);
-      unconfirmed.clear();
-    }
-    apply(found);
+    // Past any transaction's marker too, or an idle partition would seem to lag for ever.
+    records.nextOffsets().forEach((partition, next) -> {
+      if (!heldUntil.containsKey(partition)) {
+        read.put(partition, next);
+      }
+    });
+    deletions.apply(found, now);
     // The producer gives up in bounded time, and the outbox logs what it lost.
     Futures.all(letters).exceptionally(lost -> null).join();
-    if (unconfirmed.isEmpty()) {
-      retryMs = FIRST_RETRY_MS;
+    if (deletions.areConfirmed()) {
       confirmed.putAll(read);
     }
     heldUntil.values().removeIf(until -> until <= now);
     Set<TopicPartition> held =
-        unconfirmed.size() >= MAX_UNCONFIRMED ? consumer.assignment() : heldUntil.keySet();
+        deletions.areFull() ? consumer.assignment() : heldUntil.keySet();
     consumer.resume(
         consumer.paused().stream().filter(partition -> !held.contains(partition)).toList());
     consumer.pause(held);
@@ -149,33 +144,6 @@ public final class InvalidationConsumer extends GroupMember {
       }
     }
     return records;
-  }
-
-  private void apply(Set<Targets.Target> found) {
-    found.stream()
-        .collect(groupingBy(Targets.Target::cache))
-        .forEach(
-            (cache, ofCache) -> {
-              try {
-                List<String> keys =
-                    ofCache.stream().map(Targets.Target::key).filter(Objects::nonNull).toList();
-                purge.keys(cache, keys);
-                long count = keys.size() + (keys.size() < ofCache.size() ? purge.all(cache) : 0);
-                meters.counter("keepwarm.invalidations", "cache", cache).increment((double) count);
-              } catch (RedisException e) {
-                if (unconfirmed.isEmpty()) {
-                  retryAt = System.currentTimeMillis() + retryMs;
-                  retryMs = Math.min(MAX_RETRY_MS, 2 * retryMs);
-                }
-                unconfirmed.addAll(ofCache);
-                if (warnings.allow()) {
-                  log.warn(
-                      "Invalidations of cache {} are not confirmed, and will be repeated: {}",
-                      cache,
-                      Text.of(e));
-                }
-              }
-            });
   }
 
   private CompletableFuture<?> deadLetter(ConsumerRecord<byte[], byte[]> record, String reason) {

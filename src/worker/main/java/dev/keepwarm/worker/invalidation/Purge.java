@@ -1,5 +1,11 @@
 package dev.keepwarm.worker.invalidation;
 
+import java.util.ArrayList;
+import dev.keepwarm.internal.Text;
+import java.util.concurrent.ConcurrentHashMap;
+import io.lettuce.core.RedisException;
+import java.util.List;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.internal.AccessEvent;
@@ -51,6 +57,21 @@ public final class Purge implements AutoCloseable {
     keys.forEach(key -> announce.accept(AccessEvent.invalidated(cache, key)));
   }
 
+  /** Deletes keys without waiting for replicas, and returns why any of them is not confirmed. */
+  Map<String, Throwable> delete(String cache, Collection<String> keys) {
+    Map<String, Throwable> failures = new ConcurrentHashMap<>();
+    Futures.all(keys.stream().map(key -> store(cache).invalidate(key).exceptionally(error -> {
+      failures.put(key, error);
+      return null;
+    })).toList()).join();
+    keys.stream().filter(key -> !failures.containsKey(key)).forEach(key -> announce.accept(AccessEvent.invalidated(cache, key)));
+    return failures;
+  }
+
+  void awaitReplicas(String cache, Collection<String> keys) {
+    invalidator.awaitReplicas(store(cache), keys, config.cache(cache).invalidation().replicas());
+  }
+
   /** Invalidates every key of the cache and none of another's, and returns how many were found. */
   public long all(String cache) {
     Map<String, KeySpace> spaces = new HashMap<>();
@@ -58,12 +79,18 @@ public final class Purge implements AutoCloseable {
         .forEach((name, published) -> spaces.put(name, KeySpace.of(published)));
     config.caches().forEach((name, own) -> spaces.put(name, own.keys().space()));
     AtomicLong count = new AtomicLong();
+// A page comes from one node, so these name every node that was written to.
+List<String> oneOfEachPage = new ArrayList<>();
     new KeySweep(store(cache), spaces)
         .run(
             page -> {
-              keys(cache, page);
-              count.addAndGet(page.size());
-            });
+      delete(cache, page).values().stream().findAny().ifPresent(error -> {
+        throw new RedisException(Text.of(error));
+      });
+      oneOfEachPage.add(page.get(0));
+      count.addAndGet(page.size());
+    });
+    awaitReplicas(cache, oneOfEachPage);
     return count.get();
   }
 

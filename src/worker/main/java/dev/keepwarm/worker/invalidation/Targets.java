@@ -55,7 +55,7 @@ final class Targets {
         if (cache.isObserved()) {
           refused.accept(
               "cache " + id.cache() + " is in observe mode, in which workers write nothing");
-        } else if (covers(cache)) {
+        } else if (covers(cache) && (delayMs == 0 || canMatter(cache.lifetime(), record.timestamp(), now))) {
           targets.add(new Target(id.cache(), cache.keys().check(id.key())));
         }
       } catch (IllegalArgumentException e) {
@@ -78,7 +78,7 @@ final class Targets {
     return targets;
   }
 
-  /** Spares a new follower a table's whole history. */
+  /** Spares a new group a topic's whole history. */
   private static boolean canMatter(Lifetime lifetime, long changedAt, long now) {
     return changedAt <= 0
         || now - changedAt

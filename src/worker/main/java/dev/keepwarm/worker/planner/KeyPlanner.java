@@ -82,8 +82,8 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       store = context.getStateStore(STORE);
       newestEventAt = share.clock.getAsLong();
       firstReads = new FirstReads(share.firstReadsPerTask(), newestEventAt);
-      restore(newestEventAt);
       share.tables.add(table);
+ synchronized (table) { restore(newestEventAt); }
       ticker = context.schedule(TICK, PunctuationType.WALL_CLOCK_TIME, unused -> tick());
     }
 
@@ -95,16 +95,13 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
           TrackedKey key = cache == null ? null : new TrackedKey(stored.key, cache);
           if (key == null || !key.decode(stored.value)) {
             orphan(stored.key);
-          } else if (admit(key, now, this::orphan)) {
+          } else { admit(key, now, this::orphan);
             long dueAt = key.cache.policy.dueAt(key, now, now);
             table.wakeBy(
                 key,
                 dueAt == Policy.NEVER ? key.cache.policy.forgetAt(key) : dueAt,
                 dueAt != Policy.NEVER,
-                now);
-          } else {
-            orphan(stored.key);
-          }
+                now); }
         }
       }
     }
@@ -156,12 +153,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
         return;
       }
       key.cache.onEvent(key, timed, now);
-      if (admit(key, now, id -> store.put(id, null))) {
-        save(key);
-        plan(key, now);
-      } else if (urgent && !key.cache.isPaused()) {
-        request(key, now);
-      }
+      admit(key, now, id -> store.put(id, null)); save(key); plan(key, now);
     }
 
     private void onEvent(TrackedKey key, TimedEvent timed, long now) {
@@ -190,21 +182,18 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       plan(key, now);
     }
 
-    private boolean admit(TrackedKey key, long now, Consumer<String> evicted) {
-      while (!table.hasRoom()) {
-        TrackedKey lesser = table.worthLessThan(key, now);
-        (lesser == null ? key : lesser).cache.evictions.increment();
-        if (lesser == null) {
-          return false;
-        }
-        table.remove(lesser);
-        evicted.accept(lesser.id);
-        if (lesser.id.length() >= key.id.length()) {
-          break;
-        }
+    private void admit(TrackedKey key, long now, Consumer<String> evicted) {
+      if (!table.hasRoom()) {
+        evicted.accept(evict(now));
       }
       table.add(key);
-      return true;
+    }
+
+    private String evict(long now) {
+      TrackedKey least = table.leastWorth(now);
+      least.cache.evictions.increment();
+      table.remove(least);
+      return least.id;
     }
 
     /** Does what is due and sets the timer. Returns false if the key is forgotten. */
@@ -260,8 +249,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       synchronized (table) {
         for (int fired = 0; fired < TIMERS_PER_TICK; fired++) {
           TrackedKey key = table.due(now);
-          if (key != null) {
-            plan(key, now);
+          if (table.mustGiveWay()) { store.put(evict(now), null); } else if (key != null) { plan(key, now);
           } else if (orphans.isEmpty()) {
             return;
           } else if (table.get(orphans.element()) == null) {

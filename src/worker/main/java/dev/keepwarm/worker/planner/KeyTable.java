@@ -27,9 +27,13 @@ final class KeyTable {
     return keys.get(id);
   }
 
-  /** A task with no keys can always take one, whatever the others hold. */
+  /** A task with under half of its share may overdraw, and the tasks with more then give way. */
   boolean hasRoom() {
-    return share.hasRoom() || keys.isEmpty();
+    return share.room() > 0 || keys.size() <= share.fairShare() / 2;
+  }
+
+  boolean mustGiveWay() {
+    return share.room() < 0 && keys.size() > share.fairShare() / 2;
   }
 
   void add(TrackedKey key) {
@@ -75,17 +79,12 @@ final class KeyTable {
     return !idle.isEmpty() && idle.first().timerAt <= now ? idle.first() : null;
   }
 
-  /** A key that is worth less than the newcomer: an idle one, or else one that is read less. */
-  @Nullable TrackedKey worthLessThan(TrackedKey newcomer, long now) {
-    if (!idle.isEmpty()) {
+  /** The key to forget first. A hundredth of the table is left to idle keys, or a new key could never build up its count. */
+  TrackedKey leastWorth(long now) {
+    if (idle.size() > keys.size() / 100) {
       return idle.first();
     }
-    ToDoubleFunction<TrackedKey> rate = key -> key.cache.policy.demand().rate(key, now);
-    return wanted.stream()
-        .limit(EVICTION_SAMPLE)
-        .min(comparingDouble(rate))
-        .filter(key -> rate.applyAsDouble(key) < rate.applyAsDouble(newcomer))
-        .orElse(null);
+    return wanted.stream().limit(EVICTION_SAMPLE).min(comparingDouble(key -> key.cache.policy.demand().rate(key, now))).orElseThrow();
   }
 
   Collection<TrackedKey> wanted() {

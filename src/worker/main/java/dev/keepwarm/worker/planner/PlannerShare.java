@@ -27,7 +27,8 @@ final class PlannerShare {
   final int partitions;
   final LongSupplier clock;
   private final MeterRegistry meters;
-  private final AtomicLong room;
+  private final int maxKeys;
+private final AtomicLong room;
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
   private final Throttle malformed = new Throttle();
 
@@ -35,7 +36,8 @@ final class PlannerShare {
     partitions = setup.partitions();
     this.meters = meters;
     this.clock = clock;
-    room = new AtomicLong(config.planner().maxTrackedKeys());
+    maxKeys = config.planner().maxTrackedKeys();
+ room = new AtomicLong(maxKeys);
     config
         .caches()
         .forEach((name, cache) -> caches.put(name, new PlannedCache(cache, setup, meters)));
@@ -46,8 +48,12 @@ final class PlannerShare {
     return Math.max(4_096, FIRST_READS / partitions);
   }
 
-  boolean hasRoom() {
-    return room.get() > 0;
+  long room() {
+    return room.get();
+  }
+
+  long fairShare() {
+    return maxKeys / Math.max(1, tables.size());
   }
 
   /** Takes room for a key, or with -1 gives it back. A long key counts as several. */

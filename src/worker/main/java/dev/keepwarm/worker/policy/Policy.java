@@ -71,6 +71,9 @@ public final class Policy {
     } else if (event.type() == AccessEvent.Type.INVALIDATED) {
       gone(state, now);
       state.absent = false;
+    } else if (event.ttlMs() != null && event.ttlMs() != -2 && at > state.answeredAt && state.absent) {
+      gone(state, now);
+      state.absent = false;
     } else if (event.ttlMs() != null && at > state.answeredAt && !state.absent) {
       long freshUntil = at + Math.max(0, event.ttlMs() - lifetime.staleWindow());
       if (freshUntil < state.freshUntil - TOLERANCE_MS) {
@@ -91,7 +94,9 @@ public final class Policy {
 
   public void onResult(KeyState state, RebuildResult result, long now) {
     boolean awaited = state.requestedAt != 0 && result.requestAt() >= state.requestedAt;
-    if (!awaited && (!result.outcome().isSettled() || result.at() < state.answeredAt)) {
+    // A slow load's end comes after its key was asked for again, and found locked.
+    boolean news = result.outcome().isSettled() || (result.outcome() == Outcome.FAILED && result.loadMs() != null);
+    if (!awaited && (!news || result.at() < state.answeredAt)) {
       return;
     }
     state.requestedAt = 0;

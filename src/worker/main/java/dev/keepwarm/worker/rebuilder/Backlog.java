@@ -30,12 +30,17 @@ final class Backlog {
   /** Adds a job, and returns the older of two for one key, which is left out. */
   synchronized @Nullable Job add(Job job, long now) {
     Job other = byKey.get(job.request().id());
-    if (other != null) {
-      if (other.request().at() > job.request().at()) {
-        return job;
-      }
-      remove(other);
+    if (other == null) {
+      put(job, now);
+      return null;
     }
+    remove(other);
+    boolean newer = job.request().at() >= other.request().at();
+    put(newer ? job.asUrgentAs(other) : other.asUrgentAs(job), now);
+    return newer ? other : job;
+  }
+
+  private void put(Job job, long now) {
     byKey.put(job.request().id(), job);
     Lane lane = lanes.computeIfAbsent(laneOf(job), unused -> new Lane());
     lane.jobs.add(job);
@@ -44,9 +49,7 @@ final class Backlog {
         canWait ? Math.min(now + job.cache().config.batch().waitMs(), job.deadline() - 1_000) : now;
     if (readyAt < lane.readyAt || lane.jobs.size() >= job.batchSize()) {
       lane.readyAt = Math.min(readyAt, lane.readyAt);
-      notifyAll();
-    }
-    return other;
+      notifyAll(); }
   }
 
   /** Waits a little, and says whether a call can be made. */
@@ -81,6 +84,11 @@ final class Backlog {
       jobs.add(next.next());
     }
     return removeAll(jobs);
+  }
+
+  synchronized List<Job> takeUnlessSuspect(long now, boolean suspectsToo) {
+    Lane lane = best(now, suspectsToo);
+    return lane == null || lane.jobs.first().suspect() ? List.of() : take(now, false);
   }
 
   private @Nullable Lane best(long now, boolean suspectsToo) {

@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class Dispatcher {
   private static final long PATIENCE_MS = 100;
 
+/** Also how late another worker's Retry-After can be noticed. */
+private static final long REUSE_MS = 100;
+
   private final OriginConfig config;
   private final Backlog backlog;
   private final OriginCall.Context origin;
@@ -112,7 +115,7 @@ final class Dispatcher {
     pool.execute(
         () -> {
           try (slot) {
-            new OriginCall(origin, jobs).run();
+            callWhileFresh(jobs);
           } finally {
             threads.release();
             if (suspect) {
@@ -122,6 +125,16 @@ final class Dispatcher {
           }
         });
     return true;
+  }
+
+  /** Asking Redis for a slot takes a tenth of a fast load's time, so a new slot serves several calls. A rate limit needs each to be booked. */
+  private void callWhileFresh(List<Job> first) {
+    long until = System.nanoTime() + MILLISECONDS.toNanos(REUSE_MS);
+    List<Job> jobs = first;
+    while (!jobs.isEmpty() && new OriginCall(origin, jobs).run() && config.limits().maxLoadsPerSecond() == 0 && System.nanoTime() - until < 0 && !stopping && !origin.slots().hasPaused()) {
+      // Not past a suspect: only the dispatcher admits those.
+      jobs = backlog.takeUnlessSuspect(System.currentTimeMillis(), admitsSuspects());
+    }
   }
 
   void stop() {

@@ -1,5 +1,7 @@
 package dev.keepwarm.worker.rebuilder;
 
+import static java.util.Comparator.comparing;
+
 import dev.keepwarm.internal.redis.Due;
 import dev.keepwarm.worker.records.RebuildRequest;
 import java.util.Comparator;
@@ -48,5 +50,10 @@ record Job(
 
   Due due() {
     return new Due(Due.Role.REBUILDER, request.leadMs(), request.expiresAt());
+  }
+
+  Job asUrgentAs(Job other) {
+    RebuildRequest own = request;
+    return new Job(new RebuildRequest(own.v(), own.cache(), own.key(), own.at(), own.deadline(), Math.max(own.rate(), other.request.rate()), own.expiresAt(), own.leadMs(), own.waiting() || other.request.waiting(), own.suspect(), own.backoffMs()), cache, place, deadline, batchSize, suspect);
   }
 }

@@ -1,5 +1,8 @@
 package dev.keepwarm.worker.rebuilder;
 
+import org.jspecify.annotations.Nullable;
+import dev.keepwarm.internal.LoadChain;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.internal.Futures;
@@ -37,12 +40,8 @@ final class OriginCall {
     suspect = jobs.get(0).suspect();
   }
 
-  /** Returns when the origin has answered. The writes and results follow. */
-  void run() {
-    lock();
-    if (leases.isEmpty()) {
-      return;
-    }
+  /** Returns when the origin has answered, with whether it did. The writes and results follow. */
+ boolean run() { lock(); if (leases.isEmpty()) { return false; }
     if (!origin.breakers().tryAcquire(suspect)) {
       leases.forEach(
           lease ->
@@ -52,17 +51,15 @@ final class OriginCall {
                       job(lease.key()),
                       lease,
                       origin.breakers().refusal(),
-                      origin.breakers().remainingMs(suspect)));
-      return;
+                      origin.breakers().remainingMs(suspect))); return false;
     }
     long startedAt = System.nanoTime();
-    Throwable failure =
-        GuardedLoad.run(
+    Throwable failure = new LoadChain(cache.store, locked.keySet(), true, null).<@Nullable Throwable>during(() -> GuardedLoad.run(
             cache.store,
             leases,
             cache.fetcher.source(),
             (key, cause) ->
-                splits(cause) ? 0 : Math.max(retryAfterMs(cause), job(key).request().backoffMs()));
+                splits(cause) ? 0 : Math.max(retryAfterMs(cause), job(key).request().backoffMs())));
     cache.called(System.nanoTime() - startedAt, failure == null);
     if (failure == null || (failure instanceof OriginException known && known.keyOnly())) {
       origin.breakers().answered();
@@ -79,6 +76,7 @@ final class OriginCall {
                 lease
                     .outcome()
                     .thenAccept(loaded -> end(job(lease.key()), loaded, failure != null))));
+ return failure == null;
   }
 
   private void lock() {

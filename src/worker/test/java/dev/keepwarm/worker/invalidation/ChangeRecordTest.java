@@ -52,4 +52,10 @@ class ChangeRecordTest {
                 parts("{'id': 7}", "{'op':'d','before':{'id':7,'slug':null},'after':null}", "slug"))
         .hasMessageContaining("REPLICA IDENTITY FULL");
   }
+
+  @Test
+  void soDoesOneWhoseColumnsAreOnlyPlaceholders() {
+    assertThatThrownBy(() -> parts("{'id': 7}", "{'op':'d','before':{'id':7,'shop':0,'name':''},'after':null}", "shop")).hasMessageContaining("REPLICA IDENTITY FULL");
+    assertThat(parts("{'id': 7}", "{'op':'d','before':{'id':7,'shop':0,'name':'real'},'after':null}", "shop")).containsExactly(List.of("0"));
+  }
 }

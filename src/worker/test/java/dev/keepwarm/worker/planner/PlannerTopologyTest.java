@@ -271,4 +271,12 @@ class PlannerTopologyTest {
     assertThat(TimedEvent.decode(new KeyId("item", "k"), HexFormat.of().parseHex(stored)))
         .isEqualTo(event);
   }
+
+  @Test
+  void aHotKeyGetsIntoATableThatIsFullOfKeysInDemand() {
+    IntStream.range(0, 150).forEach(i -> read("k" + i, "\"count\":5"));
+    IntStream.range(0, 20).forEach(i -> read("hot", ""));
+    assertThat(requests).extracting(RebuildRequest::key).contains("hot");
+    assertThat(gauge("keepwarm.keys.tracked")).isEqualTo(100);
+  }
 }

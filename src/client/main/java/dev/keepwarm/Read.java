@@ -1,5 +1,6 @@
 package dev.keepwarm;
 
+import dev.keepwarm.internal.LoadChain;
 import dev.keepwarm.internal.redis.GuardedLoad;
 import java.time.Duration;
 import java.util.Map;

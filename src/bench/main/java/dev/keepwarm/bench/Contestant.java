@@ -1,7 +1,5 @@
 package dev.keepwarm.bench;
 
-import org.slf4j.LoggerFactory;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -26,6 +24,7 @@ import org.redisson.Redisson;
 import org.redisson.api.RLock;
 import org.redisson.api.RMapCache;
 import org.redisson.api.RedissonClient;
+import org.slf4j.LoggerFactory;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
@@ -128,8 +127,11 @@ enum Contestant {
                     RefreshPolicy.newPolicy(refresh.toMillis(), MILLISECONDS)
                         .stopRefreshAfterLastAccess(idleStop.toMillis(), MILLISECONDS))
                 .buildCache());
- // Its refreshes that are under way when the benchmark ends would each log an error.
- AtExit.<AutoCloseable>close(() -> ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("com.alicp")).setLevel(ch.qos.logback.classic.Level.OFF));
+    // Its refreshes that are under way when the benchmark ends would each log an error.
+    AtExit.<AutoCloseable>close(
+        () ->
+            ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("com.alicp"))
+                .setLevel(ch.qos.logback.classic.Level.OFF));
     return cache::get;
   }
 

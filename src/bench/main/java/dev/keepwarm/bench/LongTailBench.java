@@ -1,7 +1,5 @@
 package dev.keepwarm.bench;
 
-import dev.keepwarm.dev.load.Latencies;
-
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 import static java.util.Comparator.comparingLong;
@@ -11,6 +9,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 
+import dev.keepwarm.dev.load.Latencies;
 import dev.keepwarm.dev.load.Traffic;
 import dev.keepwarm.dev.load.Zipf;
 import dev.keepwarm.internal.Text;
@@ -81,7 +80,7 @@ final class LongTailBench {
     Zipf zipf = new Zipf(KEYS, 1.1);
     RandomGenerator random = new SplittableRandom(1);
     Latencies lateness = new Latencies();
-long readsPerPart = TTLS * TTL.toSeconds() * PER_SECOND / PARTS;
+    long readsPerPart = TTLS * TTL.toSeconds() * PER_SECOND / PARTS;
     try (Traffic traffic = new Traffic()) {
       for (long read = 1; read <= PARTS * readsPerPart; read++) {
         String key = Integer.toString(zipf.next(random));
@@ -90,7 +89,7 @@ long readsPerPart = TTLS * TTL.toSeconds() * PER_SECOND / PARTS;
               SECONDS.toNanos(read) / PER_SECOND,
               scheduled -> {
                 lateness.time(scheduled, () -> {});
- long beganAt = System.nanoTime();
+                long beganAt = System.nanoTime();
                 entry
                     .waits()
                     .addAndGet(SlowOrigin.isRepeatWait(entry.client().read(key), beganAt) ? 1 : 0);
@@ -176,7 +175,13 @@ long readsPerPart = TTLS * TTL.toSeconds() * PER_SECOND / PARTS;
                   .collect(joining(" "))
               : "");
     }
-    Stage.print("Long tail over " + TTLS + " TTLs; reads began " + Table.decimal(lateness.millisAt(99), 1) + " ms late at p99", table);
+    Stage.print(
+        "Long tail over "
+            + TTLS
+            + " TTLs; reads began "
+            + Table.decimal(lateness.millisAt(99), 1)
+            + " ms late at p99",
+        table);
     Stage.figure("longTailWaitsVsJetCache", ratio(entries, entries.get(0), 0, PARTS));
     Files.writeString(
         Stage.OUTPUT.resolve("long-tail.svg"),

@@ -1,8 +1,5 @@
 package dev.keepwarm.bench;
 
-import dev.keepwarm.internal.Threads;
-import java.util.ArrayList;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
@@ -13,6 +10,7 @@ import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Namespace;
+import dev.keepwarm.internal.Threads;
 import dev.keepwarm.worker.cli.Table;
 import dev.keepwarm.worker.kafka.TopicReader;
 import dev.keepwarm.worker.records.Outcome;
@@ -21,6 +19,7 @@ import dev.keepwarm.worker.records.RebuildResult;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -41,9 +40,9 @@ final class PlannerBench {
   private static final int EVENTS = 1_000_000;
   private static final int KEYS = 100_000;
   private static final int WARM_UP = 300_000;
-private static final int ROUNDS = 3;
+  private static final int ROUNDS = 3;
 
-private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
+  private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
 
   private final Stage stage;
   private final Path folder = Local.folder("planner");
@@ -63,9 +62,18 @@ private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
     for (int round = 0; round < ROUNDS; round++) {
       for (String mode : List.of("bare", "planner")) {
         Namespace namespace = bench.deployment(mode + round);
-        
+
         (mode.equals("bare") ? bare : planner)
-            .add(bench.run(mode, namespace, List.of(new Batch(WARM_UP, event -> KEYS + bench.random.nextInt(WARM_UP / 10), 1), new Batch(EVENTS, event -> bench.random.nextInt(KEYS), 1))).eventsPerSecond());
+            .add(
+                bench
+                    .run(
+                        mode,
+                        namespace,
+                        List.of(
+                            new Batch(
+                                WARM_UP, event -> KEYS + bench.random.nextInt(WARM_UP / 10), 1),
+                            new Batch(EVENTS, event -> bench.random.nextInt(KEYS), 1)))
+                    .eventsPerSecond());
       }
     }
     Stage.print(
@@ -88,8 +96,14 @@ private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
     for (int round = 0; round < ROUNDS; round++) {
       for (int keys : sizes) {
         Namespace namespace = new Namespace("keys" + keys);
-        
-        PlannerRun.Report report = bench.run("planner", namespace, Stream.of(WARM_UP, EVENTS).map(size -> new Batch(size, event -> bench.random.nextInt(keys), 1)).toList());
+
+        PlannerRun.Report report =
+            bench.run(
+                "planner",
+                namespace,
+                Stream.of(WARM_UP, EVENTS)
+                    .map(size -> new Batch(size, event -> bench.random.nextInt(keys), 1))
+                    .toList());
         if (report.inDemand() != keys) {
           throw new IllegalStateException(report.inDemand() + " keys were in demand, not " + keys);
         }
@@ -131,7 +145,8 @@ private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
     return stage.createTopics(yaml).namespace();
   }
 
-  private void send(Namespace namespace, Batch batch) { for (int event = 0; event < batch.events(); event++) {
+  private void send(Namespace namespace, Batch batch) {
+    for (int event = 0; event < batch.events(); event++) {
       var unused =
           producer.send(
               new ProducerRecord<>(
@@ -139,24 +154,29 @@ private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
                   ("{\"cache\":\"item\",\"key\":\""
                           + batch.keyOfEvent().applyAsInt(event)
                           + "\",\"count\":"
-                          + batch.count() + "}")
+                          + batch.count()
+                          + "}")
                       .getBytes(UTF_8)));
     }
     producer.flush();
   }
 
-  private PlannerRun.Report run(String mode, Namespace namespace, List<Batch> batches) throws IOException { List<String> command = new ArrayList<>(List.of(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-Xmx512m",
-            "-XX:+ExitOnOutOfMemoryError",
-            "-Djava.io.tmpdir=" + folder,
-            "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
-            "-cp",
-            System.getProperty("java.class.path"),
-            PlannerRun.class.getName(),
-            mode,
-            folder.resolve(namespace.name() + ".yaml").toString()));
- batches.forEach(batch -> command.add(Integer.toString(batch.events())));
+  private PlannerRun.Report run(String mode, Namespace namespace, List<Batch> batches)
+      throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx512m",
+                "-XX:+ExitOnOutOfMemoryError",
+                "-Djava.io.tmpdir=" + folder,
+                "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
+                "-cp",
+                System.getProperty("java.class.path"),
+                PlannerRun.class.getName(),
+                mode,
+                folder.resolve(namespace.name() + ".yaml").toString()));
+    batches.forEach(batch -> command.add(Integer.toString(batch.events())));
     try (Consumer<byte[], byte[]> requests = stage.clients.consumer(null)) {
       List<TopicPartition> partitions =
           TopicReader.partitions(requests, namespace.rebuildRequests("db"));
@@ -164,11 +184,11 @@ private record Batch(int events, IntUnaryOperator keyOfEvent, int count) {}
       requests.endOffsets(partitions).forEach(requests::seek);
       ChildProcess child = new ChildProcess(command, Map.of(), folder.resolve("log"));
       int sent = 0;
- while (child.isAlive()) {
- if (child.output().lines().filter(PlannerRun.SEND::equals).count() > sent) {
-   Batch batch = batches.get(sent++);
-   Threads.start("events", () -> send(namespace, batch));
- }
+      while (child.isAlive()) {
+        if (child.output().lines().filter(PlannerRun.SEND::equals).count() > sent) {
+          Batch batch = batches.get(sent++);
+          Threads.start("events", () -> send(namespace, batch));
+        }
         requests
             .poll(ofMillis(100))
             .forEach(

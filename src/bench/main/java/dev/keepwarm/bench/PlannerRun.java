@@ -1,7 +1,5 @@
 package dev.keepwarm.bench;
 
-import java.util.function.BooleanSupplier;
-
 import dev.keepwarm.internal.AccessEvent;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -17,6 +15,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.BooleanSupplier;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.KeyValue;
@@ -28,8 +27,8 @@ import org.apache.kafka.streams.kstream.Materialized;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs the planner, or a bare count with its settings, in a JVM of its own over the events that are
- * waiting.
+ * Runs the planner, or a bare count with its settings, in a JVM of its own. It asks for each batch
+ * of events only once it is idle.
  */
 public final class PlannerRun {
   /** What it prints as its last line. */
@@ -37,11 +36,14 @@ public final class PlannerRun {
 
   private record Running(BooleanSupplier ready, Runnable stop) {}
 
- static final String SEND = "send the next batch";
+  static final String SEND = "send the next batch";
 
- private PlannerRun() {}
+  private PlannerRun() {}
 
-  /** Takes a mode, a configuration file, and the size of each batch of events, of which the last is timed. The mode is bare, planner, or fill, which also waits until every request is answered. */
+  /**
+   * Takes a mode, a configuration file, and the size of each batch of events, of which the last is
+   * timed. The mode is bare, planner, or fill, which also waits until every request is answered.
+   */
   public static void main(String[] arguments) throws InterruptedException {
     Path file = Path.of(arguments[1]);
     WorkerConfig config = WorkerConfig.read(file, Map.of());

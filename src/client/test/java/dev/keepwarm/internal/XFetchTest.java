@@ -18,7 +18,7 @@ class XFetchTest {
                 trial ->
                     LongStream.iterate(10_000, left -> left > 1_500, left -> left - 50)
                         .anyMatch(
-                            left -> XFetch.fires(left - 25, 60_000, 500, 1 - random.nextDouble())))
+                            left -> XFetch.fires(left - 25, 50_000, 500, 1 - random.nextDouble())))
             .count();
     assertThat(fired / 4_000.0).isCloseTo(XFetch.score(1 / 50.0, 500, 1_500), within(0.02));
   }

@@ -217,6 +217,11 @@ class InvalidationIT extends SceneTest {
       await().until(() -> stored(key) == -1);
       scene.redis().setex(scene.prefix + key, 600, "1|0|k");
     }
-    await().during(ofSeconds(3)).until(() -> stored("first") == 1 && scene.kafka().lag(scene, scene.namespace.invalidatorGroup(0)) == 2);
+    await()
+        .during(ofSeconds(3))
+        .until(
+            () ->
+                stored("first") == 1
+                    && scene.kafka().lag(scene, scene.namespace.invalidatorGroup(0)) == 2);
   }
 }

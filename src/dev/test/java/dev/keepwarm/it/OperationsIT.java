@@ -1,11 +1,6 @@
 package dev.keepwarm.it;
 
-import dev.keepwarm.worker.status.Groups;
-import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.clients.admin.NewPartitions;
-import org.apache.kafka.clients.producer.ProducerRecord;
 import static java.nio.charset.StandardCharsets.UTF_8;
-
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -25,11 +20,15 @@ import dev.keepwarm.worker.Worker;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.kafka.TopicPlan;
+import dev.keepwarm.worker.status.Groups;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.kafka.clients.admin.NewPartitions;
 import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.common.TopicPartition;
 import org.junit.jupiter.api.Test;
 
 /** The admin port, and the commands that whoever is on call uses. */
@@ -254,11 +253,29 @@ class OperationsIT extends SceneTest {
   @Test
   void partitionsCanBeAddedToTheEventsTopic() throws Exception {
     scene.worker();
-    KafkaClients.result(scene.kafka().admin.createPartitions(Map.of(scene.namespace.accessEvents(), NewPartitions.increaseTo(6))).all());
+    KafkaClients.result(
+        scene
+            .kafka()
+            .admin
+            .createPartitions(Map.of(scene.namespace.accessEvents(), NewPartitions.increaseTo(6)))
+            .all());
     scene.worker();
 
-    await().until(() -> Groups.owners(scene.kafka().admin, scene.namespace.plannerGroup()).containsKey(new TopicPartition(scene.namespace.accessEvents(), 5)));
-    scene.kafka().producer.send(new ProducerRecord<>(scene.namespace.accessEvents(), 5, null, "{\"cache\":\"item\",\"key\":1,\"count\":9}".getBytes(UTF_8))).get();
+    await()
+        .until(
+            () ->
+                Groups.owners(scene.kafka().admin, scene.namespace.plannerGroup())
+                    .containsKey(new TopicPartition(scene.namespace.accessEvents(), 5)));
+    scene
+        .kafka()
+        .producer
+        .send(
+            new ProducerRecord<>(
+                scene.namespace.accessEvents(),
+                5,
+                null,
+                "{\"cache\":\"item\",\"key\":1,\"count\":9}".getBytes(UTF_8)))
+        .get();
     await().until(() -> !history.calls.isEmpty());
   }
 }

@@ -68,11 +68,15 @@ final class AfterCommit implements TransactionSynchronization {
   }
 
   /**
-   * Whether this transaction has changed the key, or is about to say so. It then neither reads Redis nor writes it.
+   * Whether this transaction has changed the key, or is about to say so. It then neither reads
+   * Redis nor writes it.
    */
   static boolean hasChanged(SharedCache cache, String key) {
-    if (TransactionSynchronizationManager.isActualTransactionActive() && Invocation.isWithinChangeOf(cache)) { return true; }
- AfterCommit own = current(false);
+    if (TransactionSynchronizationManager.isActualTransactionActive()
+        && Invocation.isWithinChangeOf(cache)) {
+      return true;
+    }
+    AfterCommit own = current(false);
     return own != null
         && (own.writes.containsKey(new Target(cache, key))
             || own.writes.containsKey(new Target(cache, null)));

@@ -65,14 +65,18 @@ record CacheSetup(String springName, KeepwarmProperties properties) {
   }
 
   <V> CacheBuilder<V> builder(Keepwarm keepwarm, Codec<V> codec) {
-    // With no back-off every caller gets the method's own exception, as Spring documents. With staleIfError, one lets the stale value be served at once.
+    // With no back-off every caller gets the method's own exception, as Spring documents. With
+    // staleIfError, one lets the stale value be served at once.
     CacheBuilder<V> builder =
         keepwarm
             .cache(name(), codec)
             .ttl(ttl())
             .keyPrefix(keyPrefix())
             .loadTimeout(origin().timeout())
-            .failureBackoff(get(KeepwarmProperties.CacheSettings::staleIfError) == null ? Duration.ZERO : ofSeconds(1));
+            .failureBackoff(
+                get(KeepwarmProperties.CacheSettings::staleIfError) == null
+                    ? Duration.ZERO
+                    : ofSeconds(1));
     apply(KeepwarmProperties.CacheSettings::jitter, builder::jitter);
     apply(KeepwarmProperties.CacheSettings::staleWhileRevalidate, builder::staleWhileRevalidate);
     apply(KeepwarmProperties.CacheSettings::staleIfError, builder::staleIfError);

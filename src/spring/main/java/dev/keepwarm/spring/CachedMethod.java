@@ -85,8 +85,15 @@ record CachedMethod(
         List.of(method, beanType),
         unused -> {
           // Behind an interface's proxy, such as a repository's, only the interface has the types.
- boolean implemented = !java.lang.reflect.Proxy.isProxyClass(beanType) && method.getDeclaringClass().isAssignableFrom(beanType);
- ResolvableType type = ResolvableType.forType(GenericTypeResolver.resolveType((implemented ? ClassUtils.getMostSpecificMethod(method, beanType) : method).getGenericReturnType(), beanType));
+          boolean implemented =
+              !java.lang.reflect.Proxy.isProxyClass(beanType)
+                  && method.getDeclaringClass().isAssignableFrom(beanType);
+          ResolvableType type =
+              ResolvableType.forType(
+                  GenericTypeResolver.resolveType(
+                      (implemented ? ClassUtils.getMostSpecificMethod(method, beanType) : method)
+                          .getGenericReturnType(),
+                      beanType));
           ReactiveAdapter reactive =
               ReactiveAdapterRegistry.getSharedInstance().getAdapter(type.toClass());
           if (reactive != null && reactive.isMultiValue()) {

@@ -1,22 +1,26 @@
 package dev.keepwarm.spring;
 
-import org.springframework.core.ReactiveAdapterRegistry;
-import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
-import java.util.ArrayList;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
-import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.Queue;
-import java.lang.reflect.Method;
-import dev.keepwarm.internal.Futures;
-import dev.keepwarm.internal.LoadChain;
-import java.util.Objects;
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
-/** One call of a method with cache annotations, and the locks that it holds between Spring's get and put. */
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.LoadChain;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.ReactiveAdapterRegistry;
+
+/**
+ * One call of a method with cache annotations, and the locks that it holds between Spring's get and
+ * put.
+ */
 final class Invocation {
   private static final ThreadLocal<@Nullable Invocation> CURRENT = new ThreadLocal<>();
 
@@ -36,7 +40,8 @@ final class Invocation {
   }
 
   static boolean isReactive(Method method) {
-    return !CompletionStage.class.isAssignableFrom(method.getReturnType()) && ReactiveAdapterRegistry.getSharedInstance().getAdapter(method.getReturnType()) != null;
+    return !CompletionStage.class.isAssignableFrom(method.getReturnType())
+        && ReactiveAdapterRegistry.getSharedInstance().getAdapter(method.getReturnType()) != null;
   }
 
   /** Makes the call, and frees any lock that Spring did not follow with a put. */
@@ -76,6 +81,8 @@ final class Invocation {
   /** Whether the method that is asking was called by one that will change this cache. */
   static boolean isWithinChangeOf(SharedCache cache) {
     Invocation asking = CURRENT.get();
-    return asking != null && Stream.iterate(asking.outer, Objects::nonNull, each -> each.outer).anyMatch(each -> each.changes.contains(cache));
+    return asking != null
+        && Stream.iterate(asking.outer, Objects::nonNull, each -> each.outer)
+            .anyMatch(each -> each.changes.contains(cache));
   }
 }

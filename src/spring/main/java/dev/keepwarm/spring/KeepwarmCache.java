@@ -1,10 +1,9 @@
 package dev.keepwarm.spring;
 
-import dev.keepwarm.internal.LoadChain;
-import org.springframework.cache.interceptor.CacheOperationInvoker;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.LoadChain;
 import java.lang.reflect.Type;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -14,6 +13,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.cache.interceptor.CacheOperationInvoker;
 import org.springframework.cache.support.SimpleValueWrapper;
 import org.springframework.core.ResolvableType;
 
@@ -48,13 +48,19 @@ class KeepwarmCache implements org.springframework.cache.Cache {
     return value == null ? null : cache.values.store(value, type);
   }
 
-  /** Whether this thread must leave the key alone: its transaction has changed it, or it is loading it already. */
+  /**
+   * Whether this thread must leave the key alone: its transaction has changed it, or it is loading
+   * it already.
+   */
   final boolean isBypassed(String key) {
     LoadChain chain = LoadChain.current();
-    return AfterCommit.hasChanged(cache, key) || (chain != null && chain.isLoading(cache.setup.keyPrefix(), key));
+    return AfterCommit.hasChanged(cache, key)
+        || (chain != null && chain.isLoading(cache.setup.keyPrefix(), key));
   }
 
-  /** Stores a result that was computed without the lock, in the background, unless there is a value. */
+  /**
+   * Stores a result that was computed without the lock, in the background, unless there is a value.
+   */
   final void fill(Object key, @Nullable Object value) {
     Futures.detach(cache.warm.getAsync(KeyText.of(key), unused -> toStored(value)));
   }
@@ -93,12 +99,19 @@ class KeepwarmCache implements org.springframework.cache.Cache {
     }
     AtomicReference<@Nullable Object> own = new AtomicReference<>();
     Values.Stored stored;
- try {
- stored = cache.warm.get(text, unused -> { AfterCommit.evictOnRollback(cache, text); own.set(call(key, method)); return toStored(own.get()); });
- } catch (Reservation.DeclinedException e) {
-   // It waited for a method without sync, which shares the key.
-   return call(key, method);
- }
+    try {
+      stored =
+          cache.warm.get(
+              text,
+              unused -> {
+                AfterCommit.evictOnRollback(cache, text);
+                own.set(call(key, method));
+                return toStored(own.get());
+              });
+    } catch (Reservation.DeclinedException e) {
+      // It waited for a method without sync, which shares the key.
+      return call(key, method);
+    }
     // With no method to give a type, the caller's own object is better than a map.
     return cast(
         type == Object.class && own.get() != null ? own.get() : cache.values.read(stored, type));
@@ -115,7 +128,13 @@ class KeepwarmCache implements org.springframework.cache.Cache {
   @Override
   public CompletableFuture<?> retrieve(Object key) {
     String text = KeyText.of(key);
- return isBypassed(text) ? completedFuture(null) : cache.warm.getIfPresentAsync(text).<@Nullable ValueWrapper>thenApplyAsync(stored -> stored == null ? null : wrap(stored), SharedCache.THREADS);
+    return isBypassed(text)
+        ? completedFuture(null)
+        : cache
+            .warm
+            .getIfPresentAsync(text)
+            .<@Nullable ValueWrapper>thenApplyAsync(
+                stored -> stored == null ? null : wrap(stored), SharedCache.THREADS);
   }
 
   @Override
@@ -134,7 +153,11 @@ class KeepwarmCache implements org.springframework.cache.Cache {
               }
               Throwable cause = Futures.unwrap(error);
               throw new CompletionException(
-                  cause instanceof CacheOperationInvoker.ThrowableWrapper thrown ? thrown.getOriginal() : cause.getCause() instanceof ExecutionException methods ? Futures.unwrap(methods) : cause);
+                  cause instanceof CacheOperationInvoker.ThrowableWrapper thrown
+                      ? thrown.getOriginal()
+                      : cause.getCause() instanceof ExecutionException methods
+                          ? Futures.unwrap(methods)
+                          : cause);
             });
   }
 

@@ -38,7 +38,7 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
   private final Map<String, KeepwarmCache> caches = new ConcurrentHashMap<>();
   private final List<MeterRegistry> registries = new ArrayList<>();
   private @Nullable Map<String, List<CachedMethod>> methods;
- private volatile boolean started;
+  private volatile boolean started;
 
   KeepwarmCacheManager(
       Keepwarm keepwarm,
@@ -54,16 +54,21 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
   @Override
   public Cache getCache(String name) {
     KeepwarmCache cache = caches.get(name);
-    if (cache != null || started || beans.getBeanNamesForType(KeepwarmLoader.class, true, false).length == 0) {
+    if (cache != null
+        || started
+        || beans.getBeanNamesForType(KeepwarmLoader.class, true, false).length == 0) {
       return cache == null ? create(name) : cache;
     }
     // Making the cache makes the loader beans, which may need the bean that is asking.
-    return (Cache) org.springframework.aop.framework.ProxyFactory.getProxy(Cache.class, new org.springframework.aop.target.AbstractLazyCreationTargetSource() {
-      @Override
-      protected Object createObject() {
-        return create(name);
-      }
-    });
+    return (Cache)
+        org.springframework.aop.framework.ProxyFactory.getProxy(
+            Cache.class,
+            new org.springframework.aop.target.AbstractLazyCreationTargetSource() {
+              @Override
+              protected Object createObject() {
+                return create(name);
+              }
+            });
   }
 
   @Override
@@ -72,7 +77,8 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
   }
 
   @Override
-  public void afterSingletonsInstantiated() { started = true;
+  public void afterSingletonsInstantiated() {
+    started = true;
     Stream.of(methods().keySet(), properties.caches().keySet(), loaderBeans().keySet())
         .flatMap(Set::stream)
         .forEach(this::getCache);

@@ -124,7 +124,7 @@ final class KeyText {
   }
 
   @SuppressWarnings("JavaUtilDate") // A key may be one, and its own text has no milliseconds.
- private static String text(Object value) {
+  private static String text(Object value) {
     if (value instanceof Enum<?> constant) {
       return constant.name();
     }

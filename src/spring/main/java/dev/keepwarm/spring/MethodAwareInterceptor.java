@@ -78,7 +78,9 @@ final class MethodAwareInterceptor extends CacheInterceptor {
   private static Cache bind(SharedCache cache, CacheOperation operation) {
     Invocation invocation = Invocation.current();
     Type type = CachedMethod.valueType(invocation.method, invocation.beanType);
-    if (!(operation instanceof CacheableOperation cacheable)) { invocation.willChange(cache); return new KeepwarmCache(cache, type);
+    if (!(operation instanceof CacheableOperation cacheable)) {
+      invocation.willChange(cache);
+      return new KeepwarmCache(cache, type);
     }
     Cache bypass = Rebuild.takeBypass(cache.setup.springName());
     if (bypass != null) {
@@ -87,6 +89,8 @@ final class MethodAwareInterceptor extends CacheInterceptor {
     if (cacheable.isSync()) {
       return new KeepwarmCache(cache, type);
     }
-    return Invocation.isReactive(invocation.method) ? new ReactiveCache(cache, type) : new ReservingCache(cache, type, invocation);
+    return Invocation.isReactive(invocation.method)
+        ? new ReactiveCache(cache, type)
+        : new ReservingCache(cache, type, invocation);
   }
 }

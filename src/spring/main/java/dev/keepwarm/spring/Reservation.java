@@ -1,15 +1,17 @@
 package dev.keepwarm.spring;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.LoadChain;
 import java.util.Optional;
-import static java.util.Objects.requireNonNull;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Stretches one guarded load over Spring's separate get and put. Its loader tells the caller that the lock is theirs, then waits for the value that they offer.
+ * Stretches one guarded load over Spring's separate get and put. Its loader tells the caller that
+ * the lock is theirs, then waits for the value that they offer.
  */
 final class Reservation {
   /** The holder has no value to cache: its method threw, or else {@code unless} held. */
@@ -32,8 +34,14 @@ final class Reservation {
   Reservation(SharedCache cache, String key) {
     this.key = key;
     LoadChain outer = LoadChain.current();
-    // Within another load it needs a thread of its own: the cache's may all be waiting for this one.
-    read = outer == null ? cache.warm.getAsync(key, this::load) : CompletableFuture.<Values.@Nullable Stored>supplyAsync(() -> outer.<Values.@Nullable Stored>during(() -> cache.warm.get(key, this::load)), SharedCache.THREADS);
+    // Within another load it needs a thread of its own: the cache's may all be waiting for this
+    // one.
+    read =
+        outer == null
+            ? cache.warm.getAsync(key, this::load)
+            : CompletableFuture.<Values.@Nullable Stored>supplyAsync(
+                () -> outer.<Values.@Nullable Stored>during(() -> cache.warm.get(key, this::load)),
+                SharedCache.THREADS);
     Futures.detach(read.whenComplete((value, error) -> turn.complete(false)));
   }
 
@@ -50,7 +58,10 @@ final class Reservation {
     }
   }
 
-  /** Completes with true if the caller is to compute the value, and with false once {@link #read} is done. */
+  /**
+   * Completes with true if the caller is to compute the value, and with false once {@link #read} is
+   * done.
+   */
   CompletableFuture<Boolean> turn() {
     return turn;
   }
@@ -76,7 +87,9 @@ final class Reservation {
 
   /** Returns once the lock is free, so that the caller's next call starts afresh. */
   void decline(boolean vetoed) {
-    if (!turn.complete(false) && isHeld() && offered.completeExceptionally(new DeclinedException(vetoed))) {
+    if (!turn.complete(false)
+        && isHeld()
+        && offered.completeExceptionally(new DeclinedException(vetoed))) {
       read.exceptionally(error -> null).join();
     }
   }

@@ -1,15 +1,17 @@
 package dev.keepwarm.spring;
 
-import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
+import dev.keepwarm.LoadFailedException;
 import dev.keepwarm.ReadTimeoutException;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.LoadChain;
 import java.lang.reflect.Type;
-import dev.keepwarm.LoadFailedException;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A cache for one call of a method without {@code sync = true}. A miss takes the key's lock and keeps it until the put, so others wait, and an eviction in between voids the put. A caller that could not have the lock runs the method all the same, but its result is not stored.
+ * A cache for one call of a method without {@code sync = true}. A miss takes the key's lock and
+ * keeps it until the put, so others wait, and an eviction in between voids the put. A caller that
+ * could not have the lock runs the method all the same, but its result is not stored.
  */
 final class ReservingCache extends KeepwarmCache {
   private final Invocation invocation;
@@ -38,8 +40,14 @@ final class ReservingCache extends KeepwarmCache {
   @Override
   public CompletableFuture<?> retrieve(Object key) {
     Reservation reserved = reserve(KeyText.of(key));
-    // Spring calls the method on the thread that completes this, which must not be the one that waits for the value.
-    return reserved == null ? super.retrieve(key) : reserved.turn().<@Nullable ValueWrapper>thenApplyAsync(own -> outcome(reserved, own), SharedCache.THREADS);
+    // Spring calls the method on the thread that completes this, which must not be the one that
+    // waits for the value.
+    return reserved == null
+        ? super.retrieve(key)
+        : reserved
+            .turn()
+            .<@Nullable ValueWrapper>thenApplyAsync(
+                own -> outcome(reserved, own), SharedCache.THREADS);
   }
 
   private @Nullable Reservation reserve(String key) {

@@ -1,24 +1,35 @@
 package dev.keepwarm.spring;
 
-import java.util.concurrent.SynchronousQueue;
-import dev.keepwarm.internal.Threads;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.Executor;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.keepwarm.CacheBuilder;
 import dev.keepwarm.Keepwarm;
 import dev.keepwarm.Loader;
 import dev.keepwarm.WarmCache;
+import dev.keepwarm.internal.Threads;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import org.jspecify.annotations.Nullable;
 
 /** What every view of one cache shares. */
 final class SharedCache {
-  /** For whatever may run the application's code or wait for it. When they are all busy, the caller does the work. */
-  static final Executor THREADS = new ThreadPoolExecutor(0, 2_000, 30, SECONDS, new SynchronousQueue<>(), Threads.factory("spring"), new ThreadPoolExecutor.CallerRunsPolicy());
+  /**
+   * For whatever may run the application's code or wait for it. When they are all busy, the caller
+   * does the work.
+   */
+  static final Executor THREADS =
+      new ThreadPoolExecutor(
+          0,
+          2_000,
+          30,
+          SECONDS,
+          new SynchronousQueue<>(),
+          Threads.factory("spring"),
+          new ThreadPoolExecutor.CallerRunsPolicy());
 
   private static final int MAX_UNCACHEABLE = 10_000;
 
@@ -29,7 +40,10 @@ final class SharedCache {
   /** Null if the cache cannot be rebuilt. */
   final @Nullable Loader<Values.Stored> rebuild;
 
-  /** Keys for which a caller has waited in vain, because {@code unless} held. Waiting again would only delay it. */
+  /**
+   * Keys for which a caller has waited in vain, because {@code unless} held. Waiting again would
+   * only delay it.
+   */
   final Map<String, Boolean> uncacheable =
       Collections.synchronizedMap(
           new LinkedHashMap<>() {

@@ -1,10 +1,7 @@
 package dev.keepwarm.spring;
 
-import org.springframework.cache.CacheManager;
-import java.util.function.Supplier;
-import static org.assertj.core.api.Assertions.assertThat;
-
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.util.List;
@@ -15,6 +12,8 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.CacheEvict;
 import org.springframework.cache.annotation.CachePut;
 import org.springframework.cache.annotation.Cacheable;
@@ -131,10 +130,12 @@ class Catalog {
 
   @Cacheable("reactive")
   public reactor.core.publisher.Flux<Item> reactive(String id) {
-    return reactor.core.publisher.Flux.defer(() -> reactor.core.publisher.Flux.just(load("reactive", id)));
+    return reactor.core.publisher.Flux.defer(
+        () -> reactor.core.publisher.Flux.just(load("reactive", id)));
   }
 
   @Cacheable("unreadable")
-  public Supplier<String> unreadable(String id) { return load("unreadable", id)::id;
+  public Supplier<String> unreadable(String id) {
+    return load("unreadable", id)::id;
   }
 }

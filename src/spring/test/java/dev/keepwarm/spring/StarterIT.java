@@ -1,9 +1,5 @@
 package dev.keepwarm.spring;
 
-import dev.keepwarm.WarmCache;
-import org.springframework.cache.annotation.Cacheable;
-import org.springframework.cache.CacheManager;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
@@ -14,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.read.ListAppender;
+import dev.keepwarm.WarmCache;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalKafka;
@@ -42,6 +39,8 @@ import org.slf4j.LoggerFactory;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.cache.CacheManager;
+import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -63,7 +62,14 @@ class StarterIT {
   static class Application {
     @Bean
     Remote remote() {
-      return (Remote) java.lang.reflect.Proxy.newProxyInstance(Remote.class.getClassLoader(), new Class<?>[] {Remote.class}, (proxy, method, arguments) -> method.getName().equals("all") ? List.of(new Item("remote", 0)) : method.invoke(this, arguments));
+      return (Remote)
+          java.lang.reflect.Proxy.newProxyInstance(
+              Remote.class.getClassLoader(),
+              new Class<?>[] {Remote.class},
+              (proxy, method, arguments) ->
+                  method.getName().equals("all")
+                      ? List.of(new Item("remote", 0))
+                      : method.invoke(this, arguments));
     }
 
     @Bean
@@ -96,7 +102,11 @@ class StarterIT {
                 "spring.data.redis.url=" + server.url(),
                 "spring.data.redis.database=0",
                 "spring.kafka.bootstrap-servers=" + kafka.servers(),
-                "keepwarm.defaults.ttl=10m", "keepwarm.origins.narrow.max-concurrency=1", "keepwarm.origins.narrow.include-readers=true", "keepwarm.caches.fibonacci.origin=narrow", "keepwarm.caches.fibonacci.max-concurrent-loads=1",
+                "keepwarm.defaults.ttl=10m",
+                "keepwarm.origins.narrow.max-concurrency=1",
+                "keepwarm.origins.narrow.include-readers=true",
+                "keepwarm.caches.fibonacci.origin=narrow",
+                "keepwarm.caches.fibonacci.max-concurrent-loads=1",
                 "keepwarm.caches.page.ttl=2s",
                 "keepwarm.caches.future.ttl=2s",
                 "keepwarm.caches.custom.ttl=2s",
@@ -354,9 +364,10 @@ class StarterIT {
 
   @Test
   void theCallAfterAFailureIsCached() {
-    Catalog.during = () -> {
-      throw new IllegalStateException();
-    };
+    Catalog.during =
+        () -> {
+          throw new IllegalStateException();
+        };
     assertThatThrownBy(() -> catalog.plain("recovers")).isInstanceOf(IllegalStateException.class);
     Catalog.during = () -> {};
     assertThat(catalog.plain("recovers")).isEqualTo(catalog.plain("recovers"));
@@ -365,17 +376,21 @@ class StarterIT {
 
   @Test
   void aMethodThatWillEvictDoesNotPublishItsUncommittedRead() {
-    transaction.executeWithoutResult(status -> {
-      assertThat(catalog.change("mine").version()).isEqualTo(1);
-      assertThat(redis.hasKey("plain:mine")).isFalse();
-    });
+    transaction.executeWithoutResult(
+        status -> {
+          assertThat(catalog.change("mine").version()).isEqualTo(1);
+          assertThat(redis.hasKey("plain:mine")).isFalse();
+        });
   }
 
   @Test
   void futuresFillEveryCacheAndPublishersAreCached() {
     catalog.twice("t").join();
     catalog.reactive("r").blockLast();
-    await().until(() -> redis.hasKey("first:t") && redis.hasKey("second:t") && redis.hasKey("reactive:r"));
+    await()
+        .until(
+            () ->
+                redis.hasKey("first:t") && redis.hasKey("second:t") && redis.hasKey("reactive:r"));
     assertThat(other.reactive("r").collectList().block()).containsExactly(new Item("r", 0));
     assertThat(calls("reactive")).hasSize(1);
   }
@@ -383,6 +398,11 @@ class StarterIT {
   @Test
   void aValueThatCannotBeReadBackIsOnlyNotCached() {
     assertThat(catalog.unreadable("u").get()).isEqualTo("u");
-    assertThat(((WarmCache<?>) first.getBean(CacheManager.class).getCache("unreadable").getNativeCache()).stats().loads()).isLessThanOrEqualTo(2);
+    assertThat(
+            ((WarmCache<?>)
+                    first.getBean(CacheManager.class).getCache("unreadable").getNativeCache())
+                .stats()
+                .loads())
+        .isLessThanOrEqualTo(2);
   }
 }

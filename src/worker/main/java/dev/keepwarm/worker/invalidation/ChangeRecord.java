@@ -131,7 +131,10 @@ final class ChangeRecord {
     }
     // A tombstone follows a delete that had the whole row. A row with a null part has no key.
     boolean delete = isEnvelope() && !value.field("after").isSet();
-    if ((found.isEmpty() && value.isSet() && (!named || delete)) || (delete && !names.stream().allMatch(key.value()::has) && isOnlyTheKey(value.value().path("before")))) {
+    if ((found.isEmpty() && value.isSet() && (!named || delete))
+        || (delete
+            && !names.stream().allMatch(key.value()::has)
+            && isOnlyTheKey(value.value().path("before")))) {
       throw new IllegalArgumentException(
           "the change record has no value for "
               + String.join(", ", names)
@@ -140,9 +143,19 @@ final class ChangeRecord {
     return found;
   }
 
-  /** Under the default replica identity, a deleted row's other columns come as null, zero or empty. */
+  /**
+   * Under the default replica identity, a deleted row's other columns come as null, zero or empty.
+   */
   private boolean isOnlyTheKey(JsonNode row) {
-    return key.value().isObject() && row.properties().stream().allMatch(column -> key.value().has(column.getKey()) || column.getValue().asText().matches("|null|false|0(\\.0*)?|AA==|1970-01-01.*|\\{}"));
+    return key.value().isObject()
+        && row.properties().stream()
+            .allMatch(
+                column ->
+                    key.value().has(column.getKey())
+                        || column
+                            .getValue()
+                            .asText()
+                            .matches("|null|false|0(\\.0*)?|AA==|1970-01-01.*|\\{}"));
   }
 
   private List<String> primaryKeyColumn() {

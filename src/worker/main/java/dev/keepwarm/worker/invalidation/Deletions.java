@@ -1,27 +1,31 @@
 package dev.keepwarm.worker.invalidation;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.HashSet;
-import dev.keepwarm.internal.Throttle;
-import dev.keepwarm.internal.Threads;
-import dev.keepwarm.internal.Text;
-import java.util.HashMap;
-import io.lettuce.core.RedisException;
-import java.util.Map;
-import org.slf4j.LoggerFactory;
-import org.slf4j.Logger;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
+
 import dev.keepwarm.internal.Futures;
-import java.util.Set;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.internal.Throttle;
+import io.lettuce.core.RedisException;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.Collection;
-import java.util.stream.Collectors;
-import io.micrometer.core.instrument.Counter;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
-import static java.util.stream.Collectors.groupingBy;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Sees invalidations through to their confirmation. Only the step that failed is repeated, and none holds up another cache's. */
+/**
+ * Sees invalidations through to their confirmation. Only the step that failed is repeated, and none
+ * holds up another cache's.
+ */
 final class Deletions {
   private static final Logger log = LoggerFactory.getLogger(Deletions.class);
   private static final int MAX_UNDELETED = 20_000;
@@ -44,7 +48,8 @@ final class Deletions {
 
   Deletions(Purge purge, Set<String> caches, MeterRegistry meters) {
     this.purge = purge;
-    caches.forEach(cache -> counters.put(cache, meters.counter("keepwarm.invalidations", "cache", cache)));
+    caches.forEach(
+        cache -> counters.put(cache, meters.counter("keepwarm.invalidations", "cache", cache)));
   }
 
   boolean areConfirmed() {
@@ -65,15 +70,24 @@ final class Deletions {
     }
     for (String cache : List.copyOf(sweeps.keySet())) {
       if (requireNonNull(sweeps.get(cache)).isDone()) {
-        Futures.detach(requireNonNull(sweeps.remove(cache)).whenComplete((count, error) -> {
-          if (error != null) {
-            owe(new Targets.Target(cache, null), error);
-          }
-        }));
+        Futures.detach(
+            requireNonNull(sweeps.remove(cache))
+                .whenComplete(
+                    (count, error) -> {
+                      if (error != null) {
+                        owe(new Targets.Target(cache, null), error);
+                      }
+                    }));
       }
     }
     due.stream().filter(target -> target.key() == null).forEach(this::sweep);
-    due.stream().filter(target -> target.key() != null).collect(groupingBy(Targets.Target::cache, Collectors.mapping(target -> requireNonNull(target.key()), toSet()))).forEach(this::delete);
+    due.stream()
+        .filter(target -> target.key() != null)
+        .collect(
+            groupingBy(
+                Targets.Target::cache,
+                Collectors.mapping(target -> requireNonNull(target.key()), toSet())))
+        .forEach(this::delete);
     if (retry) {
       unreplicated.entrySet().removeIf(owed -> isReplicated(owed.getKey(), owed.getValue()));
       retryAt = System.currentTimeMillis() + RETRY_MS;
@@ -84,7 +98,11 @@ final class Deletions {
     if (sweeps.containsKey(all.cache())) {
       undeleted.add(all);
     } else {
-      sweeps.put(all.cache(), CompletableFuture.runAsync(() -> counter(all.cache()).increment((double) purge.all(all.cache())), task -> Threads.start("sweep", task)));
+      sweeps.put(
+          all.cache(),
+          CompletableFuture.runAsync(
+              () -> counter(all.cache()).increment((double) purge.all(all.cache())),
+              task -> Threads.start("sweep", task)));
     }
   }
 
@@ -116,7 +134,10 @@ final class Deletions {
 
   private void warn(String cache, Throwable error) {
     if (warnings.allow()) {
-      log.warn("Invalidations of cache {} are not confirmed, and will be retried: {}", cache, Text.of(error));
+      log.warn(
+          "Invalidations of cache {} are not confirmed, and will be retried: {}",
+          cache,
+          Text.of(error));
     }
   }
 

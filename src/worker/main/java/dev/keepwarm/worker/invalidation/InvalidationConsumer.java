@@ -1,7 +1,6 @@
 package dev.keepwarm.worker.invalidation;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
-import static java.util.stream.Collectors.groupingBy;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Text;
@@ -11,7 +10,6 @@ import dev.keepwarm.worker.kafka.GroupMember;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.kafka.Outbox;
 import dev.keepwarm.worker.records.DeadLetter;
-import io.lettuce.core.RedisException;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -19,7 +17,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
@@ -107,11 +104,14 @@ public final class InvalidationConsumer extends GroupMember {
       }
     }
     // Past any transaction's marker too, or an idle partition would seem to lag for ever.
-    records.nextOffsets().forEach((partition, next) -> {
-      if (!heldUntil.containsKey(partition)) {
-        read.put(partition, next);
-      }
-    });
+    records
+        .nextOffsets()
+        .forEach(
+            (partition, next) -> {
+              if (!heldUntil.containsKey(partition)) {
+                read.put(partition, next);
+              }
+            });
     deletions.apply(found, now);
     // The producer gives up in bounded time, and the outbox logs what it lost.
     Futures.all(letters).exceptionally(lost -> null).join();
@@ -119,8 +119,7 @@ public final class InvalidationConsumer extends GroupMember {
       confirmed.putAll(read);
     }
     heldUntil.values().removeIf(until -> until <= now);
-    Set<TopicPartition> held =
-        deletions.areFull() ? consumer.assignment() : heldUntil.keySet();
+    Set<TopicPartition> held = deletions.areFull() ? consumer.assignment() : heldUntil.keySet();
     consumer.resume(
         consumer.paused().stream().filter(partition -> !held.contains(partition)).toList());
     consumer.pause(held);

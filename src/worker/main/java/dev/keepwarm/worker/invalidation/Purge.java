@@ -1,15 +1,10 @@
 package dev.keepwarm.worker.invalidation;
 
-import java.util.ArrayList;
-import dev.keepwarm.internal.Text;
-import java.util.concurrent.ConcurrentHashMap;
-import io.lettuce.core.RedisException;
-import java.util.List;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.internal.AccessEvent;
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.redis.CacheStore;
 import dev.keepwarm.internal.redis.FleetSettings;
 import dev.keepwarm.internal.redis.Invalidator;
@@ -18,9 +13,13 @@ import dev.keepwarm.internal.redis.KeySweep;
 import dev.keepwarm.internal.redis.RedisClients;
 import dev.keepwarm.internal.redis.RedisLink;
 import dev.keepwarm.worker.config.WorkerConfig;
+import io.lettuce.core.RedisException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -60,11 +59,22 @@ public final class Purge implements AutoCloseable {
   /** Deletes keys without waiting for replicas, and returns why any of them is not confirmed. */
   Map<String, Throwable> delete(String cache, Collection<String> keys) {
     Map<String, Throwable> failures = new ConcurrentHashMap<>();
-    Futures.all(keys.stream().map(key -> store(cache).invalidate(key).exceptionally(error -> {
-      failures.put(key, error);
-      return null;
-    })).toList()).join();
-    keys.stream().filter(key -> !failures.containsKey(key)).forEach(key -> announce.accept(AccessEvent.invalidated(cache, key)));
+    Futures.all(
+            keys.stream()
+                .map(
+                    key ->
+                        store(cache)
+                            .invalidate(key)
+                            .exceptionally(
+                                error -> {
+                                  failures.put(key, error);
+                                  return null;
+                                }))
+                .toList())
+        .join();
+    keys.stream()
+        .filter(key -> !failures.containsKey(key))
+        .forEach(key -> announce.accept(AccessEvent.invalidated(cache, key)));
     return failures;
   }
 
@@ -79,17 +89,20 @@ public final class Purge implements AutoCloseable {
         .forEach((name, published) -> spaces.put(name, KeySpace.of(published)));
     config.caches().forEach((name, own) -> spaces.put(name, own.keys().space()));
     AtomicLong count = new AtomicLong();
-// A page comes from one node, so these name every node that was written to.
-List<String> oneOfEachPage = new ArrayList<>();
+    // A page comes from one node, so these name every node that was written to.
+    List<String> oneOfEachPage = new ArrayList<>();
     new KeySweep(store(cache), spaces)
         .run(
             page -> {
-      delete(cache, page).values().stream().findAny().ifPresent(error -> {
-        throw new RedisException(Text.of(error));
-      });
-      oneOfEachPage.add(page.get(0));
-      count.addAndGet(page.size());
-    });
+              delete(cache, page).values().stream()
+                  .findAny()
+                  .ifPresent(
+                      error -> {
+                        throw new RedisException(Text.of(error));
+                      });
+              oneOfEachPage.add(page.get(0));
+              count.addAndGet(page.size());
+            });
     awaitReplicas(cache, oneOfEachPage);
     return count.get();
   }

@@ -55,7 +55,8 @@ final class Targets {
         if (cache.isObserved()) {
           refused.accept(
               "cache " + id.cache() + " is in observe mode, in which workers write nothing");
-        } else if (covers(cache) && (delayMs == 0 || canMatter(cache.lifetime(), record.timestamp(), now))) {
+        } else if (covers(cache)
+            && (delayMs == 0 || canMatter(cache.lifetime(), record.timestamp(), now))) {
           targets.add(new Target(id.cache(), cache.keys().check(id.key())));
         }
       } catch (IllegalArgumentException e) {

@@ -83,7 +83,9 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       newestEventAt = share.clock.getAsLong();
       firstReads = new FirstReads(share.firstReadsPerTask(), newestEventAt);
       share.tables.add(table);
- synchronized (table) { restore(newestEventAt); }
+      synchronized (table) {
+        restore(newestEventAt);
+      }
       ticker = context.schedule(TICK, PunctuationType.WALL_CLOCK_TIME, unused -> tick());
     }
 
@@ -95,13 +97,15 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
           TrackedKey key = cache == null ? null : new TrackedKey(stored.key, cache);
           if (key == null || !key.decode(stored.value)) {
             orphan(stored.key);
-          } else { admit(key, now, this::orphan);
+          } else {
+            admit(key, now, this::orphan);
             long dueAt = key.cache.policy.dueAt(key, now, now);
             table.wakeBy(
                 key,
                 dueAt == Policy.NEVER ? key.cache.policy.forgetAt(key) : dueAt,
                 dueAt != Policy.NEVER,
-                now); }
+                now);
+          }
         }
       }
     }
@@ -153,7 +157,9 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
         return;
       }
       key.cache.onEvent(key, timed, now);
-      admit(key, now, id -> store.put(id, null)); save(key); plan(key, now);
+      admit(key, now, id -> store.put(id, null));
+      save(key);
+      plan(key, now);
     }
 
     private void onEvent(TrackedKey key, TimedEvent timed, long now) {
@@ -249,7 +255,10 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       synchronized (table) {
         for (int fired = 0; fired < TIMERS_PER_TICK; fired++) {
           TrackedKey key = table.due(now);
-          if (table.mustGiveWay()) { store.put(evict(now), null); } else if (key != null) { plan(key, now);
+          if (table.mustGiveWay()) {
+            store.put(evict(now), null);
+          } else if (key != null) {
+            plan(key, now);
           } else if (orphans.isEmpty()) {
             return;
           } else if (table.get(orphans.element()) == null) {

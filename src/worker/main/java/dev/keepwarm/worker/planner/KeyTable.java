@@ -7,7 +7,6 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.TreeSet;
-import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One task's keys, by name and by timer. Whoever uses it holds its monitor. */
@@ -79,12 +78,18 @@ final class KeyTable {
     return !idle.isEmpty() && idle.first().timerAt <= now ? idle.first() : null;
   }
 
-  /** The key to forget first. A hundredth of the table is left to idle keys, or a new key could never build up its count. */
+  /**
+   * The key to forget first. A hundredth of the table is left to idle keys, or a new key could
+   * never build up its count.
+   */
   TrackedKey leastWorth(long now) {
     if (idle.size() > keys.size() / 100) {
       return idle.first();
     }
-    return wanted.stream().limit(EVICTION_SAMPLE).min(comparingDouble(key -> key.cache.policy.demand().rate(key, now))).orElseThrow();
+    return wanted.stream()
+        .limit(EVICTION_SAMPLE)
+        .min(comparingDouble(key -> key.cache.policy.demand().rate(key, now)))
+        .orElseThrow();
   }
 
   Collection<TrackedKey> wanted() {

@@ -28,7 +28,7 @@ final class PlannerShare {
   final LongSupplier clock;
   private final MeterRegistry meters;
   private final int maxKeys;
-private final AtomicLong room;
+  private final AtomicLong room;
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
   private final Throttle malformed = new Throttle();
 
@@ -37,7 +37,7 @@ private final AtomicLong room;
     this.meters = meters;
     this.clock = clock;
     maxKeys = config.planner().maxTrackedKeys();
- room = new AtomicLong(maxKeys);
+    room = new AtomicLong(maxKeys);
     config
         .caches()
         .forEach((name, cache) -> caches.put(name, new PlannedCache(cache, setup, meters)));

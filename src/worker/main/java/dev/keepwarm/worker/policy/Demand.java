@@ -29,7 +29,9 @@ public record Demand(Lifetime lifetime, double minReadsPerTtl) {
   public boolean holds(KeyState state, long now) {
     // A row that is still read a TTL after it was absent may be back.
     long life = state.lastReadAt - state.answeredAt > lifetime.ttl() ? lifetime.ttl() : life(state);
-    return state.sightings > 1 && now - state.lastReadAt <= IDLE_TTLS * Math.min(life, lifetime.ttl()) && rate(state, now) * life >= minReadsPerTtl;
+    return state.sightings > 1
+        && now - state.lastReadAt <= IDLE_TTLS * Math.min(life, lifetime.ttl())
+        && rate(state, now) * life >= minReadsPerTtl;
   }
 
   /** For how long a read counts at all. A key unread for so long is forgotten. */

@@ -71,7 +71,10 @@ public final class Policy {
     } else if (event.type() == AccessEvent.Type.INVALIDATED) {
       gone(state, now);
       state.absent = false;
-    } else if (event.ttlMs() != null && event.ttlMs() != -2 && at > state.answeredAt && state.absent) {
+    } else if (event.ttlMs() != null
+        && event.ttlMs() != -2
+        && at > state.answeredAt
+        && state.absent) {
       gone(state, now);
       state.absent = false;
     } else if (event.ttlMs() != null && at > state.answeredAt && !state.absent) {
@@ -95,7 +98,9 @@ public final class Policy {
   public void onResult(KeyState state, RebuildResult result, long now) {
     boolean awaited = state.requestedAt != 0 && result.requestAt() >= state.requestedAt;
     // A slow load's end comes after its key was asked for again, and found locked.
-    boolean news = result.outcome().isSettled() || (result.outcome() == Outcome.FAILED && result.loadMs() != null);
+    boolean news =
+        result.outcome().isSettled()
+            || (result.outcome() == Outcome.FAILED && result.loadMs() != null);
     if (!awaited && (!news || result.at() < state.answeredAt)) {
       return;
     }

@@ -49,7 +49,8 @@ final class Backlog {
         canWait ? Math.min(now + job.cache().config.batch().waitMs(), job.deadline() - 1_000) : now;
     if (readyAt < lane.readyAt || lane.jobs.size() >= job.batchSize()) {
       lane.readyAt = Math.min(readyAt, lane.readyAt);
-      notifyAll(); }
+      notifyAll();
+    }
   }
 
   /** Waits a little, and says whether a call can be made. */

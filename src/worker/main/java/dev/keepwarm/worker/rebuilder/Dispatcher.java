@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class Dispatcher {
   private static final long PATIENCE_MS = 100;
 
-/** Also how late another worker's Retry-After can be noticed. */
-private static final long REUSE_MS = 100;
+  /** Also how late another worker's Retry-After can be noticed. */
+  private static final long REUSE_MS = 100;
 
   private final OriginConfig config;
   private final Backlog backlog;
@@ -127,11 +127,19 @@ private static final long REUSE_MS = 100;
     return true;
   }
 
-  /** Asking Redis for a slot takes a tenth of a fast load's time, so a new slot serves several calls. A rate limit needs each to be booked. */
+  /**
+   * Asking Redis for a slot takes a tenth of a fast load's time, so a new slot serves several
+   * calls. A rate limit needs each to be booked.
+   */
   private void callWhileFresh(List<Job> first) {
     long until = System.nanoTime() + MILLISECONDS.toNanos(REUSE_MS);
     List<Job> jobs = first;
-    while (!jobs.isEmpty() && new OriginCall(origin, jobs).run() && config.limits().maxLoadsPerSecond() == 0 && System.nanoTime() - until < 0 && !stopping && !origin.slots().hasPaused()) {
+    while (!jobs.isEmpty()
+        && new OriginCall(origin, jobs).run()
+        && config.limits().maxLoadsPerSecond() == 0
+        && System.nanoTime() - until < 0
+        && !stopping
+        && !origin.slots().hasPaused()) {
       // Not past a suspect: only the dispatcher admits those.
       jobs = backlog.takeUnlessSuspect(System.currentTimeMillis(), admitsSuspects());
     }

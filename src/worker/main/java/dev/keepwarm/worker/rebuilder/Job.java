@@ -1,7 +1,5 @@
 package dev.keepwarm.worker.rebuilder;
 
-import static java.util.Comparator.comparing;
-
 import dev.keepwarm.internal.redis.Due;
 import dev.keepwarm.worker.records.RebuildRequest;
 import java.util.Comparator;
@@ -54,6 +52,23 @@ record Job(
 
   Job asUrgentAs(Job other) {
     RebuildRequest own = request;
-    return new Job(new RebuildRequest(own.v(), own.cache(), own.key(), own.at(), own.deadline(), Math.max(own.rate(), other.request.rate()), own.expiresAt(), own.leadMs(), own.waiting() || other.request.waiting(), own.suspect(), own.backoffMs()), cache, place, deadline, batchSize, suspect);
+    return new Job(
+        new RebuildRequest(
+            own.v(),
+            own.cache(),
+            own.key(),
+            own.at(),
+            own.deadline(),
+            Math.max(own.rate(), other.request.rate()),
+            own.expiresAt(),
+            own.leadMs(),
+            own.waiting() || other.request.waiting(),
+            own.suspect(),
+            own.backoffMs()),
+        cache,
+        place,
+        deadline,
+        batchSize,
+        suspect);
   }
 }

@@ -1,11 +1,9 @@
 package dev.keepwarm.worker.rebuilder;
 
-import org.jspecify.annotations.Nullable;
-import dev.keepwarm.internal.LoadChain;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.LoadChain;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.redis.Claim;
 import dev.keepwarm.internal.redis.GuardedLoad;
@@ -20,6 +18,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** One call to an origin, for those of some jobs' keys that can be locked. */
 final class OriginCall {
@@ -41,7 +40,11 @@ final class OriginCall {
   }
 
   /** Returns when the origin has answered, with whether it did. The writes and results follow. */
- boolean run() { lock(); if (leases.isEmpty()) { return false; }
+  boolean run() {
+    lock();
+    if (leases.isEmpty()) {
+      return false;
+    }
     if (!origin.breakers().tryAcquire(suspect)) {
       leases.forEach(
           lease ->
@@ -51,15 +54,22 @@ final class OriginCall {
                       job(lease.key()),
                       lease,
                       origin.breakers().refusal(),
-                      origin.breakers().remainingMs(suspect))); return false;
+                      origin.breakers().remainingMs(suspect)));
+      return false;
     }
     long startedAt = System.nanoTime();
-    Throwable failure = new LoadChain(cache.store, locked.keySet(), true, null).<@Nullable Throwable>during(() -> GuardedLoad.run(
-            cache.store,
-            leases,
-            cache.fetcher.source(),
-            (key, cause) ->
-                splits(cause) ? 0 : Math.max(retryAfterMs(cause), job(key).request().backoffMs())));
+    Throwable failure =
+        new LoadChain(cache.store, locked.keySet(), true, null)
+            .<@Nullable Throwable>during(
+                () ->
+                    GuardedLoad.run(
+                        cache.store,
+                        leases,
+                        cache.fetcher.source(),
+                        (key, cause) ->
+                            splits(cause)
+                                ? 0
+                                : Math.max(retryAfterMs(cause), job(key).request().backoffMs())));
     cache.called(System.nanoTime() - startedAt, failure == null);
     if (failure == null || (failure instanceof OriginException known && known.keyOnly())) {
       origin.breakers().answered();
@@ -76,7 +86,7 @@ final class OriginCall {
                 lease
                     .outcome()
                     .thenAccept(loaded -> end(job(lease.key()), loaded, failure != null))));
- return failure == null;
+    return failure == null;
   }
 
   private void lock() {

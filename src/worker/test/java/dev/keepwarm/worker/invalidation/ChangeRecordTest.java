@@ -55,7 +55,18 @@ class ChangeRecordTest {
 
   @Test
   void soDoesOneWhoseColumnsAreOnlyPlaceholders() {
-    assertThatThrownBy(() -> parts("{'id': 7}", "{'op':'d','before':{'id':7,'shop':0,'name':''},'after':null}", "shop")).hasMessageContaining("REPLICA IDENTITY FULL");
-    assertThat(parts("{'id': 7}", "{'op':'d','before':{'id':7,'shop':0,'name':'real'},'after':null}", "shop")).containsExactly(List.of("0"));
+    assertThatThrownBy(
+            () ->
+                parts(
+                    "{'id': 7}",
+                    "{'op':'d','before':{'id':7,'shop':0,'name':''},'after':null}",
+                    "shop"))
+        .hasMessageContaining("REPLICA IDENTITY FULL");
+    assertThat(
+            parts(
+                "{'id': 7}",
+                "{'op':'d','before':{'id':7,'shop':0,'name':'real'},'after':null}",
+                "shop"))
+        .containsExactly(List.of("0"));
   }
 }

@@ -102,7 +102,11 @@ class PolicyTest {
   private static KeyState answeredAbsent(Policy policy, int reads) {
     KeyState state = new KeyState();
     policy.demand().count(state, reads, NOW);
-    policy.onResult(state, RebuildResult.settled(policy.request(new KeyId("c", "k"), state, NOW), Outcome.ABSENT, NOW, 10_000, 5, 10L), NOW);
+    policy.onResult(
+        state,
+        RebuildResult.settled(
+            policy.request(new KeyId("c", "k"), state, NOW), Outcome.ABSENT, NOW, 10_000, 5, 10L),
+        NOW);
     return state;
   }
 
@@ -111,7 +115,11 @@ class PolicyTest {
     Policy policy = policy(3_600_000);
     KeyState told = answeredAbsent(policy, 100);
     assertThat(policy.demand().holds(told, NOW)).isFalse();
-    policy.onEvent(told, new AccessEvent("c", "k", AccessEvent.Type.ACCESSED, 1, 3_000_000L, null, null), NOW + 60_000, NOW + 60_000);
+    policy.onEvent(
+        told,
+        new AccessEvent("c", "k", AccessEvent.Type.ACCESSED, 1, 3_000_000L, null, null),
+        NOW + 60_000,
+        NOW + 60_000);
     assertThat(policy.demand().holds(told, NOW + 60_000)).isTrue();
 
     KeyState untold = answeredAbsent(policy, 100);
@@ -123,7 +131,11 @@ class PolicyTest {
   void aMissingRowIsDroppedThreeOfItsOwnLivesAfterItsLastRead() {
     Policy policy = policy(3_600_000);
     KeyState state = answeredAbsent(policy, 1_000_000);
-    assertThat(List.of(policy.demand().holds(state, NOW + 30_000), policy.demand().holds(state, NOW + 30_001))).containsExactly(true, false);
+    assertThat(
+            List.of(
+                policy.demand().holds(state, NOW + 30_000),
+                policy.demand().holds(state, NOW + 30_001)))
+        .containsExactly(true, false);
   }
 
   @Test
@@ -131,8 +143,19 @@ class PolicyTest {
     Policy policy = policy(60_000);
     KeyState state = new KeyState();
     RebuildRequest first = policy.request(new KeyId("c", "k"), state, NOW);
-    policy.onResult(state, RebuildResult.unsettled(policy.request(first.id(), state, NOW + 3_000), Outcome.LOCKED, NOW + 3_000, null, null), NOW + 3_000);
-    policy.onResult(state, RebuildResult.failed(first, NOW + 10_000, 10_000L, 0, true, "timed out"), NOW + 10_000);
+    policy.onResult(
+        state,
+        RebuildResult.unsettled(
+            policy.request(first.id(), state, NOW + 3_000),
+            Outcome.LOCKED,
+            NOW + 3_000,
+            null,
+            null),
+        NOW + 3_000);
+    policy.onResult(
+        state,
+        RebuildResult.failed(first, NOW + 10_000, 10_000L, 0, true, "timed out"),
+        NOW + 10_000);
     assertThat(policy.request(first.id(), state, NOW + 11_000).suspect()).isTrue();
   }
 }

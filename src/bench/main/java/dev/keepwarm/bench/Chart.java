@@ -14,7 +14,7 @@ record Chart(Map<String, List<Chart.Point>> series) {
   record Point(String label, long loads, long waits) {}
 
   private static final List<String> COLOURS = List.of("#d9640a", "#2f7fd1", "#59636e");
-  private static final long STEP = 5_000;
+  private static final long STEP = 1_000;
 
   /** Maps a range of round numbers that holds every point to pixels. */
   private record Axis(long min, long max, int from, int to) {

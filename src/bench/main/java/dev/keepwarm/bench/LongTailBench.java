@@ -33,7 +33,7 @@ import java.util.stream.IntStream;
  */
 final class LongTailBench {
   private static final int KEYS = 10_000;
-  private static final int PER_SECOND = 1_000;
+  private static final int PER_SECOND = 250;
   private static final int TTLS = 20;
   private static final Duration TTL = ofSeconds(10);
   private static final Duration LOAD = ofMillis(20);

@@ -1,7 +1,5 @@
 package dev.keepwarm.worker.rebuilder;
 
-import static java.util.Comparator.comparing;
-
 import dev.keepwarm.internal.redis.Due;
 import dev.keepwarm.worker.records.RebuildRequest;
 import java.util.Comparator;

@@ -96,7 +96,9 @@ class ExamplesCheck extends SceneTest {
 
     assertThat(call("PUT", "/products/1?price=11").join().statusCode()).isEqualTo(204);
     await().until(() -> String.valueOf(scene.redis().get("product:1")).contains("11"));
-    assertThat(scene.kafka().valid(scene.namespace.invalidations(), "invalidation")).hasSize(1);
+    await()
+        .until(
+            () -> scene.kafka().valid(scene.namespace.invalidations(), "invalidation").size() == 1);
 
     CompletableFuture<String> overtaken = async(() -> product(2));
     await().until(() -> loads.applyAsLong("load 2 by") == 1);

@@ -70,9 +70,9 @@ record Chart(Map<String, List<Chart.Point>> series) {
                               .formatted(x.at(point.loads()), y.at(point.waits()), colour))
                       .append(
                           text(
-                              x.at(point.loads()) + (below ? 0 : 8),
-                              y.at(point.waits()) + (below ? 24 : -6),
-                              below ? "middle" : "start",
+                              x.at(point.loads()) + (below ? -8 : 8),
+                              y.at(point.waits()) + (below ? 10 : -6),
+                              below ? "end" : "start",
                               colour,
                               point.label().isEmpty() ? name : name + ", " + point.label())));
         });

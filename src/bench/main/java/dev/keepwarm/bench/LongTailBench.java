@@ -162,7 +162,8 @@ final class LongTailBench {
             "By quarter");
     for (Entry entry : entries) {
       Chart.Point total = entry.between(0, PARTS);
-      boolean own = entry.series().equals("Keepwarm");
+      // Beyond JetCache's dearest setting there is nothing measured to compare with.
+ boolean own = entry.series().equals("Keepwarm") && entries.stream().anyMatch(peer -> peer.series().equals("JetCache") && peer.between(0, PARTS).loads() >= total.loads());
       table.row(
           entry.series(),
           entry.setting(),

@@ -252,7 +252,7 @@ class ComposeFleetCheck {
                 "--user-data-dir=" + scene.folder.resolve("chromium"),
                 "--virtual-time-budget=1500",
                 "--hide-scrollbars",
-                "--window-size=1280,1180"));
+                "--window-size=1280,1095"));
     command.addAll(List.of(options));
     command.add(
         "http://me:"

@@ -46,6 +46,6 @@ final class KeyFile {
     } catch (IOException e) {
       throw TextFiles.unreadable(file, e);
     }
-    return keys;
-  }
+    if (keys.isEmpty()) { throw new IllegalArgumentException(file + ": holds no keys"); }
+ return keys; }
 }

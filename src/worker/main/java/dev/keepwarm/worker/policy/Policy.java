@@ -136,7 +136,10 @@ public final class Policy {
     state.retries = 0;
     state.answeredAt = result.at();
     state.absent = result.outcome() == Outcome.ABSENT;
-    state.unread |= result.outcome() == Outcome.REBUILT;
+    if (result.outcome() == Outcome.REBUILT) {
+      // A load for a waiting reader is neither gain nor price: a lock alone would make it too.
+      state.unread = !state.requestedForWaiter;
+    }
     boolean loaded = result.loadMs() != null;
     if (result.at() < state.goneAt) {
       state.notBefore = loaded ? result.at() + DEBOUNCE_MS : 0;

@@ -85,8 +85,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs) {
     int count = 0;
     for (CSVRecord row : rows) {
       if (row.stream().allMatch(String::isEmpty)
-          || row.get(0).startsWith("#")
-          || row.get(0).equals("sep=")) {
+          || (columns == null && row.get(0).matches("#[^A-Z].*|#|sep="))) {
         continue;
       }
       if (columns == null) {
@@ -143,7 +142,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs) {
 
     String keyOf(CSVRecord row) {
       if (row.size() <= Math.max(time, key) || row.get(key).isEmpty()) {
-        throw new IllegalArgumentException("expected a time and a key");
+        throw new IllegalArgumentException(row.size() <= Math.max(time, key) ? "expected a time and a key" : "the key is empty");
       }
       if (row.stream().skip(width).anyMatch(cell -> !cell.isEmpty())) {
         throw new IllegalArgumentException(

@@ -163,7 +163,13 @@ final class LongTailBench {
     for (Entry entry : entries) {
       Chart.Point total = entry.between(0, PARTS);
       // Beyond JetCache's dearest setting there is nothing measured to compare with.
- boolean own = entry.series().equals("Keepwarm") && entries.stream().anyMatch(peer -> peer.series().equals("JetCache") && peer.between(0, PARTS).loads() >= total.loads());
+      boolean own =
+          entry.series().equals("Keepwarm")
+              && entries.stream()
+                  .anyMatch(
+                      peer ->
+                          peer.series().equals("JetCache")
+                              && peer.between(0, PARTS).loads() >= total.loads());
       table.row(
           entry.series(),
           entry.setting(),

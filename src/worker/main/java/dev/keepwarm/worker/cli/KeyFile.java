@@ -46,6 +46,9 @@ final class KeyFile {
     } catch (IOException e) {
       throw TextFiles.unreadable(file, e);
     }
-    if (keys.isEmpty()) { throw new IllegalArgumentException(file + ": holds no keys"); }
- return keys; }
+    if (keys.isEmpty()) {
+      throw new IllegalArgumentException(file + ": holds no keys");
+    }
+    return keys;
+  }
 }

@@ -142,7 +142,8 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs) {
 
     String keyOf(CSVRecord row) {
       if (row.size() <= Math.max(time, key) || row.get(key).isEmpty()) {
-        throw new IllegalArgumentException(row.size() <= Math.max(time, key) ? "expected a time and a key" : "the key is empty");
+        throw new IllegalArgumentException(
+            row.size() <= Math.max(time, key) ? "expected a time and a key" : "the key is empty");
       }
       if (row.stream().skip(width).anyMatch(cell -> !cell.isEmpty())) {
         throw new IllegalArgumentException(

@@ -51,7 +51,7 @@ class SimulationTest {
       0,a\\n5 | :2: expected a time and a key
       0,a\\n5,b,c | :2: more than 2 columns
       time,key | no reads
-      0,a\n#REF!,b | :2: expected an offset
+      0,a\\n#REF!,b | :2: expected an offset
       """)
   void anAmbiguousTraceIsRefusedWithItsLine(String text, String message) {
     assertThatThrownBy(() -> read(text.replace("\\n", "\n"))).hasMessageContaining(message);

@@ -2,19 +2,15 @@ package dev.keepwarm.bench;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.worker.cli.Table;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Phaser;
 import java.util.concurrent.atomic.LongAccumulator;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** 400 threads on four clients read one missing key at the same moment. */
 final class ColdStartBench {
@@ -23,61 +19,36 @@ final class ColdStartBench {
   private static final int WARM_UP_ROUNDS = 2;
   private static final int ROUNDS = 5;
 
-  private record Entry(
-      Contestant contestant,
-      SlowOrigin origin,
-      List<Client> clients,
-      Samples loads,
-      Samples lateMs) {}
+  private record Entry(Team team, Samples loads, Samples lateMs) {}
 
   private ColdStartBench() {}
 
   static void run(Stage stage) throws IOException, InterruptedException {
-    Map<Contestant, SlowOrigin> origins =
-        Stream.of(Contestant.values()).collect(toMap(each -> each, each -> new SlowOrigin(LOAD)));
-    stage.worker(
-        16,
-        Map.of("keepwarm", "ttl: 10m"),
-        cache -> requireNonNull(origins.get(Contestant.KEEPWARM))::load);
     List<Entry> entries =
-        Stream.of(Contestant.values())
-            .map(
-                each -> {
-                  SlowOrigin origin = requireNonNull(origins.get(each));
-                  return new Entry(
-                      each,
-                      origin,
-                      Stream.generate(
-                              () ->
-                                  each.client(
-                                      new Contestant.Setup(
-                                          stage, each.cacheName(), ofMinutes(10), LOAD, origin)))
-                          .limit(4)
-                          .toList(),
-                      new Samples(),
-                      new Samples());
-                })
+        Team.all(stage, ofMinutes(10), LOAD).stream()
+            .map(team -> new Entry(team, new Samples(), new Samples()))
             .toList();
     for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
       for (Entry entry : entries) {
-        long lastAnswerAt = stampede(entry.clients(), "key" + round);
+        long lastAnswerAt = stampede(entry.team(), "key" + round);
         if (round >= 0) {
-          entry.loads().add(entry.origin().loadsOf("key" + round));
-          entry.lateMs().add((lastAnswerAt - entry.origin().lastEndedAt) / 1e6);
+          entry.loads().add(entry.team().origin().loadsOf("key" + round));
+          entry.lateMs().add((lastAnswerAt - entry.team().origin().lastEndedAt) / 1e6);
         }
       }
     }
     Table table = new Table("", "Loads", "Last answer, in ms after the last load");
     entries.forEach(
         entry ->
-            table.row(entry.contestant().title, entry.loads().show(0), entry.lateMs().show(0)));
+            table.row(
+                entry.team().contestant().title, entry.loads().show(0), entry.lateMs().show(0)));
     Stage.print("Cold start: median and range of " + ROUNDS + " rounds", table);
     Stage.figure("coldStartLoads", entries.get(entries.size() - 1).loads().median());
     Stage.figure("coldStartLastAnswerMs", entries.get(entries.size() - 1).lateMs().median());
   }
 
   /** Threads stay until all are answered, so that their ending takes no time from the others. */
-  private static long stampede(List<Client> clients, String key) {
+  private static long stampede(Team team, String key) {
     Phaser together = new Phaser(READERS);
     LongAccumulator last = new LongAccumulator(Math::max, Long.MIN_VALUE);
     IntStream.range(0, READERS)
@@ -87,7 +58,7 @@ final class ColdStartBench {
                     "cold",
                     () -> {
                       together.arriveAndAwaitAdvance();
-                      clients.get(i % clients.size()).read(key);
+                      team.client(i).read(key);
                       last.accumulate(System.nanoTime());
                       together.arriveAndAwaitAdvance();
                     }))

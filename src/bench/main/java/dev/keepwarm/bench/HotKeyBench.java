@@ -9,14 +9,12 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.dev.load.Latencies;
 import dev.keepwarm.dev.load.Traffic;
-import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.worker.cli.Table;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** One key that every contestant is asked for at the same moments, from four clients each. */
 final class HotKeyBench {
@@ -27,42 +25,14 @@ final class HotKeyBench {
   private static final int LENGTH_SECONDS = 20;
   private static final int ROUNDS = 3;
 
-  private record Entry(
-      Contestant contestant,
-      SlowOrigin origin,
-      List<Client> clients,
-      Samples waits,
-      Samples loads,
-      Samples slowest) {}
+  private record Entry(Team team, Samples waits, Samples loads, Samples slowest) {}
 
   private HotKeyBench() {}
 
   static void run(Stage stage) throws IOException, InterruptedException {
-    Map<Contestant, SlowOrigin> origins =
-        Stream.of(Contestant.values()).collect(toMap(each -> each, each -> new SlowOrigin(LOAD)));
-    stage.worker(
-        16,
-        Map.of("keepwarm", "ttl: " + Text.of(TTL)),
-        cache -> requireNonNull(origins.get(Contestant.KEEPWARM))::load);
     List<Entry> entries =
-        Stream.of(Contestant.values())
-            .map(
-                each -> {
-                  SlowOrigin origin = requireNonNull(origins.get(each));
-                  return new Entry(
-                      each,
-                      origin,
-                      Stream.generate(
-                              () ->
-                                  each.client(
-                                      new Contestant.Setup(
-                                          stage, each.cacheName(), TTL, LOAD, origin)))
-                          .limit(4)
-                          .toList(),
-                      new Samples(),
-                      new Samples(),
-                      new Samples());
-                })
+        Team.all(stage, TTL, LOAD).stream()
+            .map(team -> new Entry(team, new Samples(), new Samples(), new Samples()))
             .toList();
     drive(entries, "warm-up", 8);
     for (int round = 0; round < ROUNDS; round++) {
@@ -71,7 +41,7 @@ final class HotKeyBench {
       latencies.forEach(
           (entry, seen) -> {
             entry.waits().add((double) (seen.slowerThan(WAIT) + seen.failures()));
-            entry.loads().add(entry.origin().loadsOf(key) - 1);
+            entry.loads().add(entry.team().origin().loadsOf(key) - 1);
             entry.slowest().add(seen.millisAt(99.9));
           });
     }
@@ -79,7 +49,7 @@ final class HotKeyBench {
     entries.forEach(
         entry ->
             table.row(
-                entry.contestant().title,
+                entry.team().contestant().title,
                 entry.waits().show(0),
                 entry.loads().show(0),
                 entry.slowest().show(0)));
@@ -91,7 +61,7 @@ final class HotKeyBench {
 
   private static Map<Entry, Latencies> drive(List<Entry> entries, String key, int seconds) {
     entries.stream()
-        .map(entry -> Threads.start("first", () -> entry.clients().get(0).read(key)))
+        .map(entry -> Threads.start("first", () -> entry.team().client(0).read(key)))
         .toList()
         .forEach(thread -> Threads.join(thread, ofMinutes(1)));
     Map<Entry, Latencies> latencies =
@@ -99,7 +69,7 @@ final class HotKeyBench {
     try (Traffic traffic = new Traffic()) {
       for (int read = 0; read < seconds * PER_SECOND; read++) {
         for (Entry entry : entries) {
-          Client client = entry.clients().get(read % 4);
+          Client client = entry.team().client(read);
           traffic.at(
               SECONDS.toNanos(read) / PER_SECOND,
               scheduled ->

@@ -20,6 +20,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** An origin's limits hold for the whole fleet. */
 class ProtectionIT extends SceneTest {
@@ -43,11 +45,13 @@ class ProtectionIT extends SceneTest {
             "{\"cache\":\"item\",\"key\":\"" + key + "\",\"count\":" + count + "}");
   }
 
-  @Test
-  void threeWorkersShareOneConcurrencyLimit() throws Exception {
+  @ParameterizedTest
+  @ValueSource(ints = {1, 10})
+  void aFleetOfAnySizeSharesOneConcurrencyLimit(int workers) throws Exception {
+    scene.topSettings = "admin: {port: 0}\ntopics: {partitions: 12}";
     scene.originSettings = "maxConcurrency: 4";
     origin.loadMs = key -> 50;
-    fleetOf(3);
+    fleetOf(workers);
     assertThat(scene.waiter().build().getAll(Scene.keys(150))).hasSize(150);
     assertThat(Guarantees.peakConcurrency(history.calls)).isEqualTo(4);
   }
@@ -62,17 +66,17 @@ class ProtectionIT extends SceneTest {
 
   @Test
   void withIncludeReadersAFlushedRedisCannotFloodTheOrigin() throws Exception {
-    scene.originSettings = "maxConcurrency: 5, includeReaders: true";
-    origin.loadMs = key -> 10;
+    scene.originSettings = "maxConcurrency: 16, includeReaders: true";
+    origin.loadMs = key -> 2;
     scene.worker();
     List<WarmCache<String>> clients =
-        Stream.generate(() -> scene.alone().readTimeout(ofSeconds(60)).build()).limit(4).toList();
+        Stream.generate(() -> scene.alone().readTimeout(ofMinutes(5)).build()).limit(4).toList();
 
     List<CompletableFuture<String>> reads =
-        IntStream.range(0, 1_200).mapToObj(i -> clients.get(i % 4).getAsync("" + i)).toList();
+        IntStream.range(0, 100_000).mapToObj(i -> clients.get(i % 4).getAsync("" + i)).toList();
 
     assertThat(reads.stream().map(CompletableFuture::join)).doesNotContainNull();
-    assertThat(Guarantees.peakConcurrency(history.calls)).isBetween(2, 5);
+    assertThat(Guarantees.peakConcurrency(history.calls)).isBetween(2, 16);
   }
 
   @Test

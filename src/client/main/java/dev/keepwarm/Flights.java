@@ -34,12 +34,19 @@ final class Flights {
   /** With many keys waiting, each polls less often, to stay under about 5,000 polls a second. */
   private static final int POLLS_PER_MS = 5;
 
+  /**
+   * Sent all at once, a burst of misses would make every reply on the connection late, and a busy
+   * Redis would pass for one that is down.
+   */
+  private static final int MAX_UNANSWERED_LOOKS = 256;
+
   private static final long REMIND_FLEET_NANOS = SECONDS.toNanos(1);
 
   private final CacheStore store;
   private final Loads loads;
   private final ReadTable table;
   private final ScheduledExecutorService timer;
+  private final Window looks;
   private final ConcurrentHashMap<String, Flight> flights = new ConcurrentHashMap<>();
 
   Flights(CacheStore store, Loads loads, ReadTable table, ScheduledExecutorService timer) {
@@ -47,6 +54,9 @@ final class Flights {
     this.loads = loads;
     this.table = table;
     this.timer = timer;
+    looks =
+        new Window(
+            "look-" + store.settings().name(), MAX_UNANSWERED_LOOKS, 2 * Loads.MAX_WAITING_KEYS);
   }
 
   /** Joins each key's flight, starting those that are not under way. */
@@ -84,7 +94,8 @@ final class Flights {
 
   /** Looks before it queues for a load, so that only a key that needs the origin waits for it. */
   private void advance(List<Flight> group, Read read) {
-    List<CompletableFuture<Boolean>> needLoad = group.stream().map(Flight::look).toList();
+    List<CompletableFuture<Boolean>> needLoad =
+        group.stream().map(flight -> looks.run(flight::look)).toList();
     Futures.detach(
         Futures.all(needLoad)
             .thenRun(

@@ -1,0 +1,41 @@
+package dev.keepwarm;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+class WindowTest {
+  private final Window window = new Window("test", 2, 10);
+  private final BlockingQueue<CompletableFuture<String>> unanswered = new LinkedBlockingQueue<>();
+
+  private CompletableFuture<String> call() {
+    return window.run(
+        () -> {
+          CompletableFuture<String> reply = new CompletableFuture<>();
+          unanswered.add(reply);
+          return reply;
+        });
+  }
+
+  @Test
+  void aCallPastTheLimitStartsWhenAnotherEndsWellOrBadly() throws Exception {
+    List<CompletableFuture<String>> calls = Stream.generate(this::call).limit(4).toList();
+    assertThat(unanswered).hasSize(2);
+
+    unanswered.remove().complete("first");
+    unanswered.remove().completeExceptionally(new IllegalStateException("second"));
+    unanswered.poll(10, SECONDS).complete("later");
+    unanswered.poll(10, SECONDS).complete("later");
+
+    assertThat(calls.get(0)).isCompletedWithValue("first");
+    assertThat(calls.get(1)).isCompletedExceptionally();
+    assertThat(calls.get(2).get(10, SECONDS)).isEqualTo("later");
+    assertThat(calls.get(3).get(10, SECONDS)).isEqualTo("later");
+  }
+}

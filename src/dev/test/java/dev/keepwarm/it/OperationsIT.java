@@ -259,7 +259,6 @@ class OperationsIT extends SceneTest {
             .admin
             .createPartitions(Map.of(scene.namespace.accessEvents(), NewPartitions.increaseTo(6)))
             .all());
-    scene.worker();
 
     await()
         .until(

@@ -55,7 +55,6 @@ public final class KafkaClients {
     settings.put(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, false);
     settings.put(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "earliest");
     settings.put(ConsumerConfig.ALLOW_AUTO_CREATE_TOPICS_CONFIG, false);
-    settings.put(ConsumerConfig.METADATA_MAX_AGE_CONFIG, 10_000);
     settings.put(
         ConsumerConfig.PARTITION_ASSIGNMENT_STRATEGY_CONFIG,
         CooperativeStickyAssignor.class.getName());
@@ -86,13 +85,18 @@ public final class KafkaClients {
         16 * 1024 * 1024);
   }
 
-  /** Kafka's defaults take 45 s to notice a crash, and let one fetch fill a small heap. */
+  /**
+   * Kafka's defaults take 45 s to notice a crash and 5 minutes to notice new partitions, and let
+   * one fetch fill a small heap.
+   */
   private static Map<String, Object> consumerDefaults() {
     return Map.of(
         ConsumerConfig.SESSION_TIMEOUT_MS_CONFIG,
         6_000,
         ConsumerConfig.HEARTBEAT_INTERVAL_MS_CONFIG,
         500,
+        ConsumerConfig.METADATA_MAX_AGE_CONFIG,
+        10_000,
         ConsumerConfig.FETCH_MAX_BYTES_CONFIG,
         8 * 1024 * 1024,
         ConsumerConfig.MAX_PARTITION_FETCH_BYTES_CONFIG,

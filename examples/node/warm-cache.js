@@ -69,6 +69,7 @@ export class WarmCache {
   /** Call it after the database has committed. It throws if Redis does not confirm. @param {string} key */
   async invalidate(key) {
     // Through Kafka too: the fleet then rebuilds a key in demand, and retries until Redis confirms.
+    // It deletes the key again, so a key that is not in demand can miss twice.
     this.#send("invalidations", [{ cache: this.options.name, key }]);
     await ask(this.options.redis.del(Object.values(this.#names(key))));
   }

@@ -76,6 +76,7 @@ class WarmCache:
     def invalidate(self, key: str) -> None:
         """Call it after the database has committed. It raises if Redis does not confirm."""
         # Through Kafka too: the fleet then rebuilds a key in demand, and retries until Redis confirms.
+        # It deletes the key again, so a key that is not in demand can miss twice.
         self._send("invalidations", {"cache": self._name, "key": key})
         self._redis.delete(*self._names(key))
 

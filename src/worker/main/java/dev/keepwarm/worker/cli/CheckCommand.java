@@ -55,12 +55,17 @@ final class CheckCommand extends ConfigCommand {
       }
       step(
           "config",
-          () -> config.caches().size() + " caches on " + config.origins().size() + " origins");
+          () ->
+              Table.count(config.caches().size(), "cache")
+                  + " on "
+                  + Table.count(config.origins().size(), "origin"));
       if (step(
           "Kafka",
           () ->
-              KafkaClients.result(servers.admin().describeCluster().nodes()).size()
-                  + " brokers at "
+              Table.count(
+                      KafkaClients.result(servers.admin().describeCluster().nodes()).size(),
+                      "broker")
+                  + " at "
                   + config.kafka())) {
         step("topics", () -> topics(config, servers.admin()));
       }

@@ -50,12 +50,12 @@ final class InvalidateCommand extends ConfigCommand {
         Purge purge =
             new Purge(
                 config, servers.connector(), servers.redis(), servers.timer, announcer::announce)) {
-      out().println("Invalidated " + purge(purge) + " keys of cache " + name);
+      out().println("Invalidated " + Table.count(purge(purge), "key") + " of cache " + name);
       Duration delay = cache.invalidation().secondAfter();
       if (!delay.isZero()) {
         err().println("Waiting " + Text.of(delay) + " for the second invalidation");
         Thread.sleep(delay.toMillis());
-        out().println("Invalidated " + purge(purge) + " keys again");
+        out().println("Invalidated " + Table.count(purge(purge), "key") + " again");
       }
     }
     return 0;

@@ -7,6 +7,7 @@ import java.io.LineNumberReader;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * Reads keys, one to a line. Blank lines and the spaces around a key are ignored, unless it is in
@@ -22,8 +23,7 @@ final class KeyFile {
     Set<String> keys = new LinkedHashSet<>();
     try (LineNumberReader lines = new LineNumberReader(TextFiles.open(file))) {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        String key =
-            org.apache.commons.lang3.StringUtils.strip(line, " \t\u00a0\u200b\ufeff\u001a");
+        String key = StringUtils.strip(line, " \t\u00a0\u200b\ufeff\u001a");
         try {
           if (key.indexOf('\0') >= 0) {
             throw new IllegalArgumentException("not UTF-8 text: save the file as UTF-8");
@@ -40,14 +40,14 @@ final class KeyFile {
           }
         } catch (IllegalArgumentException e) {
           throw new IllegalArgumentException(
-              file + ":" + lines.getLineNumber() + ": " + e.getMessage());
+              TextFiles.name(file) + ":" + lines.getLineNumber() + ": " + e.getMessage());
         }
       }
     } catch (IOException e) {
       throw TextFiles.unreadable(file, e);
     }
     if (keys.isEmpty()) {
-      throw new IllegalArgumentException(file + ": holds no keys");
+      throw new IllegalArgumentException(TextFiles.name(file) + ": holds no keys");
     }
     return keys;
   }

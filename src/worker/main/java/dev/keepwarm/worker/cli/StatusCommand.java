@@ -66,28 +66,27 @@ final class StatusCommand extends ConfigCommand {
                     row.backlog(),
                     row.breakersOpen() == 0
                         ? "closed"
-                        : "open on " + row.breakersOpen() + " workers"));
+                        : "open on " + Table.count(row.breakersOpen(), "worker")));
     out().println(lag + "\n\n" + workers + "\n\n" + origins);
     for (FleetStatus.CacheSummary cache : status.caches()) {
       WorkerStatus.Observed observed = cache.observed();
       out()
           .printf(
               Locale.ROOT,
-              "%nCache %s (%s): %,d keys in demand of %,d tracked; %s%n",
+              "%nCache %s (%s): %s in demand of %,d tracked; %s%n",
               cache.name(),
               cache.state(),
-              cache.inDemand(),
+              Table.count(cache.inDemand(), "key"),
               cache.tracked(),
               observed == null
-                  ? cache.rebuildsRead()
-                      + " rebuilds were read, "
+                  ? "rebuilds read: "
+                      + cache.rebuildsRead()
+                      + ", not read: "
                       + cache.rebuildsUnread()
-                      + " were not"
                   : "would save "
-                      + observed.waitsSaved()
-                      + " waits and add "
-                      + observed.loadsAdded()
-                      + " loads");
+                      + Table.count(observed.waitsSaved(), "wait")
+                      + " and add "
+                      + Table.count(observed.loadsAdded(), "load"));
       Table keys = new Table("Key", "Reads/s", "Score", "Next rebuild");
       cache
           .hottest()

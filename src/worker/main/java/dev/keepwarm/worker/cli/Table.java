@@ -32,6 +32,11 @@ public final class Table {
     return String.format(Locale.ROOT, "%,." + places + "f", value);
   }
 
+  /** Such as "1 key" or "1,200 keys". */
+  static String count(long number, String noun) {
+    return String.format(Locale.ROOT, "%,d %s%s", number, noun, number == 1 ? "" : "s");
+  }
+
   /** Columns of numbers are set to the right. */
   @Override
   public String toString() {

@@ -78,7 +78,7 @@ final class TopicsCommand extends ConfigCommand {
             requireNonNull(admin.describeConfigs(List.of(resource)).values().get(resource)));
     List<String> found = new ArrayList<>();
     if (partitions != topic.partitions()) {
-      found.add(partitions + " partitions, not " + topic.partitions());
+      found.add(Table.count(partitions, "partition") + ", not " + topic.partitions());
     }
     topic
         .config()

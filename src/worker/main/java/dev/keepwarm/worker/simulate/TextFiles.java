@@ -35,10 +35,15 @@ public final class TextFiles {
             UTF_8.newDecoder()));
   }
 
+  /** What a message calls the file. */
+  public static String name(Path file) {
+    return file.toString().equals("-") ? "standard input" : file.toString();
+  }
+
   public static IllegalArgumentException unreadable(Path file, Exception error) {
     Throwable cause = error instanceof UncheckedIOException ? error.getCause() : error;
     return new IllegalArgumentException(
-        file
+        name(file)
             + ": "
             + (cause instanceof NoSuchFileException
                 ? "no such file"

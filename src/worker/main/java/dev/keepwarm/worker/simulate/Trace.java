@@ -54,7 +54,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs) {
         return of(collect(rows, unit, delimiter == ';'));
       } catch (IllegalArgumentException e) {
         throw new IllegalArgumentException(
-            file + ":" + rows.getCurrentLineNumber() + ": " + e.getMessage());
+            TextFiles.name(file) + ":" + rows.getCurrentLineNumber() + ": " + e.getMessage());
       }
     } catch (IOException | UncheckedIOException e) {
       throw TextFiles.unreadable(file, e);

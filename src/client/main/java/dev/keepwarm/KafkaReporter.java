@@ -21,6 +21,8 @@ import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -98,7 +100,7 @@ final class KafkaReporter implements Reporter {
           if (report != null) {
             publish(producer, report);
           }
-        } catch (org.apache.kafka.common.errors.InterruptException e) {
+        } catch (InterruptException e) {
           throw new InterruptedException();
         } catch (KafkaException | IllegalStateException e) {
           failed(e);
@@ -106,7 +108,7 @@ final class KafkaReporter implements Reporter {
           for (Report old = queue.poll(); old != null; old = queue.poll()) {
             old.dropped().increment();
           }
-          if (!closing && !(e instanceof org.apache.kafka.common.errors.TimeoutException)) {
+          if (!closing && !(e instanceof TimeoutException)) {
             Thread.sleep(RETRY_MS);
           }
         }

@@ -24,6 +24,8 @@ import org.redisson.Redisson;
 import org.redisson.api.RLock;
 import org.redisson.api.RMapCache;
 import org.redisson.api.RedissonClient;
+import org.redisson.client.codec.StringCodec;
+import org.redisson.config.Config;
 import org.slf4j.LoggerFactory;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
@@ -137,12 +139,11 @@ enum Contestant {
 
   /** A map with a TTL per entry, and that key's lock on a miss. */
   private static Client redisson(Setup setup) {
-    org.redisson.config.Config config = new org.redisson.config.Config();
+    Config config = new Config();
     config.useSingleServer().setAddress(setup.stage().redis.url());
     RedissonClient client = Redisson.create(config);
     AtExit.<AutoCloseable>close(client::shutdown);
-    RMapCache<String, String> map =
-        client.getMapCache(setup.name(), org.redisson.client.codec.StringCodec.INSTANCE);
+    RMapCache<String, String> map = client.getMapCache(setup.name(), StringCodec.INSTANCE);
     return key -> {
       String value = map.get(key);
       if (value != null) {

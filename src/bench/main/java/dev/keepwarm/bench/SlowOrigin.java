@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * An origin that takes a fixed time. Its values say when their load ended, and which of the key's
@@ -30,8 +31,7 @@ final class SlowOrigin {
       LockSupport.parkNanos(left);
     }
     lastEndedAt = System.nanoTime();
-    return org.apache.commons.lang3.StringUtils.rightPad(
-        lastEndedAt + "|" + number + "|", VALUE_BYTES, 'x');
+    return StringUtils.rightPad(lastEndedAt + "|" + number + "|", VALUE_BYTES, 'x');
   }
 
   int loadsOf(String key) {

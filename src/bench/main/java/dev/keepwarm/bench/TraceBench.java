@@ -29,6 +29,7 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -159,9 +160,7 @@ final class TraceBench implements Callable<Integer> {
                     traffic.at(
                         MILLISECONDS.toNanos(read.at()) / speed,
                         scheduled -> {
-                          long beganAt =
-                              java.time.temporal.ChronoUnit.MICROS.between(
-                                  Instant.EPOCH, Instant.now());
+                          long beganAt = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
                           waits.addAndGet(
                               i,
                               SlowOrigin.isRepeatWait(clients.get(i).read(read.key()), beganAt)

@@ -13,6 +13,7 @@ import dev.keepwarm.it.support.TestServers;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import io.debezium.engine.ChangeEvent;
 import io.debezium.engine.DebeziumEngine;
+import io.debezium.engine.format.Json;
 import java.net.URI;
 import java.util.List;
 import java.util.Map;
@@ -68,7 +69,7 @@ class ChangeCaptureIT extends SceneTest {
             "true"));
     DebeziumEngine<ChangeEvent<String, String>> engine =
         scene.own(
-            DebeziumEngine.create(io.debezium.engine.format.Json.class)
+            DebeziumEngine.create(Json.class)
                 .using(settings)
                 .notifying(
                     change -> {

@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.unit.DataSize;
 
 /** One cache's properties, with the defaults filled in. */
 record CacheSetup(String springName, KeepwarmProperties properties) {
@@ -45,8 +46,7 @@ record CacheSetup(String springName, KeepwarmProperties properties) {
   }
 
   @Nullable Integer maxValueBytes() {
-    org.springframework.util.unit.DataSize size =
-        get(KeepwarmProperties.CacheSettings::maxValueSize);
+    DataSize size = get(KeepwarmProperties.CacheSettings::maxValueSize);
     return size == null ? null : (int) Math.min(Integer.MAX_VALUE, size.toBytes());
   }
 

@@ -1,6 +1,7 @@
 package dev.keepwarm.spring;
 
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -11,6 +12,9 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
+import org.springframework.aop.scope.ScopedProxyUtils;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.cache.annotation.AnnotationCacheOperationSource;
 import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CacheOperationSource;
@@ -35,16 +39,14 @@ record CachedMethod(
   private static final Map<List<Object>, Type> VALUE_TYPES = new ConcurrentReferenceHashMap<>();
 
   /** Every such method of the application, by the name of its cache. */
-  static Map<String, List<CachedMethod>> findAll(
-      org.springframework.beans.factory.config.ConfigurableListableBeanFactory beans) {
+  static Map<String, List<CachedMethod>> findAll(ConfigurableListableBeanFactory beans) {
     CacheOperationSource source = new AnnotationCacheOperationSource(false);
     Map<String, List<CachedMethod>> found = new TreeMap<>();
     for (String bean : beans.getBeanDefinitionNames()) {
       Class<?> known =
-          org.springframework.aop.scope.ScopedProxyUtils.isScopedTarget(bean)
+          ScopedProxyUtils.isScopedTarget(bean)
               ? null
-              : org.springframework.aop.framework.autoproxy.AutoProxyUtils.determineTargetClass(
-                  beans, bean);
+              : AutoProxyUtils.determineTargetClass(beans, bean);
       if (known == null || !source.isCandidateClass(known)) {
         continue;
       }
@@ -86,7 +88,7 @@ record CachedMethod(
         unused -> {
           // Behind an interface's proxy, such as a repository's, only the interface has the types.
           boolean implemented =
-              !java.lang.reflect.Proxy.isProxyClass(beanType)
+              !Proxy.isProxyClass(beanType)
                   && method.getDeclaringClass().isAssignableFrom(beanType);
           ResolvableType type =
               ResolvableType.forType(

@@ -19,6 +19,7 @@ import org.springframework.cache.CacheManager;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Role;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
@@ -32,7 +33,7 @@ import tools.jackson.databind.json.JsonMapper;
 @EnableConfigurationProperties(KeepwarmProperties.class)
 public final class KeepwarmAutoConfiguration {
   @Bean
-  @org.springframework.context.annotation.Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
   static MethodAwareInterceptor.Installer keepwarmInterceptorInstaller() {
     return new MethodAwareInterceptor.Installer();
   }

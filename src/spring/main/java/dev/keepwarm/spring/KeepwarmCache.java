@@ -13,6 +13,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.cache.Cache;
 import org.springframework.cache.interceptor.CacheOperationInvoker;
 import org.springframework.cache.support.SimpleValueWrapper;
 import org.springframework.core.ResolvableType;
@@ -20,7 +21,7 @@ import org.springframework.core.ResolvableType;
 /**
  * A cache as Spring sees it. Values are read as one type: the calling method's, if there is one.
  */
-class KeepwarmCache implements org.springframework.cache.Cache {
+class KeepwarmCache implements Cache {
   final SharedCache cache;
   private final Type type;
 

@@ -20,6 +20,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.target.AbstractLazyCreationTargetSource;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.cache.Cache;
@@ -61,9 +63,9 @@ public final class KeepwarmCacheManager implements CacheManager, SmartInitializi
     }
     // Making the cache makes the loader beans, which may need the bean that is asking.
     return (Cache)
-        org.springframework.aop.framework.ProxyFactory.getProxy(
+        ProxyFactory.getProxy(
             Cache.class,
-            new org.springframework.aop.target.AbstractLazyCreationTargetSource() {
+            new AbstractLazyCreationTargetSource() {
               @Override
               protected Object createObject() {
                 return create(name);

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import dev.keepwarm.internal.Limits;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.sql.Time;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -25,9 +26,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
+import org.apache.commons.codec.digest.DigestUtils;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.cache.interceptor.SimpleKey;
 import org.springframework.core.convert.ConversionService;
+import org.springframework.core.convert.support.DefaultConversionService;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.CollectionUtils;
 import org.springframework.util.ReflectionUtils;
@@ -44,8 +48,7 @@ final class KeyText {
   private static final String NO_ARGUMENTS = "%all";
   private static final String NULL = "%null";
   private static final String EMPTY = "%empty";
-  private static final ConversionService CONVERSIONS =
-      org.springframework.core.convert.support.DefaultConversionService.getSharedInstance();
+  private static final ConversionService CONVERSIONS = DefaultConversionService.getSharedInstance();
   private static final Set<Class<?>> SIMPLE =
       Set.of(
           String.class,
@@ -92,16 +95,12 @@ final class KeyText {
           join(
               Arrays.asList(
                   (Object[])
-                      requireNonNull(
-                          new org.springframework.beans.DirectFieldAccessor(key)
-                              .getPropertyValue("params"))));
+                      requireNonNull(new DirectFieldAccessor(key).getPropertyValue("params"))));
     } else {
       text = join(key instanceof List<?> parts && parts.size() > 1 ? parts : List.of(key));
     }
     byte[] bytes = text.getBytes(UTF_8);
-    return bytes.length <= Limits.MAX_KEY_BYTES
-        ? text
-        : DIGEST + org.apache.commons.codec.digest.DigestUtils.sha256Hex(bytes);
+    return bytes.length <= Limits.MAX_KEY_BYTES ? text : DIGEST + DigestUtils.sha256Hex(bytes);
   }
 
   private static String join(List<?> parts) {
@@ -143,7 +142,7 @@ final class KeyText {
               .toList());
     }
     if (value instanceof java.util.Date date) {
-      return date instanceof java.sql.Date || date instanceof java.sql.Time
+      return date instanceof java.sql.Date || date instanceof Time
           ? date.toString()
           : date.toInstant().toString();
     }

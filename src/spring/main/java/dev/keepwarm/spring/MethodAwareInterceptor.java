@@ -6,6 +6,7 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Type;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.BeanFactoryAware;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -58,8 +59,7 @@ final class MethodAwareInterceptor extends CacheInterceptor {
   @Override
   protected @Nullable Object execute(
       CacheOperationInvoker invoker, Object target, Method method, @Nullable Object[] arguments) {
-    return new Invocation(
-            method, org.springframework.aop.framework.AopProxyUtils.ultimateTargetClass(target))
+    return new Invocation(method, AopProxyUtils.ultimateTargetClass(target))
         .run(() -> super.execute(invoker, target, method, arguments));
   }
 

@@ -15,9 +15,11 @@ import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.cache.support.NoOpCache;
 import org.springframework.scheduling.annotation.AsyncAnnotationAdvisor;
 import org.springframework.util.ObjectUtils;
 import org.springframework.util.ReflectionUtils;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Computes a key's value with no caller: by the real method, through its proxy, bypassing that one
@@ -34,7 +36,7 @@ final class Rebuild {
   }
 
   /** Stands in for the cache during one call: it always misses, and keeps what Spring offers it. */
-  static final class Bypass extends org.springframework.cache.support.NoOpCache {
+  static final class Bypass extends NoOpCache {
     private final CompletableFuture<@Nullable Object> offered = new CompletableFuture<>();
 
     private Bypass(String name) {
@@ -86,9 +88,7 @@ final class Rebuild {
   /** The method is fixed here, at start-up. A key supplies only its arguments. */
   static Loader<Object> byMethod(String cache, CachedMethod cached, BeanFactory beans) {
     Supplier<Object> target =
-        org.springframework.util.function.SingletonSupplier.of(
-                () -> onCallersThread(beans.getBean(cached.beanName())))
-            ::obtain;
+        SingletonSupplier.of(() -> onCallersThread(beans.getBean(cached.beanName())))::obtain;
     return key -> {
       @Nullable Object[] arguments;
       try {

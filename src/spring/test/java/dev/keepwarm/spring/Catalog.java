@@ -13,6 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.cache.CacheManager;
 import org.springframework.cache.annotation.CacheEvict;
 import org.springframework.cache.annotation.CachePut;
@@ -28,7 +29,7 @@ class Catalog {
   static final AtomicLong version = new AtomicLong();
   static volatile Runnable during = () -> {};
 
-  @org.springframework.beans.factory.annotation.Autowired @Lazy Catalog self;
+  @Autowired @Lazy Catalog self;
 
   private static Item load(String cache, Object id) {
     Item item = new Item(id.toString(), version.get());

@@ -21,6 +21,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -35,6 +36,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.Timeout;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -46,24 +48,26 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.data.redis.core.RedisCallback;
 import org.springframework.data.redis.core.StringRedisTemplate;
+import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.SerializationUtils;
 
 /** Two reader applications and a worker application, on real Redis, Kafka and a SQL database. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-@org.junit.jupiter.api.Timeout(120)
+@Timeout(120)
 class StarterIT {
   @Configuration(proxyBeanMethods = false)
   @EnableAutoConfiguration
   @EnableCaching
-  @org.springframework.scheduling.annotation.EnableAsync
+  @EnableAsync
   @Import(Catalog.class)
   static class Application {
     @Bean
     Remote remote() {
       return (Remote)
-          java.lang.reflect.Proxy.newProxyInstance(
+          Proxy.newProxyInstance(
               Remote.class.getClassLoader(),
               new Class<?>[] {Remote.class},
               (proxy, method, arguments) ->
@@ -205,7 +209,7 @@ class StarterIT {
   @Test
   void aBinaryValueOfRedisCacheManagerIsAMiss() {
     redis.execute(
-        (org.springframework.data.redis.core.RedisCallback<Boolean>)
+        (RedisCallback<Boolean>)
             connection ->
                 connection
                     .stringCommands()

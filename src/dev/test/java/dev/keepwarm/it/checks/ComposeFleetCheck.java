@@ -25,17 +25,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.Timeout;
 
 /**
  * What docker-compose.yml runs, without containers: the image's commands on the built archive, with
  * the Compose configuration, scraped by a real Prometheus.
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-@org.junit.jupiter.api.Timeout(300)
+@Timeout(300)
 class ComposeFleetCheck {
   private static final String HOSTILE_KEY = "<img src=x onerror=alert(1)>";
   private static final Path FILES = Local.home().resolve("helm/keepwarm/files");
@@ -88,7 +90,7 @@ class ComposeFleetCheck {
 
   @BeforeAll
   void startFleet() throws IOException {
-    org.awaitility.Awaitility.setDefaultTimeout(ofSeconds(90));
+    Awaitility.setDefaultTimeout(ofSeconds(90));
     services =
         Json.MAPPER
             .readTree(

@@ -24,6 +24,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -31,7 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
  * Installs and upgrades the chart on a real API server, which checks every field but runs no pods.
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
-@org.junit.jupiter.api.Timeout(300)
+@Timeout(300)
 class HelmCheck {
   private static final String CHART = Local.home().resolve("helm/keepwarm").toString();
   private static final String EVERYTHING =

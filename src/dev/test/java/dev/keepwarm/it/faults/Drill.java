@@ -30,6 +30,7 @@ import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 
 /**
  * Steady skewed traffic at a fleet of separate processes, while one key is updated and invalidated
@@ -73,8 +74,8 @@ final class Drill implements AutoCloseable {
   private WarmCache<String> waiter;
 
   Drill() {
-    org.awaitility.Awaitility.setDefaultTimeout(ofSeconds(60));
-    org.awaitility.Awaitility.setDefaultPollInterval(ofMillis(25));
+    Awaitility.setDefaultTimeout(ofSeconds(60));
+    Awaitility.setDefaultPollInterval(ofMillis(25));
     scene.ttl = TTL;
     scene.originSettings = "maxConcurrency: " + MAX_CONCURRENCY;
     origin.loadMs = key -> key.startsWith("hot") ? 250 : 20;

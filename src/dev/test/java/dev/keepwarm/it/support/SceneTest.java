@@ -6,18 +6,20 @@ import static java.time.Duration.ofSeconds;
 import dev.keepwarm.internal.Threads;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Timeout;
 
 /** Gives each test a scene of its own. */
-@org.junit.jupiter.api.Timeout(180)
+@Timeout(180)
 public abstract class SceneTest {
   @AutoClose protected final Scene scene = new Scene();
   protected final RecordingOrigin origin = scene.origin;
   protected final History history = scene.history;
 
   static {
-    org.awaitility.Awaitility.setDefaultTimeout(ofSeconds(30));
-    org.awaitility.Awaitility.setDefaultPollInterval(ofMillis(25));
+    Awaitility.setDefaultTimeout(ofSeconds(30));
+    Awaitility.setDefaultPollInterval(ofMillis(25));
   }
 
   protected static <T> CompletableFuture<T> async(Supplier<T> call) {

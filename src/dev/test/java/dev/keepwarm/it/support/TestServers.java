@@ -8,6 +8,9 @@ import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.codec.StringCodec;
+import io.lettuce.core.output.NestedMultiOutput;
+import io.lettuce.core.protocol.CommandArgs;
+import io.lettuce.core.protocol.CommandType;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -91,13 +94,13 @@ public final class TestServers {
    */
   public static String command(LocalRedis server, Object... words) {
     try (StatefulRedisConnection<String, String> connection = connect(server.url())) {
-      var arguments = new io.lettuce.core.protocol.CommandArgs<>(StringCodec.UTF8);
+      var arguments = new CommandArgs<>(StringCodec.UTF8);
       Stream.of(words).skip(1).forEach(word -> arguments.addValue(word.toString()));
       return connection
           .sync()
           .dispatch(
-              io.lettuce.core.protocol.CommandType.valueOf(words[0].toString()),
-              new io.lettuce.core.output.NestedMultiOutput<>(StringCodec.UTF8),
+              CommandType.valueOf(words[0].toString()),
+              new NestedMultiOutput<>(StringCodec.UTF8),
               arguments)
           .toString();
     }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectReader;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.StringUtils;
 
 /** Loads one key as a worker would, and shows how the result differs from what Redis holds. */
 final class KeyCheck {
@@ -28,8 +30,7 @@ final class KeyCheck {
       Json.MAPPER
           .reader()
           .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-          .without(
-              com.fasterxml.jackson.databind.cfg.JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
+          .without(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
 
   private KeyCheck() {}
 
@@ -103,8 +104,6 @@ final class KeyCheck {
   }
 
   private static String show(JsonNode value) {
-    return value.isMissingNode()
-        ? "nothing"
-        : org.apache.commons.lang3.StringUtils.abbreviate(value.toString(), 80);
+    return value.isMissingNode() ? "nothing" : StringUtils.abbreviate(value.toString(), 80);
   }
 }

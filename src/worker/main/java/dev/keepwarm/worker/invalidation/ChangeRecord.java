@@ -3,6 +3,7 @@ package dev.keepwarm.worker.invalidation;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectReader;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Limits;
@@ -25,8 +26,7 @@ final class ChangeRecord {
       Json.MAPPER
           .reader()
           .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-          .without(
-              com.fasterxml.jackson.databind.cfg.JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
+          .without(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
 
   /** A value and, if the record has the wrapper, its schema. */
   private record Typed(JsonNode value, JsonNode schema) {

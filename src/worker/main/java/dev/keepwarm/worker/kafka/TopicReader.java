@@ -12,6 +12,7 @@ import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 
 /** Reads a topic outside any group. */
 public final class TopicReader {
@@ -40,7 +41,7 @@ public final class TopicReader {
         .anyMatch(end -> consumer.position(end.getKey(), PATIENCE) < end.getValue())) {
       ConsumerRecords<byte[], byte[]> records = consumer.poll(PATIENCE);
       if (records.isEmpty() && records.nextOffsets().isEmpty()) {
-        throw new org.apache.kafka.common.errors.TimeoutException(
+        throw new TimeoutException(
             "no records from " + partitions.get(0).topic() + " within " + Text.of(PATIENCE));
       }
       records.forEach(each);

@@ -7,6 +7,7 @@ import dev.keepwarm.worker.records.DeadLetter;
 import dev.keepwarm.worker.records.EventParser;
 import dev.keepwarm.worker.records.KeyId;
 import org.apache.kafka.streams.processor.api.ContextualProcessor;
+import org.apache.kafka.streams.processor.api.RecordMetadata;
 import org.jspecify.annotations.Nullable;
 
 /** Checks each event and gives it its record key. A record with no key is a dead letter. */
@@ -27,8 +28,7 @@ final class Intake extends ContextualProcessor<byte[], byte[], String, byte[]> {
     try {
       event = EventParser.event(record.value());
     } catch (IllegalArgumentException e) {
-      org.apache.kafka.streams.processor.api.RecordMetadata place =
-          context().recordMetadata().orElseThrow();
+      RecordMetadata place = context().recordMetadata().orElseThrow();
       DeadLetter letter =
           DeadLetter.of(
               Text.of(e), place.topic(), place.partition(), place.offset(), record.value());

@@ -19,6 +19,7 @@ import java.util.stream.LongStream;
 import org.apache.commons.csv.CSVFormat;
 import org.apache.commons.csv.CSVParser;
 import org.apache.commons.csv.CSVRecord;
+import org.apache.commons.io.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,7 +66,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs) {
   private static char delimiter(BufferedReader text) throws IOException {
     char[] start = new char[PEEK];
     text.mark(PEEK);
-    String head = new String(start, 0, org.apache.commons.io.IOUtils.read(text, start));
+    String head = new String(start, 0, IOUtils.read(text, start));
     text.reset();
     String line =
         head.lines()

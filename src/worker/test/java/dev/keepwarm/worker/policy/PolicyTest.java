@@ -17,6 +17,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.LongRange;
 import net.jqwik.api.constraints.Size;
+import org.assertj.core.data.Percentage;
 import org.junit.jupiter.api.Test;
 
 class PolicyTest {
@@ -53,7 +54,7 @@ class PolicyTest {
     assertThat(demand.rate(state, NOW))
         .isCloseTo(
             ages.stream().mapToDouble(age -> 3 * Math.exp(-age / 40_000.0)).sum() / 40_000,
-            org.assertj.core.data.Percentage.withPercentage(0.01));
+            Percentage.withPercentage(0.01));
   }
 
   @Test

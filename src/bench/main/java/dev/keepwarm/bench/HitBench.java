@@ -36,7 +36,10 @@ final class HitBench {
   private static final int KEYS = 10_000;
   private static final int THREADS = 16;
   private static final int WARM_UP_ROUNDS = 4;
-  private static final int ROUNDS = 9;
+
+  /** On a shared machine one slice can differ from the next by a third, so it takes many. */
+  private static final int ROUNDS = 41;
+
   private static final Duration SLICE = ofSeconds(1);
   private static final String KAFKA_DOWN = "Keepwarm, Kafka down";
 

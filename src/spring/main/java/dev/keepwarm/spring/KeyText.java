@@ -7,7 +7,6 @@ import static java.util.stream.Collectors.joining;
 import dev.keepwarm.internal.Limits;
 import java.math.BigDecimal;
 import java.math.BigInteger;
-import java.sql.Time;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -142,7 +141,7 @@ final class KeyText {
               .toList());
     }
     if (value instanceof java.util.Date date) {
-      return date instanceof java.sql.Date || date instanceof Time
+      return date instanceof java.sql.Date || date instanceof java.sql.Time
           ? date.toString()
           : date.toInstant().toString();
     }

@@ -2,10 +2,7 @@ package dev.keepwarm.worker.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectReader;
-import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
@@ -26,11 +23,6 @@ import org.apache.commons.lang3.StringUtils;
 /** Loads one key as a worker would, and shows how the result differs from what Redis holds. */
 final class KeyCheck {
   private static final int MAX_DIFFERENCES = 40;
-  private static final ObjectReader EXACT =
-      Json.MAPPER
-          .reader()
-          .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-          .without(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
 
   private KeyCheck() {}
 
@@ -74,7 +66,7 @@ final class KeyCheck {
   static List<String> differences(byte[] held, byte[] loaded) {
     List<String> found = new ArrayList<>();
     try {
-      compare("$", EXACT.readTree(held), EXACT.readTree(loaded), found);
+      compare("$", Json.EXACT.readTree(held), Json.EXACT.readTree(loaded), found);
       return found;
     } catch (IOException notJson) {
       return List.of("from byte " + Arrays.mismatch(held, loaded));

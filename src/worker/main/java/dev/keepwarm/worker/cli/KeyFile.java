@@ -39,8 +39,7 @@ final class KeyFile {
             throw new IllegalArgumentException("more than " + MAX_KEYS + " keys; split the file");
           }
         } catch (IllegalArgumentException e) {
-          throw new IllegalArgumentException(
-              TextFiles.name(file) + ":" + lines.getLineNumber() + ": " + e.getMessage());
+          throw TextFiles.badLine(file, lines.getLineNumber(), e);
         }
       }
     } catch (IOException e) {

@@ -1,9 +1,6 @@
 package dev.keepwarm.worker.invalidation;
 
-import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectReader;
-import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Limits;
@@ -22,16 +19,10 @@ import org.jspecify.annotations.Nullable;
  * throws an {@link IllegalArgumentException} with the reason.
  */
 final class ChangeRecord {
-  private static final ObjectReader READER =
-      Json.MAPPER
-          .reader()
-          .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-          .without(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES);
-
   /** A value and, if the record has the wrapper, its schema. */
   private record Typed(JsonNode value, JsonNode schema) {
     static Typed parse(byte @Nullable [] json) throws IOException {
-      JsonNode root = json == null ? MissingNode.getInstance() : READER.readTree(json);
+      JsonNode root = json == null ? MissingNode.getInstance() : Json.EXACT.readTree(json);
       return root.size() == 2 && root.has("schema") && root.has("payload")
           ? new Typed(root.path("payload"), root.path("schema"))
           : new Typed(root, MissingNode.getInstance());

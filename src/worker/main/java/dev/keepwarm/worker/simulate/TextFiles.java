@@ -24,8 +24,7 @@ public final class TextFiles {
   /** UTF-8, with or without a byte-order mark, plain or gzipped. A dash is standard input. */
   public static BufferedReader open(Path file) throws IOException {
     InputStream in =
-        new BufferedInputStream(
-            file.toString().equals("-") ? System.in : Files.newInputStream(file));
+        new BufferedInputStream(isStandardInput(file) ? System.in : Files.newInputStream(file));
     in.mark(2);
     boolean gzipped = (in.read() | in.read() << 8) == GZIPInputStream.GZIP_MAGIC;
     in.reset();
@@ -37,7 +36,16 @@ public final class TextFiles {
 
   /** What a message calls the file. */
   public static String name(Path file) {
-    return file.toString().equals("-") ? "standard input" : file.toString();
+    return isStandardInput(file) ? "standard input" : file.toString();
+  }
+
+  private static boolean isStandardInput(Path file) {
+    return file.toString().equals("-");
+  }
+
+  public static IllegalArgumentException badLine(
+      Path file, long line, IllegalArgumentException error) {
+    return new IllegalArgumentException(name(file) + ":" + line + ": " + error.getMessage());
   }
 
   public static IllegalArgumentException unreadable(Path file, Exception error) {

@@ -54,8 +54,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs) {
       try {
         return of(collect(rows, unit, delimiter == ';'));
       } catch (IllegalArgumentException e) {
-        throw new IllegalArgumentException(
-            TextFiles.name(file) + ":" + rows.getCurrentLineNumber() + ": " + e.getMessage());
+        throw TextFiles.badLine(file, rows.getCurrentLineNumber(), e);
       }
     } catch (IOException | UncheckedIOException e) {
       throw TextFiles.unreadable(file, e);

@@ -2,13 +2,18 @@ package dev.keepwarm;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.model.Setting;
 import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.reader.ClientRuntime;
+import dev.keepwarm.internal.reader.Loaders;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.concurrent.Executor;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +28,9 @@ public final class CacheBuilder<V> {
   private SettingValues settings = SettingValues.DEFAULTS;
   private @Nullable Loader<? extends V> loader;
   private @Nullable BulkLoader<? extends V> bulkLoader;
+  private @Nullable BiFunction<String, ? super V, @Nullable Duration> ttlFrom;
+  private @Nullable BiFunction<String, ? super V, ? extends @Nullable Collection<String>> tagsFrom;
+  private Executor executor = Runnable::run;
 
   CacheBuilder(ClientRuntime runtime, String name, Codec<V> codec) {
     this.runtime = runtime;
@@ -117,10 +125,65 @@ public final class CacheBuilder<V> {
     return with(Settings.SECOND_INVALIDATION, delay);
   }
 
+  /**
+   * Has an invalidation cut a value's life to this instead of deleting it. Readers get the old
+   * value until it is rebuilt, which is at once, and never for longer than this.
+   */
+  public CacheBuilder<V> invalidationGrace(Duration value) {
+    return with(Settings.INVALIDATION_GRACE, value);
+  }
+
+  /**
+   * Gives each value its own TTL, up to {@link #ttl}, which null also stands for. Jitter is taken
+   * off it. A value with zero or less is returned, but not stored.
+   */
+  public CacheBuilder<V> ttlFrom(
+      BiFunction<String, ? super V, @Nullable Duration> ttlOfKeyAndValue) {
+    ttlFrom = requireNonNull(ttlOfKeyAndValue, "ttlFrom");
+    return this;
+  }
+
+  /**
+   * Gives each value up to 1,000 tags, for {@link Keepwarm#invalidateTag}. A tag has a key's
+   * limits.
+   */
+  public CacheBuilder<V> tagsFrom(
+      BiFunction<String, ? super V, ? extends @Nullable Collection<String>> tagsOfKeyAndValue) {
+    tagsFrom = requireNonNull(tagsOfKeyAndValue, "tagsFrom");
+    return this;
+  }
+
+  /**
+   * Keeps up to this many bytes of values on the heap. This process sees its own writes at once,
+   * and any other's within a second. Callers share the decoded value, so they must not change it.
+   */
+  public CacheBuilder<V> nearCache(long maxBytes) {
+    return with(Settings.NEAR_CACHE, maxBytes);
+  }
+
+  /**
+   * While Redis is down, lets the near cache serve a value that it holds or loads for up to this
+   * long, within the value's TTL. Other processes' invalidations do not reach it meanwhile.
+   */
+  public CacheBuilder<V> serveWhileRedisIsDown(Duration value) {
+    return with(Settings.SERVE_WHILE_REDIS_IS_DOWN, value);
+  }
+
+  /**
+   * Runs the loaders here instead of on the cache's threads. Time in its queue counts towards the
+   * load timeout.
+   */
+  public CacheBuilder<V> executor(Executor value) {
+    executor = requireNonNull(value, "executor");
+    return this;
+  }
+
   /** Builds the cache. Each name can be built once per {@link Keepwarm}. */
   public WarmCache<V> build() {
+    ValueEncoder<V> encoder = new ValueEncoder<>(codec, ttlFrom, tagsFrom);
     return runtime.cache(
-        CacheDefinition.of(name, KeyRules.under(keyPrefix), settings), codec, loader, bulkLoader);
+        CacheDefinition.of(name, KeyRules.under(keyPrefix), settings).with(encoder.rules()),
+        new Loaders<>(encoder, loader, bulkLoader, executor));
   }
 
   private <T extends Comparable<T>> CacheBuilder<V> with(Setting<T> setting, T value) {

@@ -10,9 +10,14 @@ public final class CacheStats {
     this.counters = counters;
   }
 
-  /** Reads answered by their first {@code GET}. */
+  /** Reads answered by the near cache or by their first {@code GET}. */
   public long hits() {
-    return counters.hits.sum();
+    return counters.hits.sum() + nearHits();
+  }
+
+  /** The hits that the near cache answered. */
+  public long nearHits() {
+    return counters.nearHits.sum();
   }
 
   /** Reads that were not. */
@@ -57,7 +62,7 @@ public final class CacheStats {
 
   @Override
   public String toString() {
-    return "hits=%d misses=%d waits=%d staleReads=%d loads=%d loadFailures=%d backgroundLoads=%d redisErrors=%d droppedReports=%d"
+    return "hits=%d misses=%d waits=%d staleReads=%d loads=%d loadFailures=%d backgroundLoads=%d redisErrors=%d droppedReports=%d nearHits=%d"
         .formatted(
             hits(),
             misses(),
@@ -67,6 +72,7 @@ public final class CacheStats {
             loadFailures(),
             backgroundLoads(),
             redisErrors(),
-            droppedReports());
+            droppedReports(),
+            nearHits());
   }
 }

@@ -1,9 +1,11 @@
 package dev.keepwarm;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.keepwarm.internal.codec.Gzip;
 import dev.keepwarm.internal.codec.JsonCodec;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -53,7 +55,26 @@ public interface Codec<V> {
     };
   }
 
-  /** The bytes as they are. Each caller gets its own copy. */
+  /**
+   * Another codec's bytes as gzip, for values of up to 256 MiB. It also reads values that were
+   * stored without it, so a cache can change over.
+   */
+  static <V> Codec<V> gzip(Codec<V> inner) {
+    requireNonNull(inner, "inner");
+    return new Codec<>() {
+      @Override
+      public byte[] encode(V value) throws IOException {
+        return Gzip.compress(inner.encode(value));
+      }
+
+      @Override
+      public V decode(byte[] bytes) throws IOException {
+        return inner.decode(Gzip.expand(bytes));
+      }
+    };
+  }
+
+  /** The bytes as they are. Each caller gets its own copy, unless a near cache answers. */
   static Codec<byte[]> bytes() {
     return new Codec<>() {
       @Override

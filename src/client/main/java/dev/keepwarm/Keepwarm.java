@@ -11,6 +11,7 @@ import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.reader.ApiAccess;
 import dev.keepwarm.internal.reader.ClientRuntime;
+import dev.keepwarm.internal.store.MemoryBackend;
 import dev.keepwarm.internal.store.RedisBackend;
 import dev.keepwarm.internal.store.RedisClients;
 import dev.keepwarm.internal.store.RedisLink;
@@ -20,9 +21,11 @@ import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
 import io.lettuce.core.cluster.RedisClusterClient;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerConfig;
@@ -52,6 +55,30 @@ public final class Keepwarm implements AutoCloseable {
 
   public static Builder builder() {
     return new Builder();
+  }
+
+  /**
+   * A client for unit tests, whose caches are in this process's memory. It needs no server. TTLs
+   * have no jitter, and nothing is rebuilt ahead of its expiry.
+   */
+  public static Keepwarm inMemory() {
+    return inMemory(InstantSource.system());
+  }
+
+  /** As {@link #inMemory()}, with values that expire by this time. */
+  public static Keepwarm inMemory(InstantSource time) {
+    return new Keepwarm(
+        new ClientRuntime(new MemoryBackend(requireNonNull(time, "time")), Reporter.NONE, () -> 1));
+  }
+
+  /**
+   * Invalidates every value that has this tag, in every cache of the namespace, and voids the loads
+   * in flight that turn out to have it. Its time grows with the tag's keys alone.
+   *
+   * @throws WriteUnconfirmedException if it did not finish
+   */
+  public void invalidateTag(String tag) {
+    runtime.invalidateTag(requireNonNull(tag, "tag"));
   }
 
   /** Starts to describe a cache. Its name is the one in the workers' configuration. */
@@ -175,7 +202,8 @@ public final class Keepwarm implements AutoCloseable {
                   namespace,
                   clock,
                   RedisLink.Logging.WARN),
-              reporter));
+              reporter,
+              () -> 1 - ThreadLocalRandom.current().nextDouble()));
     }
 
     Builder clock(Clock value) {

@@ -57,7 +57,8 @@ public interface WarmCache<V> {
   void put(String key, V value);
 
   /**
-   * Deletes a value and fences any load in flight. If the key is in demand, the fleet rebuilds it.
+   * Deletes a value, or cuts its life to the cache's grace, and fences any load in flight. If the
+   * key is in demand, the fleet rebuilds it.
    *
    * @throws WriteUnconfirmedException if the outcome is unknown
    */

@@ -15,6 +15,8 @@ public final class WarmCacheMetrics implements MeterBinder {
       Map.of(
           "hits",
           CacheStats::hits,
+          "near.hits",
+          CacheStats::nearHits,
           "misses",
           CacheStats::misses,
           "waits",

@@ -2,10 +2,12 @@ package dev.keepwarm;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
 import java.io.IOException;
 import java.time.ZonedDateTime;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -48,5 +50,17 @@ class CodecTest {
     assertThat(Codec.json(ZonedDateTime.class).encode(time))
         .asString(UTF_8)
         .isEqualTo('"' + json + '"');
+  }
+
+  @Test
+  void gzipShrinksAValueAndStillReadsOneStoredWithoutIt() throws IOException {
+    Codec<String> codec = Codec.gzip(Codec.text());
+    byte[] packed = codec.encode("x".repeat(10_000));
+
+    assertThat(packed.length).isLessThan(100);
+    assertThat(codec.decode(packed)).hasSize(10_000);
+    assertThat(codec.decode(Codec.text().encode("plain"))).isEqualTo("plain");
+    assertThatThrownBy(() -> codec.decode(Arrays.copyOf(packed, 20)))
+        .isInstanceOf(IOException.class);
   }
 }

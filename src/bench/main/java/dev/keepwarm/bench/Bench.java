@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
     name = "bench",
     mixinStandardHelpOptions = true,
     subcommands = TraceBench.class,
-    description = "Runs benchmarks on local servers. All of them take about 25 minutes.")
+    description = "Runs benchmarks on local servers. All of them take about 40 minutes.")
 public final class Bench implements Callable<Integer> {
   /** One benchmark. */
   interface Step {
@@ -33,6 +33,9 @@ public final class Bench implements Callable<Integer> {
   static {
     STEPS.put("hit", HitBench::run);
     STEPS.put("cacheable", CacheableBench::run);
+    STEPS.put("near", NearBench::run);
+    STEPS.put("grace", GraceBench::run);
+    STEPS.put("tags", TagsBench::run);
     STEPS.put("hot-key", HotKeyBench::run);
     STEPS.put("cold-start", ColdStartBench::run);
     STEPS.put("long-tail", LongTailBench::run);
@@ -46,7 +49,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "hit, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
+          "hit, cacheable, near, grace, tags, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
   private List<String> names = new ArrayList<>();
 
   private Bench() {}

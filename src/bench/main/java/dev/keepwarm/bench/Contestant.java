@@ -115,14 +115,26 @@ enum Contestant {
     };
   }
 
+  static RedisLettuceCacheBuilder.RedisLettuceCacheBuilderImpl jetCacheOnRedis(Setup setup) {
+    return RedisLettuceCacheBuilder.createRedisLettuceCacheBuilder()
+        .redisClient(lettuce(setup))
+        .keyPrefix(setup.name() + ":")
+        .expireAfterWrite(setup.ttl().toMillis(), MILLISECONDS);
+  }
+
+  static RedissonClient redissonClient(Setup setup) {
+    Config config = new Config();
+    config.useSingleServer().setAddress(setup.stage().redis.url());
+    RedissonClient client = Redisson.create(config);
+    AtExit.<AutoCloseable>close(client::shutdown);
+    return client;
+  }
+
   /** A loader, penetration protection and automatic refresh. */
   static Client jetCache(Setup setup, Duration refresh, Duration idleStop) {
     com.alicp.jetcache.Cache<String, String> cache =
         AtExit.close(
-            RedisLettuceCacheBuilder.createRedisLettuceCacheBuilder()
-                .redisClient(lettuce(setup))
-                .keyPrefix(setup.name() + ":")
-                .expireAfterWrite(setup.ttl().toMillis(), MILLISECONDS)
+            jetCacheOnRedis(setup)
                 .cachePenetrateProtect(true)
                 .<String, String>loader(setup.origin()::load)
                 .refreshPolicy(
@@ -139,11 +151,8 @@ enum Contestant {
 
   /** A map with a TTL per entry, and that key's lock on a miss. */
   private static Client redisson(Setup setup) {
-    Config config = new Config();
-    config.useSingleServer().setAddress(setup.stage().redis.url());
-    RedissonClient client = Redisson.create(config);
-    AtExit.<AutoCloseable>close(client::shutdown);
-    RMapCache<String, String> map = client.getMapCache(setup.name(), StringCodec.INSTANCE);
+    RMapCache<String, String> map =
+        redissonClient(setup).getMapCache(setup.name(), StringCodec.INSTANCE);
     return key -> {
       String value = map.get(key);
       if (value != null) {

@@ -18,6 +18,10 @@ final class Samples {
     return (values.get((values.size() - 1) / 2) + values.get(values.size() / 2)) / 2;
   }
 
+  double percentile(double share) {
+    return values.get((int) Math.ceil(share / 100 * values.size()) - 1);
+  }
+
   /** The median, and the range. */
   String show(int places) {
     return Table.decimal(median(), places)

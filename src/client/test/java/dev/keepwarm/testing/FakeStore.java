@@ -1,15 +1,21 @@
 package dev.keepwarm.testing;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMillis;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.stream.Collectors.toSet;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.model.CacheDefinition;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.store.CacheStore;
+import dev.keepwarm.internal.store.ChangeListener;
 import dev.keepwarm.internal.store.Claim;
 import dev.keepwarm.internal.store.Due;
+import dev.keepwarm.internal.store.MemoryStore;
 import dev.keepwarm.internal.store.PendingReply;
+import dev.keepwarm.internal.store.Watch;
 import io.lettuce.core.RedisException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -18,49 +24,101 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
-/**
- * One cache's Redis in memory, on a manual clock. It adds no jitter, and its locks never expire.
- */
+/** A {@link MemoryStore} as if it were a Redis some way off, on a manual clock. */
 public final class FakeStore implements CacheStore {
-  private record Value(byte[] bytes, long expiresAt) {}
-
-  public final Map<String, String> locks = new HashMap<>();
   public final List<String> commands = new ArrayList<>();
   public long roundTripMs;
   public Predicate<String> down = key -> false;
   public int replicas;
+
+  /**
+   * How long the news of a change takes. It is not in order with replies, which is harsher than
+   * Redis.
+   */
+  public LongSupplier pushMs = () -> 0;
+
   private final ManualScheduler clock;
   private final CacheDefinition cache;
-  private final Map<String, Value> values = new HashMap<>();
-  private final Map<String, Value> absent = new HashMap<>();
-  private final Map<String, Value> failures = new HashMap<>();
+  private final MemoryStore memory;
+  private final Map<String, Claim.Acquired> granted = new HashMap<>();
+  private ChangeListener listener;
+  private Watch watch;
+  private boolean silent;
 
   public FakeStore(ManualScheduler clock, CacheDefinition cache) {
     this.clock = clock;
     this.cache = cache;
+    memory = new MemoryStore(cache, clock::millis);
   }
 
   public void set(String key, String value, long ttlMs) {
-    values.put(key, new Value(value.getBytes(UTF_8), clock.millis() + ttlMs));
+    memory.set(key, value.getBytes(UTF_8), ttlMs);
+    changed(key, true);
   }
 
   public String get(String key) {
-    return ttl(values, key) < 0 ? null : new String(values.get(key).bytes(), UTF_8);
+    byte[] value = memory.read(List.of(key), i -> false).future().join().get(0).value();
+    return value == null ? null : new String(value, UTF_8);
   }
 
-  private long ttl(Map<String, Value> map, String key) {
-    return map.containsKey(key) && map.get(key).expiresAt() > clock.millis()
-        ? map.get(key).expiresAt() - clock.millis()
-        : -2;
+  public void forget(String key) {
+    changed(key, memory.invalidate(key, 0).join());
+  }
+
+  /** Takes a key's lock, as another process would. */
+  public void lock(String key) {
+    granted(memory.claim(key, new Due(Due.Role.REBUILDER, Long.MAX_VALUE / 2, 0)).join());
+  }
+
+  public Set<String> locked() {
+    return granted.keySet().stream()
+        .filter(
+            key ->
+                memory.look(key, new Due(Due.Role.REBUILDER, Long.MAX_VALUE / 2, 0)).join()
+                    instanceof Claim.Locked)
+        .collect(toSet());
+  }
+
+  private Claim granted(Claim claim) {
+    if (claim instanceof Claim.Acquired lock) {
+      granted.put(lock.key(), lock);
+    }
+    return claim;
+  }
+
+  /** From now on no change is reported, and no heartbeat answered. */
+  public void goSilent() {
+    silent = true;
+  }
+
+  public void loseWatch() {
+    if (watch != null) {
+      watch.end(clock.nanos());
+      watch = null;
+      listener.onLost();
+    }
+  }
+
+  public void startWatch() {
+    loseWatch();
+    silent = false;
+    watch = new Watch(clock.nanos());
+    watch.confirm(clock.nanos());
+  }
+
+  private <T> T changed(String key, T result) {
+    if (watch != null && !silent) {
+      clock.after(ofMillis(pushMs.getAsLong()), () -> listener.onChange(key));
+    }
+    return result;
   }
 
   private <T> CompletableFuture<T> run(String command, String key, Supplier<T> step) {
@@ -82,21 +140,27 @@ public final class FakeStore implements CacheStore {
 
   @Override
   public PendingReply<List<Stored>> read(List<String> keys, IntPredicate withTtl) {
-    Set<Integer> probed = IntStream.range(0, keys.size()).filter(withTtl).boxed().collect(toSet());
+    Set<Integer> probed =
+        IntStream.range(0, keys.size())
+            .filter(i -> listener != null || withTtl.test(i))
+            .boxed()
+            .collect(toSet());
+    Watch over = watch;
     CompletableFuture<List<Stored>> reply =
         run(
             "read",
             keys.get(0),
-            () ->
-                IntStream.range(0, keys.size())
-                    .mapToObj(
-                        i -> {
-                          long ttl = ttl(values, keys.get(i));
-                          return new Stored(
-                              ttl < 0 ? null : values.get(keys.get(i)).bytes(),
-                              probed.contains(i) ? ttl : null);
-                        })
-                    .toList());
+            () -> {
+              List<Stored> found = memory.read(keys, withTtl).future().join();
+              return IntStream.range(0, keys.size())
+                  .mapToObj(
+                      i ->
+                          new Stored(
+                              found.get(i).value(),
+                              probed.contains(i) ? found.get(i).ttl() : null,
+                              over))
+                  .toList();
+            });
     return new PendingReply<>() {
       @Override
       public List<Stored> await() {
@@ -112,41 +176,32 @@ public final class FakeStore implements CacheStore {
   }
 
   @Override
-  public CompletableFuture<Claim> look(String key, Due due) {
-    return run("look", key, () -> find(key, due));
+  public CompletableFuture<?> subscribe(ChangeListener subscriber) {
+    listener = subscriber;
+    startWatch();
+    clock.every(
+        ofMillis(200),
+        () -> {
+          if (watch != null && !silent) {
+            watch.confirm(clock.nanos());
+          }
+        });
+    return completedFuture(true);
   }
 
-  private Claim find(String key, Due due) {
-    long ttl = ttl(values, key);
-    if (ttl > cache.lifetime().staleWindow() + due.lead()
-        && values.get(key).expiresAt() != due.expiresAt()) {
-      return new Claim.Present(values.get(key).bytes(), ttl, values.get(key).expiresAt());
-    }
-    if (ttl(absent, key) > 0 && absent.get(key).expiresAt() != due.expiresAt()) {
-      return new Claim.Absent(ttl(absent, key), absent.get(key).expiresAt());
-    }
-    if (due.role() != Due.Role.REBUILDER && ttl(failures, key) > 0) {
-      return new Claim.Failed(new String(failures.get(key).bytes(), UTF_8));
-    }
-    return locks.containsKey(key) ? new Claim.Locked() : new Claim.Vacant();
+  @Override
+  public Watch watchOf(String key) {
+    return watch;
+  }
+
+  @Override
+  public CompletableFuture<Claim> look(String key, Due due) {
+    return run("look", key, () -> memory.look(key, due).join());
   }
 
   @Override
   public CompletableFuture<Claim> claim(String key, Due due) {
-    return run(
-        "claim",
-        key,
-        () -> {
-          Claim found = find(key, due);
-          return found instanceof Claim.Vacant
-              ? new Claim.Acquired(
-                  key,
-                  locks.computeIfAbsent(key, unused -> UUID.randomUUID().toString()),
-                  due.role(),
-                  0,
-                  new byte[0])
-              : found;
-        });
+    return run("claim", key, () -> granted(memory.claim(key, due).join()));
   }
 
   @Override
@@ -155,85 +210,39 @@ public final class FakeStore implements CacheStore {
   }
 
   @Override
-  public CompletableFuture<Written> write(Claim.Acquired lock, byte[] value) {
-    return run(
-        "write",
-        lock.key(),
-        () -> {
-          if (!locks.remove(lock.key(), lock.token())) {
-            return new Written(false, -2, -2);
-          }
-          forget(lock.key());
-          long ttl =
-              value == null
-                  ? cache.lifetime().absentTtl()
-                  : cache.lifetime().ttl() + cache.lifetime().staleWindow();
-          (value == null ? absent : values).put(lock.key(), new Value(value, clock.millis() + ttl));
-          return new Written(true, ttl, clock.millis() + ttl);
-        });
+  public CompletableFuture<Written> write(Claim.Acquired lock, LoadedValue value) {
+    return run("write", lock.key(), () -> changed(lock.key(), memory.write(lock, value).join()));
   }
 
   @Override
   public CompletableFuture<?> release(Claim.Acquired lock, Failure failure) {
-    return run(
-        "release",
-        lock.key(),
-        () -> {
-          if (locks.remove(lock.key(), lock.token()) && failure != null) {
-            failures.put(
-                lock.key(),
-                new Value(failure.error().getBytes(UTF_8), clock.millis() + failure.backoffMs()));
-          }
-          return true;
-        });
+    return run("release", lock.key(), () -> memory.release(lock, failure).join());
   }
 
   @Override
   public CompletableFuture<Optional<byte[]>> stale(String key, boolean onlyIfFailing) {
-    return run(
-        "stale",
-        key,
-        () ->
-            Optional.ofNullable(get(key))
-                .filter(value -> !onlyIfFailing || failures.containsKey(key))
-                .map(value -> value.getBytes(UTF_8)));
+    return run("stale", key, () -> memory.stale(key, onlyIfFailing).join());
   }
 
   @Override
-  public CompletableFuture<Boolean> put(String key, byte[] value) {
-    return run(
-        "put",
-        key,
-        () ->
-            forget(key)
-                && values.put(key, new Value(value, clock.millis() + cache.lifetime().ttl()))
-                    == null);
+  public CompletableFuture<Boolean> put(String key, LoadedValue value) {
+    return run("put", key, () -> changed(key, memory.put(key, value).join()));
   }
 
   @Override
   public CompletableFuture<?> shorten(String key, long longestMs, long longestAbsentMs) {
     return run(
-        "shorten",
-        key,
-        () ->
-            values.computeIfPresent(
-                key,
-                (same, old) -> new Value(old.bytes(), clock.millis() + cache.lifetime().ttl())));
+        "shorten", key, () -> changed(key, memory.shorten(key, longestMs, longestAbsentMs).join()));
   }
 
   @Override
-  public CompletableFuture<Boolean> delete(String key) {
-    return run("delete", key, () -> forget(key));
-  }
-
-  public boolean forget(String key) {
-    Stream.of(values, locks, absent, failures).forEach(map -> map.remove(key));
-    return true;
+  public CompletableFuture<Removed> invalidate(String key, long graceMs) {
+    return run("delete", key, () -> changed(key, memory.invalidate(key, graceMs).join()));
   }
 
   @Override
   public CompletableFuture<?> scan(Function<List<String>, CompletableFuture<?>> page) {
-    return run("scan", "*", () -> List.copyOf(values.keySet())).thenCompose(page::apply);
+    return run("scan", "*", () -> true).thenCompose(up -> memory.scan(page));
   }
 
   @Override

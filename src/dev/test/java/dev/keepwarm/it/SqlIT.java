@@ -71,7 +71,7 @@ class SqlIT extends EnvironmentTest {
     try (Origin opened = Origin.open(cache.origin(), Map.of(), Clock.SYSTEM)) {
       Origin.Fetcher fetcher = opened.fetcher(cache);
       for (int load = 0; load < 16; load++) {
-        assertThat(fetcher.loadAlone(load < 8 ? List.of("1") : List.of("2", "1")).get("1"))
+        assertThat(fetcher.loadAlone(load < 8 ? List.of("1") : List.of("2", "1")).get("1").bytes())
             .asString(UTF_8)
             .isEqualTo("{\"v\":" + json + "}");
       }

@@ -21,7 +21,7 @@ final class AfterCommit implements TransactionSynchronization {
       if (key == null) {
         cache.warm.clear();
       } else {
-        cache.warm.invalidate(key);
+        cache.warm.discard(key);
       }
     }
   }

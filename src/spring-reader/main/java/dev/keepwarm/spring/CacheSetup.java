@@ -133,6 +133,10 @@ record CacheSetup(String springName, String qualifier, KeepwarmProperties proper
                 CacheSettings::codec,
                 "verify-values",
                 CacheSettings::verifyValues,
+                "ttl-from",
+                CacheSettings::ttlFrom,
+                "share-values",
+                CacheSettings::shareValues,
                 "ttl",
                 settings -> ttl == null ? null : settings.ttl()));
     theirs.forEach(
@@ -161,6 +165,7 @@ record CacheSetup(String springName, String qualifier, KeepwarmProperties proper
 
   private CacheDefinition definition(String prefix, SettingValues usual) {
     DataSize maxValueSize = get(CacheSettings::maxValueSize);
+    DataSize nearCache = get(CacheSettings::nearCache);
     KeepwarmProperties.OriginSettings origin = origin();
     return CacheDefinition.of(
         name(),
@@ -179,6 +184,12 @@ record CacheSetup(String springName, String qualifier, KeepwarmProperties proper
             .withIfGiven(Settings.FAILURE_BACKOFF, get(CacheSettings::failureBackoff))
             .withIfGiven(Settings.MAX_CONCURRENT_LOADS, get(CacheSettings::maxConcurrentLoads))
             .withIfGiven(Settings.SECOND_INVALIDATION, get(CacheSettings::secondInvalidation))
+            .withIfGiven(Settings.INVALIDATION_GRACE, get(CacheSettings::invalidationGrace))
+            .withIfGiven(
+                Settings.NEAR_CACHE,
+                nearCache == null || nearCache.toBytes() == 0 ? null : nearCache.toBytes())
+            .withIfGiven(
+                Settings.SERVE_WHILE_REDIS_IS_DOWN, get(CacheSettings::serveWhileRedisIsDown))
             .withIfGiven(Settings.MIN_READS_PER_TTL, get(CacheSettings::minReadsPerTtl))
             .withIfGiven(
                 Settings.MAX_VALUE_SIZE,

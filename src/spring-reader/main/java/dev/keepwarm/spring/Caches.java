@@ -2,7 +2,6 @@ package dev.keepwarm.spring;
 
 import dev.keepwarm.Keepwarm;
 import dev.keepwarm.WarmCacheMetrics;
-import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.reader.ApiAccess;
 import dev.keepwarm.internal.reader.ClientRuntime;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -68,7 +67,9 @@ final class Caches implements SmartLifecycle, MeterBinder {
   public void stop() {
     running = false;
     stopped = true;
-    Futures.all(caches.stream().map(cache -> cache.warm.repeatInvalidations()).toList()).join();
+    if (!caches.isEmpty()) {
+      runtime().repeatInvalidations().join();
+    }
   }
 
   @Override

@@ -30,6 +30,9 @@ import org.springframework.util.ReflectionUtils;
 final class GuardedWriter implements InvocationHandler {
   private static final Set<String> CLEARS = Set.of("clean", "clear", "invalidate");
 
+  private static final @Nullable Method IMMEDIATE_CLEAR =
+      ReflectionUtils.findMethod(RedisCacheWriter.class, "invalidate", String.class, byte[].class);
+
   private final RedisCacheWriter writer;
   private final CacheStatisticsCollector statistics;
   private final Function<String, @Nullable StockCache> caches;
@@ -95,11 +98,12 @@ final class GuardedWriter implements InvocationHandler {
             (loads ? (boolean) arguments[4] : ttl != null) && access.isOpen()
                 ? writer.get((String) arguments[0], name, ttl)
                 : null;
-        return touched != null
-            ? touched
-            : loads
-                ? access.getOrLoad(() -> (byte[]) ((Supplier<?>) arguments[2]).get(), ttl)
-                : access.get();
+        if (touched != null) {
+          return touched;
+        }
+        return loads
+            ? access.getOrLoad(() -> (byte[]) ((Supplier<?>) arguments[2]).get(), ttl)
+            : access.get();
       }
       case "retrieve" -> {
         if (access.isForMethod() && (arguments.length == 2 || arguments[2] == null)) {
@@ -128,14 +132,15 @@ final class GuardedWriter implements InvocationHandler {
     if (Reservation.isOnIoThread()) {
       return AopUtils.invokeJoinpointUsingReflection(writer, method, arguments);
     }
-    Method immediate =
-        requireNonNullElse(
-            ReflectionUtils.findMethod(
-                RedisCacheWriter.class, "invalidate", String.class, byte[].class),
-            method);
-    Object deleted = AopUtils.invokeJoinpointUsingReflection(writer, immediate, arguments);
     String prefix = cache.shared.definition.keys().prefix();
-    if (!prefix.isEmpty() && new String(pattern, UTF_8).equals(prefix + "*")) {
+    boolean whole = !prefix.isEmpty() && new String(pattern, UTF_8).equals(prefix + "*");
+    // The writer would delete the values that are to have a grace.
+    Object deleted = true;
+    if (!whole || cache.shared.definition.lifetime().grace() == 0) {
+      deleted = AopUtils.invokeJoinpointUsingReflection(
+                writer, requireNonNullElse(IMMEDIATE_CLEAR, method), arguments);
+    }
+    if (whole) {
       cache.shared.warm.clear();
     }
     return deleted;

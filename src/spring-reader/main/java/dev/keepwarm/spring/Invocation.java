@@ -81,14 +81,16 @@ final class Invocation {
     reservations.forEach(reservation -> reservation.decline(returned));
   }
 
-  void hold(Reservation reservation) {
-    if (reservation.hasFound()) {
-      return;
+  /** Asks for a key on this call's behalf. Null if the key is not worth waiting for. */
+  @Nullable Reservation reserve(SharedCache cache, String key) {
+    Reservation reservation = Reservation.of(cache, key);
+    if (reservation != null && !reservation.hasFound()) {
+      if (reservations.stream().anyMatch(Reservation::isHeld)) {
+        reservation.limitWait();
+      }
+      reservations.add(reservation);
     }
-    if (reservations.stream().anyMatch(Reservation::isHeld)) {
-      reservation.limitWait();
-    }
-    reservations.add(reservation);
+    return reservation;
   }
 
   /** Notes a cache that this call will put to or evict from when it returns. */

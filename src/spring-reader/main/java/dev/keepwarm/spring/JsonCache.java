@@ -3,6 +3,7 @@ package dev.keepwarm.spring;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.Loader;
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.HostRules;
 import java.lang.reflect.Method;
@@ -71,13 +72,18 @@ final class JsonCache {
                                 ? handTypes.learn(result.value(), key)
                                 : values.usualType()))
             : null;
+    ValueEncoder<Stored> encoder = new ValueExpressions(setup, Stored::usual).encoder(values);
+    boolean shares =
+        requireNonNullElse(setup.get(KeepwarmProperties.CacheSettings::shareValues), false);
     shared =
         all.add(
             new SharedCache(
                 all,
                 setup,
-                definition.within(new HostRules(null, this::mayHaveWritten)),
-                values,
+                definition
+                    .with(encoder.rules())
+                    .within(new HostRules(false, !shares, this::mayHaveWritten)),
+                encoder,
                 rebuild));
   }
 

@@ -271,11 +271,11 @@ class KeepwarmCache implements Cache {
           stored != null
               ? () -> cache.warm.put(text, stored)
               : () -> {
-                cache.warm.invalidate(text);
+                cache.warm.discard(text);
                 cache.warm.get(text, unused -> null);
               };
     } catch (Values.UnfitException e) {
-      write = () -> cache.warm.invalidate(text);
+      write = () -> cache.warm.discard(text);
     }
     write(text, write, (errors, e) -> errors.handleCachePutError(e, this, key, value));
   }

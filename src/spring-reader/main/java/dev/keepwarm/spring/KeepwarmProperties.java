@@ -98,6 +98,13 @@ public record KeepwarmProperties(
    * @param codec The name of a Codec bean to use in place of JSON.
    * @param verifyValues Whether a value is stored only if its JSON reads back the same. True by
    *     default.
+   * @param nearCache How much heap may hold this cache's values, such as 64MB. None by default.
+   * @param shareValues Whether the near cache gives every caller the same object. False by default.
+   * @param serveWhileRedisIsDown How long the near cache may serve a value in an outage.
+   * @param invalidationGrace How long an evicted value is still served while it is rebuilt.
+   * @param ttlFrom SpEL over #key and #result for a value's own TTL: a Duration, seconds or an
+   *     Instant.
+   * @param tagsFrom SpEL over #key and #result for a value's tag, or a list of them.
    */
   public record CacheSettings(
       @Nullable Duration ttl,
@@ -115,7 +122,13 @@ public record KeepwarmProperties(
       @Nullable String origin,
       @Nullable Double minReadsPerTtl,
       @Nullable String codec,
-      @Nullable Boolean verifyValues) {
+      @Nullable Boolean verifyValues,
+      @Nullable DataSize nearCache,
+      @Nullable Boolean shareValues,
+      @Nullable Duration serveWhileRedisIsDown,
+      @Nullable Duration invalidationGrace,
+      @Nullable String ttlFrom,
+      @Nullable String tagsFrom) {
     @ConstructorBinding
     public CacheSettings {}
 
@@ -150,6 +163,12 @@ public record KeepwarmProperties(
           observe,
           origin,
           minReadsPerTtl,
+          null,
+          null,
+          null,
+          null,
+          null,
+          null,
           null,
           null);
     }

@@ -46,12 +46,8 @@ final class ReservingCache extends KeepwarmCache {
 
   private @Nullable Reservation reserve(String key) {
     asked = true;
-    Reservation reserved = isBypassed(key) ? null : Reservation.of(cache, key);
-    if (reserved != null) {
-      invocation.hold(reserved);
-    }
-    reservation = reserved;
-    return reserved;
+    reservation = isBypassed(key) ? null : invocation.reserve(cache, key);
+    return reservation;
   }
 
   /** For a future, Spring asks only the first of several caches, and then fills them all. */

@@ -1,12 +1,13 @@
 package dev.keepwarm.spring;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
-import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.load.LoadChain;
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.reader.HostedCache;
+import dev.keepwarm.internal.reader.Loaders;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -18,7 +19,7 @@ final class SharedCache {
 
   final CacheSetup setup;
   final CacheDefinition definition;
-  final Codec<Stored> codec;
+  final ValueEncoder<Stored> encoder;
   final HostedCache<Stored> warm;
 
   /** Null if the cache cannot be rebuilt. */
@@ -44,14 +45,14 @@ final class SharedCache {
       Caches all,
       CacheSetup setup,
       CacheDefinition definition,
-      Codec<Stored> codec,
+      ValueEncoder<Stored> encoder,
       @Nullable Loader<Stored> rebuild) {
     this.all = all;
     this.setup = setup;
     this.definition = definition;
-    this.codec = codec;
+    this.encoder = encoder;
     this.rebuild = rebuild;
-    warm = all.runtime().cache(definition, codec, rebuild, null);
+    warm = all.runtime().cache(definition, new Loaders<>(encoder, rebuild, null, Runnable::run));
   }
 
   /**

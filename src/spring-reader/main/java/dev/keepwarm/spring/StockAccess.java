@@ -28,15 +28,16 @@ record StockAccess(StockCache cache, String key, CacheStatisticsCollector statis
 
   CompletableFuture<byte @Nullable []> retrieve() {
     Reservation reserved = requireNonNull(StockCall.current(cache, key)).reserve(key);
-    return reserved != null
-        ? reserved.awaitAsync().<byte @Nullable []>thenApply(this::counted)
-        : !isOpen()
-            ? completedFuture(null)
-            : cache
-                .shared
-                .warm
-                .getIfPresentAsync(key)
-                .<byte @Nullable []>thenApply(stored -> counted(new Reservation.Found(stored)));
+    if (reserved != null) {
+      return reserved.awaitAsync().<byte @Nullable []>thenApply(this::counted);
+    }
+    return isOpen()
+        ? cache
+            .shared
+            .warm
+            .getIfPresentAsync(key)
+            .<byte @Nullable []>thenApply(stored -> counted(new Reservation.Found(stored)))
+        : completedFuture(null);
   }
 
   byte[] getOrLoad(Supplier<byte[]> loader, @Nullable Duration ttl) {
@@ -75,7 +76,7 @@ record StockAccess(StockCache cache, String key, CacheStatisticsCollector statis
     } else if (stored != null) {
       cache.shared.warm.put(key, stored);
     } else {
-      cache.shared.warm.invalidate(key);
+      cache.shared.warm.discard(key);
     }
     statistics.incPuts(cache.redis.getName());
   }

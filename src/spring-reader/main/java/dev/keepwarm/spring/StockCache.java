@@ -1,30 +1,34 @@
 package dev.keepwarm.spring;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMillis;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Throttle;
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.internal.load.VetoException;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.HostRules;
 import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.internal.model.ValueRules;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.cache.support.NullValue;
 import org.springframework.data.redis.cache.RedisCache;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
+import org.springframework.data.redis.serializer.RedisSerializer;
 
 /**
  * One cache of the application's {@code RedisCacheManager}, under Keepwarm's lock. The
@@ -38,15 +42,14 @@ final class StockCache implements Codec<Stored> {
 
   private static final Logger log = LoggerFactory.getLogger(KeepwarmCacheManager.class);
 
+  private static final byte[] NULL_VALUE =
+      requireNonNull(RedisSerializer.java().serialize(NullValue.INSTANCE));
+
   final SharedCache shared;
   final RedisCache redis;
   private final byte[] prefix;
   private final boolean hasFixedTtl;
   private final Throttle warnings = new Throttle();
-
-  /** The TTL of each value that is on its way to Redis. Its keys are compared by identity. */
-  private final Map<byte[], Long> ttls =
-      Caffeine.newBuilder().executor(Runnable::run).weakKeys().<byte[], Long>build().asMap();
 
   StockCache(RedisCache redis, CacheSetup setup, Caches all, Rebuilders rebuilders) {
     this.redis = redis;
@@ -55,10 +58,23 @@ final class StockCache implements Codec<Stored> {
     prefix = prefixText.getBytes(UTF_8);
     Duration fixed = StockTtls.fixed(config);
     hasFixedTtl = fixed != null;
+    if (config.isTimeToIdleEnabled()
+        && (setup.get(KeepwarmProperties.CacheSettings::nearCache) != null
+            || setup.get(KeepwarmProperties.CacheSettings::tagsFrom) != null
+            || setup.get(KeepwarmProperties.CacheSettings::invalidationGrace) != null)) {
+      throw new IllegalArgumentException(
+          "near-cache, tags-from and invalidation-grace cannot be used with time-to-idle, where each read extends the value's life in Redis");
+    }
+    ValueEncoder<Stored> encoder =
+        new ValueEncoder<>(
+            this,
+            (key, value) -> value.ttl(),
+            new ValueExpressions(setup, this::deserialize).encoder(this).tagsFrom());
     CacheDefinition definition =
         setup
             .stockDefinition(prefixText, fixed)
-            .within(new HostRules(value -> requireNonNull(ttls.get(value)), null));
+            .with(new ValueRules(!hasFixedTtl, encoder.tagsFrom() != null, List.of()))
+            .within(new HostRules(true, true, null));
     Loader<Stored> rebuild = null;
     if (requireNonNullElse(
         setup.get(KeepwarmProperties.CacheSettings::rebuild),
@@ -79,7 +95,7 @@ final class StockCache implements Codec<Stored> {
         log.warn("Cache {} is not rebuilt: {}. It still has the lock", redis.getName(), obstacle);
       }
     }
-    shared = all.add(new SharedCache(all, setup, definition, this, rebuild));
+    shared = all.add(new SharedCache(all, setup, definition, encoder, rebuild));
   }
 
   /** The key after its prefix; null if it is not one that Keepwarm can lock. */
@@ -111,10 +127,16 @@ final class StockCache implements Codec<Stored> {
                 ? millis / 10
                 : hasFixedTtl ? given.toMillis() : Math.min(given.toMillis(), millis / 2);
     long jitter = ThreadLocalRandom.current().nextLong(most + 1);
-    // Spring has one array for every null.
-    byte[] own = value.clone();
-    ttls.put(own, hasFixedTtl ? millis + jitter : millis - jitter);
-    return new Stored(own, null);
+    return new Stored(value, null, ofMillis(hasFixedTtl ? millis + jitter : millis - jitter));
+  }
+
+  private @Nullable Object deserialize(Stored value) {
+    return Arrays.equals(value.bytes(), NULL_VALUE)
+        ? null
+        : redis
+            .getCacheConfiguration()
+            .getValueSerializationPair()
+            .read(ByteBuffer.wrap(value.bytes()));
   }
 
   boolean fits(byte[] value) {

@@ -39,13 +39,9 @@ final class StockCall implements Cache {
       return null;
     }
     key = wanted;
-    Reservation reserved =
-        stock.shared.isOffLimits(wanted) ? null : Reservation.of(stock.shared, wanted);
-    if (reserved != null) {
-      invocation.hold(reserved);
-    }
-    reservation = reserved;
-    return reserved;
+    reservation =
+        stock.shared.isOffLimits(wanted) ? null : invocation.reserve(stock.shared, wanted);
+    return reservation;
   }
 
   /** Null declines. A caller that could not have the lock stores nothing. */

@@ -72,7 +72,7 @@ final class Values implements Codec<Stored> {
               ? "it is over max-value-size"
               : verifies ? Likeness.difference(value, mapper.read(bytes, declared)) : null;
       if (problem == null) {
-        return new Stored(bytes, null);
+        return new Stored(bytes, value);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
       // The message may quote the value.

@@ -72,7 +72,7 @@ final class EmbeddedWorker implements SmartLifecycle, WorkerHealth {
 
   private static Origin.Fetcher fetcher(SharedCache cache) {
     return Origin.Fetcher.ofJava(
-        Sources.of(key -> requireNonNull(cache.rebuild).load(key), cache.codec), false);
+        Sources.of(key -> requireNonNull(cache.rebuild).load(key), cache.encoder), false);
   }
 
   @Override

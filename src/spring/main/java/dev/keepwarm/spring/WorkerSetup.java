@@ -53,7 +53,8 @@ final class WorkerSetup {
               origin,
               observe ? CacheConfig.Mode.OBSERVE : CacheConfig.Mode.WARM,
               new CacheConfig.Code(null),
-              List.of()));
+              List.of(),
+              CacheConfig.Compression.NONE));
     }
     KeepwarmProperties.WorkerSettings worker = properties.worker();
     SettingValues values =

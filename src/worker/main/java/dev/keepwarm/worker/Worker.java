@@ -5,17 +5,19 @@ import static java.util.Objects.requireNonNull;
 import dev.keepwarm.BulkLoader;
 import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
-import dev.keepwarm.internal.load.Sources;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.ValueRules;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.node.Node;
 import dev.keepwarm.worker.origin.Origin;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletionStage;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,7 +79,7 @@ public final class Worker implements AutoCloseable {
   public static final class Builder {
     private @Nullable WorkerConfig config;
     private @Nullable MeterRegistry meters;
-    private final Map<String, Origin.Fetcher> loaders = new HashMap<>();
+    private final Map<String, JavaLoader> loaders = new HashMap<>();
 
     private Builder() {}
 
@@ -94,16 +96,39 @@ public final class Worker implements AutoCloseable {
     }
 
     public <V> Builder loader(String cache, Codec<V> codec, Loader<? extends V> loader) {
-      loaders.put(
-          cache, Origin.Fetcher.ofJava(Sources.of(requireNonNull(loader, "loader"), codec), false));
+      loaders
+          .computeIfAbsent(cache, JavaLoader::new)
+          .loader(codec, requireNonNull(loader, "loader"));
       return this;
     }
 
     /** A loader that is given up to {@code batchSize} keys at once. */
     public <V> Builder bulkLoader(String cache, Codec<V> codec, BulkLoader<? extends V> loader) {
-      loaders.put(
-          cache,
-          Origin.Fetcher.ofJava(Sources.ofBulk(requireNonNull(loader, "loader"), codec), true));
+      loaders
+          .computeIfAbsent(cache, JavaLoader::new)
+          .bulkLoader(codec, requireNonNull(loader, "loader"));
+      return this;
+    }
+
+    /**
+     * As a reader's {@code ttlFrom}, for the values of the cache's loader: {@code ttlFrom("token",
+     * (String key, Token token) -> token.life())}.
+     */
+    public <V> Builder ttlFrom(
+        String cache, BiFunction<String, V, @Nullable Duration> ttlOfKeyAndValue) {
+      loaders
+          .computeIfAbsent(cache, JavaLoader::new)
+          .ttlFrom(requireNonNull(ttlOfKeyAndValue, "ttlFrom"));
+      return this;
+    }
+
+    /** As a reader's {@code tagsFrom}, for the values of the cache's loader. */
+    public <V> Builder tagsFrom(
+        String cache,
+        BiFunction<String, V, ? extends @Nullable Collection<String>> tagsOfKeyAndValue) {
+      loaders
+          .computeIfAbsent(cache, JavaLoader::new)
+          .tagsFrom(requireNonNull(tagsOfKeyAndValue, "tagsFrom"));
       return this;
     }
 
@@ -118,7 +143,14 @@ public final class Worker implements AutoCloseable {
       if (config == null) {
         throw new IllegalStateException("the configuration is not set: call config(...)");
       }
-      return new Worker(Node.start(config, Map.copyOf(loaders), meters, Clock.SYSTEM));
+      Map<String, ValueRules> rules = new HashMap<>();
+      Map<String, Origin.Fetcher> fetchers = new HashMap<>();
+      loaders.forEach(
+          (cache, loader) -> {
+            fetchers.put(cache, loader.fetcher());
+            rules.put(cache, loader.rules());
+          });
+      return new Worker(Node.start(config.with(rules), fetchers, meters, Clock.SYSTEM));
     }
   }
 }

@@ -1,5 +1,6 @@
 package dev.keepwarm.internal.events;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonValue;
 import org.jspecify.annotations.Nullable;
@@ -40,6 +41,16 @@ public record AccessEvent(
   /** Says that a value is gone. It counts no read. */
   public static AccessEvent invalidated(String cache, String key) {
     return new AccessEvent(cache, key, Type.INVALIDATED, 0, null, null, null);
+  }
+
+  /** Says that a value has at most this grace left, and wants it rebuilt if anyone reads it. */
+  public static AccessEvent graced(String cache, String key, long graceMs) {
+    return new AccessEvent(cache, key, Type.INVALIDATED, 0, graceMs, null, null);
+  }
+
+  @JsonIgnore
+  public boolean isGraced() {
+    return type == Type.INVALIDATED && ttlMs != null && ttlMs > 0;
   }
 
   @JsonProperty("v")

@@ -7,6 +7,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.events.AccessEvent;
+import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.Invalidation;
 import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.model.Settings;
@@ -34,6 +35,16 @@ import org.slf4j.LoggerFactory;
  * Redis's replicas. It never blocks, and its futures fail with a {@link RedisException}.
  */
 public final class Invalidator {
+  /** Hears of each key before the invalidation's future ends. */
+  public interface Listener {
+    Listener NONE = (key, wantsRebuild) -> {};
+
+    /**
+     * It may not have taken effect. {@code wantsRebuild} is for a named key that is in its grace.
+     */
+    void onInvalidated(String key, boolean wantsRebuild);
+  }
+
   /** What one attempt to delete has done so far. Read it once its future has completed. */
   public static final class Removal {
     private final LongAdder deleted = new LongAdder();
@@ -65,15 +76,22 @@ public final class Invalidator {
   private final CacheStore store;
   private final Supplier<CompletableFuture<Map<String, KeyRules>>> knownCaches;
   private final Consumer<AccessEvent> announce;
+  private final Listener listener;
 
   /** {@code knownCaches} gives every cache that may share this Redis, this one included. */
   public Invalidator(
       CacheStore store,
       Supplier<CompletableFuture<Map<String, KeyRules>>> knownCaches,
-      Consumer<AccessEvent> announce) {
+      Consumer<AccessEvent> announce,
+      Listener listener) {
+    this.listener = listener;
     this.store = store;
     this.knownCaches = knownCaches;
     this.announce = announce;
+  }
+
+  public CacheDefinition definition() {
+    return store.definition();
   }
 
   /** Completes with the number of keys, once Redis and its replicas have confirmed them all. */
@@ -105,7 +123,7 @@ public final class Invalidator {
     Removal removal = new Removal();
     if (what instanceof Invalidation.Keys named) {
 
-      return delete(named.keys(), removal)
+      return delete(named, removal)
           .thenApply(
               done -> {
                 named.keys().stream()
@@ -130,7 +148,11 @@ public final class Invalidator {
                               strangers -> {
                                 removal.spared.add(strangers.size());
                                 return delete(
-                                    keys.stream().filter(key -> !strangers.contains(key)).toList(),
+                                    new Invalidation.Keys(
+                                        keys.stream()
+                                            .filter(key -> !strangers.contains(key))
+                                            .toList(),
+                                        Invalidation.Manner.SWEPT),
                                     removal);
                               })
                           .thenCompose(done -> confirmed(removal));
@@ -172,23 +194,32 @@ public final class Invalidator {
         : store.awaitReplicas(witnesses);
   }
 
-  private CompletableFuture<Void> delete(Collection<String> keys, Removal removal) {
+  private CompletableFuture<Void> delete(Invalidation.Keys what, Removal removal) {
+    String cache = definition().name();
+    long graceMs =
+        what.manner() == Invalidation.Manner.AT_ONCE ? 0 : definition().lifetime().grace();
     return Futures.all(
-        keys.stream()
+        what.keys().stream()
             .map(
                 key ->
                     store
-                        .delete(key)
+                        .invalidate(key, graceMs)
                         .handle(
-                            (reply, error) -> {
-                              if (error == null && !reply) {
+                            (removed, error) -> {
+                              boolean wantsRebuild =
+                                  removed == CacheStore.Removed.GRACED
+                                      && what.manner() == Invalidation.Manner.NAMED;
+                              listener.onInvalidated(key, wantsRebuild);
+                              if (error != null) {
+                                removal.failures.put(key, Futures.unwrap(error));
+                              } else if (removed == CacheStore.Removed.FOREIGN) {
                                 removal.spared.increment();
-                              } else if (error == null) {
+                              } else {
                                 removal.deleted.increment();
                                 announce.accept(
-                                    AccessEvent.invalidated(store.definition().name(), key));
-                              } else {
-                                removal.failures.put(key, Futures.unwrap(error));
+                                    wantsRebuild
+                                        ? AccessEvent.graced(cache, key, graceMs)
+                                        : AccessEvent.invalidated(cache, key));
                               }
                               return key;
                             }))

@@ -2,7 +2,6 @@ package dev.keepwarm.internal.load;
 
 import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
@@ -11,6 +10,7 @@ import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.model.CacheDefinition;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Scheduler;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.store.CacheStore;
@@ -171,9 +171,27 @@ final class GuardedCall {
     Futures.whenDone(slotFree, (done, error) -> deadline.cancel());
     slot.calling(call.expectedMs());
     try {
-      requireNonNullElse(call.callersThread(), threads).execute(() -> load(startedAt));
+      Executor caller = call.callersThread();
+      if (caller != null) {
+        caller.execute(() -> load(startedAt));
+      } else {
+        threads.execute(() -> handOver(startedAt));
+      }
     } catch (RejectedExecutionException e) {
       cancel();
+    }
+  }
+
+  /**
+   * The user's executor may block, or run the task in place, so it is never called on an I/O
+   * thread.
+   */
+  private void handOver(long startedAt) {
+    try {
+      call.executor().execute(() -> load(startedAt));
+    } catch (RuntimeException e) {
+      end().forEach((key, lock) -> fail(key, lock, new Loaded.Failed(e, null, 1)));
+      slotFree.complete(true);
     }
   }
 
@@ -183,7 +201,7 @@ final class GuardedCall {
       return;
     }
     List<String> keys = keys();
-    Map<String, byte[]> values = Map.of();
+    Map<String, LoadedValue> values = Map.of();
     Throwable failure = null;
     LoadChain before = LoadChain.current();
     LoadChain chain =
@@ -269,7 +287,7 @@ final class GuardedCall {
 
   private void finish(
       Map<String, Claim.@Nullable Acquired> held,
-      Map<String, byte[]> values,
+      Map<String, LoadedValue> values,
       @Nullable Throwable failure,
       long startedAt) {
     if (held.isEmpty()) {
@@ -298,13 +316,11 @@ final class GuardedCall {
   private void write(
       String key,
       Claim.@Nullable Acquired lock,
-      byte @Nullable [] value,
+      @Nullable LoadedValue value,
       long startedAt,
       long loadMs) {
     try {
-      if (value != null) {
-        cache.checkSize(value);
-      }
+      cache.check(key, value);
     } catch (IllegalArgumentException e) {
       fail(key, lock, new Loaded.Failed(e, loadMs, 1));
       return;

@@ -1,5 +1,6 @@
 package dev.keepwarm.internal.load;
 
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.store.CacheStore;
 import dev.keepwarm.internal.store.Claim;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +15,7 @@ public sealed interface Loaded {
    * @param written null if Redis was unreachable or refused the command
    */
   record Answered(
-      byte @Nullable [] value, long asOf, long loadMs, CacheStore.@Nullable Written written)
+      @Nullable LoadedValue value, long asOf, long loadMs, CacheStore.@Nullable Written written)
       implements Loaded {}
 
   /**

@@ -51,6 +51,11 @@ public interface OriginCall {
     return null;
   }
 
+  /** Where one of the pipeline's threads passes the source on to. What it throws fails the keys. */
+  default Executor executor() {
+    return Runnable::run;
+  }
+
   /** False once the caller whose thread the source needs has left. */
   default boolean isWanted() {
     return true;

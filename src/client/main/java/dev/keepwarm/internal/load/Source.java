@@ -1,9 +1,10 @@
 package dev.keepwarm.internal.load;
 
+import dev.keepwarm.internal.model.LoadedValue;
 import java.util.List;
 import java.util.Map;
 
 /** One call to an origin. A key left out of the answer has no row. */
 public interface Source {
-  Map<String, byte[]> load(List<String> keys) throws Exception;
+  Map<String, LoadedValue> load(List<String> keys) throws Exception;
 }

@@ -3,9 +3,24 @@ package dev.keepwarm.internal.model;
 import java.time.Duration;
 import java.util.random.RandomGenerator;
 
-/** How long a cache's values live, in milliseconds. */
+/**
+ * How long a cache's values live, in milliseconds.
+ *
+ * @param grace for how long an invalidated value may live on
+ * @param perValue whether each value has a TTL of its own, up to {@code ttl}
+ */
 public record Lifetime(
-    long ttl, long jitter, long staleWhileRevalidate, long staleIfError, long absentTtl) {
+    long ttl,
+    long jitter,
+    long staleWhileRevalidate,
+    long staleIfError,
+    long absentTtl,
+    long grace,
+    boolean perValue) {
+  public Lifetime(
+      long ttl, long jitter, long staleWhileRevalidate, long staleIfError, long absentTtl) {
+    this(ttl, jitter, staleWhileRevalidate, staleIfError, absentTtl, 0, false);
+  }
 
   public static Lifetime of(SettingValues values) {
     return new Lifetime(
@@ -13,7 +28,9 @@ public record Lifetime(
         values.millis(Settings.JITTER),
         values.millis(Settings.STALE_WHILE_REVALIDATE),
         values.millis(Settings.STALE_IF_ERROR),
-        values.millis(Settings.ABSENT_TTL));
+        values.millis(Settings.ABSENT_TTL),
+        values.millis(Settings.INVALIDATION_GRACE),
+        false);
   }
 
   /** The defaults that go with this TTL. */
@@ -28,6 +45,20 @@ public record Lifetime(
   /** The TTL to give Redis for a new value. */
   public long drawTtl(RandomGenerator random) {
     return ttl + random.nextLong(jitter + 1) + staleWindow();
+  }
+
+  /**
+   * The same for a value with a TTL of its own. It loses the share of it that jitter is of {@code
+   * ttl}, up to half.
+   */
+  public long drawOwnTtl(long own, RandomGenerator random) {
+    long life = Math.min(own, ttl);
+    long spread = (long) ((double) life * Math.min(0.5, (double) jitter / (double) ttl));
+    return life - random.nextLong(spread + 1) + staleWindow();
+  }
+
+  Lifetime withPerValue(boolean own) {
+    return new Lifetime(ttl, jitter, staleWhileRevalidate, staleIfError, absentTtl, grace, own);
   }
 
   /** The TTL to give Redis for "no such row", with 10% jitter. */

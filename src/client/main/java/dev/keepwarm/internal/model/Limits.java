@@ -10,6 +10,7 @@ public final class Limits {
   public static final int MAX_EVENT_BYTES = 16 * 1024;
   public static final int MAX_COUNT = 10_000_000;
   public static final int MAX_KEYS_PER_CALL = 10_000;
+  public static final int MAX_TAGS = 1_000;
   public static final int MAX_CACHES = 1_000;
   public static final Duration MIN_TTL = Duration.ofMillis(100);
   public static final Duration MAX_TTL = Duration.ofDays(366);
@@ -21,23 +22,33 @@ public final class Limits {
 
   /** Refuses a key that is empty, too long, or that UTF-8 would turn into another key. */
   public static String checkKey(String key) {
-    if (key.isEmpty()) {
-      throw new IllegalArgumentException("the key is empty");
+    return checkText("key", key);
+  }
+
+  /** A tag has a key's limits. */
+  public static String checkTag(String tag) {
+    return checkText("tag", tag);
+  }
+
+  private static String checkText(String what, String text) {
+    if (text.isEmpty()) {
+      throw new IllegalArgumentException("the " + what + " is empty");
     }
     long bytes = 0;
-    for (int i = 0; i < key.length(); ) {
-      int point = key.codePointAt(i);
+    for (int i = 0; i < text.length(); ) {
+      int point = text.codePointAt(i);
       if (point >= Character.MIN_SURROGATE && point <= Character.MAX_SURROGATE) {
-        throw new IllegalArgumentException("the key has half a surrogate pair at index " + i);
+        throw new IllegalArgumentException(
+            "the " + what + " has half a surrogate pair at index " + i);
       }
       bytes += point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
       i += Character.charCount(point);
     }
     if (bytes > MAX_KEY_BYTES) {
       throw new IllegalArgumentException(
-          "the key is " + bytes + " bytes long; the limit is " + MAX_KEY_BYTES);
+          "the " + what + " is " + bytes + " bytes long; the limit is " + MAX_KEY_BYTES);
     }
-    return key;
+    return text;
   }
 
   /** Refuses a name that could not be part of a topic's name or a metric's label. */

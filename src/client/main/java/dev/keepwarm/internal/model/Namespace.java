@@ -59,4 +59,9 @@ public record Namespace(String name) {
   public String workersKey() {
     return name + ":workers";
   }
+
+  /** One of the Redis keys behind tags. The name must have a hash tag. */
+  public String tagKey(String part, String hashTagged) {
+    return name + ":" + part + ":" + hashTagged;
+  }
 }

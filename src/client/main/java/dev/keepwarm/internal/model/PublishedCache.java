@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What workers tell readers about a cache: one field of the settings hash. The first release sent
- * no {@code jitterMs}, {@code absentTtlMs} or {@code hashTags}.
+ * no {@code jitterMs}, and none of the fields after it.
  */
 public record PublishedCache(
     int v,
@@ -23,7 +23,10 @@ public record PublishedCache(
     OriginLimits limits,
     @Nullable Long jitterMs,
     @Nullable Long absentTtlMs,
-    @Nullable Boolean hashTags) {
+    @Nullable Boolean hashTags,
+    long invalidationGraceMs,
+    boolean ownTtls,
+    boolean tagged) {
 
   public PublishedCache {
     requireNonNull(keyPrefix);
@@ -58,6 +61,16 @@ public record PublishedCache(
     compare(found, "ttl", own.ttl(), ttlMs);
     compare(found, "staleWhileRevalidate", own.staleWhileRevalidate(), staleWhileRevalidateMs);
     compare(found, "staleIfError", own.staleIfError(), staleIfErrorMs);
+    compare(found, "invalidationGrace", own.grace(), invalidationGraceMs);
+    if (own.perValue() != ownTtls) {
+      found.add(phrase("ttlFrom", own.perValue() ? "set" : "not set", ownTtls ? "set" : "not set"));
+    }
+    if (reader.values().isTagged() != tagged) {
+      found.add(
+          "only the values that "
+              + (tagged ? "the workers store" : "this client stores")
+              + " get tags, so a tag's invalidation misses the others");
+    }
     return found;
   }
 

@@ -44,6 +44,8 @@ public final class Settings {
       fixed("maxValueSize", Setting.Kind.BYTES, 8 << 20, 1, 512 << 20);
   public static final Setting<Duration> SECOND_INVALIDATION =
       duration("secondInvalidation", values -> ZERO, ZERO, Limits.MAX_TIMEOUT);
+  public static final Setting<Duration> INVALIDATION_GRACE =
+      duration("invalidationGrace", values -> ZERO, ZERO, Limits.MAX_TIMEOUT);
   public static final Setting<Integer> WAIT_FOR_REPLICAS = count("waitForReplicas", 0, 0, 100);
   public static final Setting<Duration> REPLICA_TIMEOUT =
       duration("the replica timeout", values -> ofSeconds(1), ONE_MS, ofMinutes(1));
@@ -64,6 +66,13 @@ public final class Settings {
       duration("failureBackoff", values -> ofSeconds(1), ZERO, Limits.MAX_TIMEOUT);
   public static final Setting<Integer> MAX_CONCURRENT_LOADS =
       count("maxConcurrentLoads", 32, 1, 10_000);
+
+  /** The default of zero means none. */
+  public static final Setting<Long> NEAR_CACHE =
+      fixed("nearCache", Setting.Kind.BYTES, 0L, 1L, 1L << 40);
+
+  public static final Setting<Duration> SERVE_WHILE_REDIS_IS_DOWN =
+      duration("serveWhileRedisIsDown", values -> ZERO, ZERO, Limits.MAX_TTL);
 
   // A cache, in workers only.
 
@@ -89,6 +98,7 @@ public final class Settings {
           LOCK_LEASE,
           MAX_VALUE_SIZE,
           SECOND_INVALIDATION,
+          INVALIDATION_GRACE,
           WAIT_FOR_REPLICAS,
           MIN_READS_PER_TTL,
           BATCH_SIZE,

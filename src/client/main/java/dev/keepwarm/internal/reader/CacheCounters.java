@@ -5,6 +5,7 @@ import java.util.concurrent.atomic.LongAdder;
 /** What {@link CacheStats} shows. */
 public final class CacheCounters {
   public final LongAdder hits = new LongAdder();
+  public final LongAdder nearHits = new LongAdder();
   public final LongAdder misses = new LongAdder();
   public final LongAdder waits = new LongAdder();
   public final LongAdder staleReads = new LongAdder();

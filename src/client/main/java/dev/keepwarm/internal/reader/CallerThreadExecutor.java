@@ -1,32 +1,27 @@
 package dev.keepwarm.internal.reader;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.internal.Futures;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.List;
+import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
 
-/** Runs a blocking read's steps on its caller's thread, which would otherwise only wait. */
+/**
+ * Runs a blocking read's steps on its caller's thread, which would otherwise only wait. It never
+ * waits in a monitor, which would pin a virtual thread.
+ */
 final class CallerThreadExecutor implements Executor {
-  @GuardedBy("this")
-  private final Deque<Runnable> steps = new ArrayDeque<>();
+  /** A read has only a few steps under way. */
+  private final BlockingQueue<Runnable> steps = new LinkedBlockingQueue<>();
 
-  @GuardedBy("this")
-  private boolean closed;
+  private volatile boolean closed;
 
   @Override
   public void execute(Runnable step) {
-    synchronized (this) {
-      if (!closed) {
-        steps.add(step);
-        notifyAll();
-        return;
-      }
+    steps.add(step);
+    if (closed) {
+      runRest();
     }
-    // The read is abandoned: its steps see that, and only tidy up.
-    step.run();
   }
 
   /** Runs steps until the read ends, which it does by its deadline. */
@@ -34,27 +29,20 @@ final class CallerThreadExecutor implements Executor {
     Futures.whenDone(result, (value, error) -> execute(() -> {}));
     try {
       while (!result.isDone()) {
-        take().run();
+        steps.take().run();
       }
       return Futures.join(result);
     } finally {
       read.abandoned = true;
-      List<Runnable> left;
-      synchronized (this) {
-        closed = true;
-        left = List.copyOf(steps);
-      }
-      left.forEach(Runnable::run);
+      closed = true;
+      runRest();
     }
   }
 
-  private synchronized Runnable take() throws InterruptedException {
-    if (Thread.interrupted()) {
-      throw new InterruptedException();
+  /** The read is abandoned: its steps see that, and only tidy up. */
+  private void runRest() {
+    for (Runnable step = steps.poll(); step != null; step = steps.poll()) {
+      step.run();
     }
-    while (steps.isEmpty()) {
-      wait();
-    }
-    return steps.remove();
   }
 }

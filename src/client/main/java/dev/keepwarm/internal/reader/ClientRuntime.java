@@ -2,10 +2,6 @@ package dev.keepwarm.internal.reader;
 
 import static java.time.Duration.ofMillis;
 
-import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.keepwarm.BulkLoader;
-import dev.keepwarm.Codec;
-import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.internal.events.Reporter;
@@ -14,36 +10,34 @@ import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.Scheduler;
 import dev.keepwarm.internal.model.ThreadScheduler;
-import dev.keepwarm.internal.store.RedisBackend;
+import dev.keepwarm.internal.store.Backend;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ThreadLocalRandom;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.DoubleSupplier;
+import java.util.stream.Stream;
 
 /** The connections and threads behind one {@link Keepwarm}. */
 public final class ClientRuntime implements AutoCloseable {
   private static final Duration LAST_LOADS = ofMillis(500);
 
-  private final RedisBackend redis;
+  private final Backend backend;
   private final ThreadScheduler housekeeping;
   private final CallbackPool callbacks;
   private final ReaderContext context;
 
-  @GuardedBy("this")
-  private final Map<String, ReaderCache<?>> caches = new HashMap<>();
+  private final Map<String, ReaderCache<?>> caches = new ConcurrentHashMap<>();
+  private final TagWrites tags;
+  private volatile boolean closed;
 
-  @GuardedBy("this")
-  private boolean closed;
-
-  public ClientRuntime(RedisBackend redis, Reporter reporter) {
-    this.redis = redis;
-    Scheduler scheduler = redis.scheduler();
+  /** {@code uniform} draws from (0, 1]. */
+  public ClientRuntime(Backend backend, Reporter reporter, DoubleSupplier uniform) {
+    this.backend = backend;
+    Scheduler scheduler = backend.scheduler();
     housekeeping = new ThreadScheduler("housekeeping", scheduler);
     callbacks = new CallbackPool();
-    FleetView fleet =
-        new FleetView(redis.fleetSettings()::read, redis::slots, redis.link().hashTags());
+    FleetView fleet = new FleetView(backend::publishedCaches, backend::slots, backend.hashTags());
     context =
         new ReaderContext(
             scheduler,
@@ -53,19 +47,14 @@ public final class ClientRuntime implements AutoCloseable {
             new LoadPipeline(scheduler, Threads.onDemand("load")),
             reporter,
             fleet,
-            () -> 1 - ThreadLocalRandom.current().nextDouble());
+            uniform);
+    tags = new TagWrites(context, backend, caches);
     housekeeping.every(FleetView.REFRESH, () -> Futures.detach(fleet.refresh()));
   }
 
   /** Builds a cache. Each name can be built once. */
-  public synchronized <V> HostedCache<V> cache(
-      CacheDefinition definition,
-      Codec<V> codec,
-      @Nullable Loader<? extends V> loader,
-      @Nullable BulkLoader<? extends V> bulkLoader) {
-    if (closed) {
-      throw new IllegalStateException(ReaderCache.CLOSED);
-    }
+  public synchronized <V> HostedCache<V> cache(CacheDefinition definition, Loaders<V> loaders) {
+    checkOpen();
     if (caches.containsKey(definition.name())) {
       throw new IllegalStateException(
           "cache " + definition.name() + " is already built: keep and share that instance");
@@ -73,15 +62,34 @@ public final class ClientRuntime implements AutoCloseable {
     if (caches.size() == Limits.MAX_CACHES) {
       throw new IllegalStateException("a client has at most " + Limits.MAX_CACHES + " caches");
     }
-    ReaderCache<V> cache =
-        new ReaderCache<>(context, redis.cache(definition), codec, loader, bulkLoader);
+    ReaderCache<V> cache = new ReaderCache<>(context, backend.cache(definition), loaders);
     caches.put(definition.name(), cache);
     context.fleet().watch(definition);
     return cache;
   }
 
+  public void invalidateTag(String tag) {
+    checkOpen();
+    tags.invalidate(Limits.checkTag(tag));
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException(ReaderCache.CLOSED);
+    }
+  }
+
+  /** Sends every second invalidation that is waiting. */
+  public CompletableFuture<?> repeatInvalidations() {
+    return Futures.all(
+        Stream.concat(
+                Stream.of(tags.repeatAll()),
+                caches.values().stream().map(ReaderCache::repeatInvalidations))
+            .toList());
+  }
+
   public boolean isRedisUp() {
-    return redis.link().isUp();
+    return backend.isUp();
   }
 
   public boolean isReporting() {
@@ -98,13 +106,13 @@ public final class ClientRuntime implements AutoCloseable {
     }
     closed = true;
     housekeeping.close();
-    CompletableFuture<?> lastWrites =
-        Futures.all(caches.values().stream().map(ReaderCache::stopAccepting).toList());
+    caches.values().forEach(ReaderCache::stopAccepting);
+    CompletableFuture<?> lastWrites = repeatInvalidations();
     context.pipeline().close(LAST_LOADS);
     lastWrites.join();
     caches.values().forEach(ReaderCache::close);
     context.reporter().close();
-    redis.close();
+    backend.close();
     callbacks.close();
   }
 }

@@ -11,6 +11,7 @@ import dev.keepwarm.internal.InFlightLimiter;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.load.Loaded;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Scheduler;
 import dev.keepwarm.internal.store.CacheStore;
 import dev.keepwarm.internal.store.Claim;
@@ -209,7 +210,8 @@ final class Flights {
     @Override
     public void onOutcome(Loaded outcome) {
       if (outcome instanceof Loaded.Answered answered) {
-        end(new Answer.Value(answered.value(), answered.asOf(), true));
+        LoadedValue value = answered.value();
+        end(new Answer.Value(value == null ? null : value.bytes(), answered.asOf(), true));
       } else if (outcome instanceof Loaded.Declined declined) {
         onDeclined(declined.claim(), declined.askedAt());
       } else if (outcome instanceof Loaded.Failed failed) {

@@ -14,8 +14,8 @@ public interface HostedCache<V> extends WarmCache<V> {
   /** Whether Redis has a value. It does not count as a read, and is false if Redis is down. */
   boolean contains(String key);
 
-  /** Sends the second invalidations that are waiting. */
-  CompletableFuture<?> repeatInvalidations();
+  /** As {@link #invalidate}, with no grace. */
+  void discard(String key);
 
   /** Some of the application's own keys under the prefix. */
   CompletableFuture<Set<String>> sampleStrangers();

@@ -4,6 +4,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One key of a read. One thread at a time works on it. */
 final class Lookup<V> {
+  private static final ReadTable.Entry COUNTED = new ReadTable.Entry();
+
   final String key;
   final ReadTable.Entry entry;
 
@@ -20,6 +22,14 @@ final class Lookup<V> {
 
   /** The bytes, if they are why this is a miss. */
   byte @Nullable [] undecodable;
+
+  /** A hit that needs no trip. */
+  static <V> Lookup<V> ofNearHit(String key, V value) {
+    Lookup<V> lookup = new Lookup<>(key, COUNTED);
+    lookup.value = value;
+    lookup.isHit = true;
+    return lookup;
+  }
 
   Lookup(String key, ReadTable.Entry entry) {
     this.key = key;

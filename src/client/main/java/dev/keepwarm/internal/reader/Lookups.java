@@ -1,8 +1,8 @@
 package dev.keepwarm.internal.reader;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.keepwarm.Codec;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.model.Lifetime;
 import dev.keepwarm.internal.store.CacheStore;
@@ -21,9 +21,13 @@ import org.slf4j.LoggerFactory;
 final class Lookups<V> {
   private static final Logger log = LoggerFactory.getLogger(Lookups.class);
 
+  /** Where an invalidation can cut a value's life, a remembered expiry is soon out of date. */
+  private static final long GRACED_PROBE_NANOS = MILLISECONDS.toNanos(25);
+
   private final CacheStore store;
   private final Lifetime lifetime;
-  private final Codec<V> codec;
+  private final NearCache<V> near;
+  private final NearReads<V> nearReads;
   private final ReadTable table;
   private final Backstop backstop;
   private final CacheCounters counters;
@@ -31,12 +35,14 @@ final class Lookups<V> {
 
   Lookups(
       CacheStore store,
-      Codec<V> codec,
+      NearCache<V> near,
+      NearReads<V> nearReads,
       ReadTable table,
       Backstop backstop,
       CacheCounters counters) {
     this.store = store;
-    this.codec = codec;
+    this.near = near;
+    this.nearReads = nearReads;
     this.table = table;
     this.backstop = backstop;
     this.counters = counters;
@@ -47,24 +53,31 @@ final class Lookups<V> {
   final class Trip {
     final long startedAt;
     private final List<Lookup<V>> lookups;
+
+    /** Those that the near cache did not answer. */
+    private final List<Lookup<V>> asked;
+
     private final @Nullable PendingReply<List<CacheStore.Stored>> reply;
 
     /** Counts the reads and sends the commands. */
     Trip(List<String> keys, long startedAt) {
       this.startedAt = startedAt;
-      List<Lookup<V>> all = new ArrayList<>(keys.size());
+      lookups = new ArrayList<>(keys.size());
       for (String key : keys) {
-        Lookup<V> lookup = new Lookup<>(key, table.count(key));
-        ReadTable.Probe probe = lookup.entry.probe;
-        lookup.ttl = probe == null ? -2 : probe.ttlAt(startedAt);
-        all.add(lookup);
+        V held = nearReads.get(key);
+        lookups.add(held == null ? begin(key, startedAt) : Lookup.ofNearHit(key, held));
       }
-      lookups = all;
+      List<Lookup<V>> open =
+          near.isOn() ? lookups.stream().filter(lookup -> !lookup.isHit).toList() : lookups;
+      asked = open;
       reply =
-          keys.isEmpty()
+          open.isEmpty()
               ? null
               : store.read(
-                  keys, i -> all.get(i).ttl != -1 && all.get(i).ttl <= lifetime.staleWindow());
+                  open.size() == keys.size()
+                      ? keys
+                      : open.stream().map(lookup -> lookup.key).toList(),
+                  i -> open.get(i).ttl != -1 && open.get(i).ttl <= lifetime.staleWindow());
     }
 
     List<Lookup<V>> await() throws InterruptedException {
@@ -82,8 +95,8 @@ final class Lookups<V> {
     }
 
     private List<Lookup<V>> judge(@Nullable List<CacheStore.Stored> stored) {
-      for (int i = 0; i < lookups.size(); i++) {
-        Lookup<V> lookup = lookups.get(i);
+      for (int i = 0; i < asked.size(); i++) {
+        Lookup<V> lookup = asked.get(i);
         if (stored == null) {
           counters.redisErrors.increment();
         } else {
@@ -95,11 +108,20 @@ final class Lookups<V> {
     }
   }
 
+  private Lookup<V> begin(String key, long now) {
+    Lookup<V> lookup = new Lookup<>(key, table.count(key));
+    ReadTable.Probe probe = lookup.entry.probe;
+    if (probe != null && (lifetime.grace() == 0 || now - probe.nanos() < GRACED_PROBE_NANOS)) {
+      lookup.ttl = probe.ttlAt(now);
+    }
+    return lookup;
+  }
+
   /** Returns whether what Redis holds answers the read. */
   private boolean accept(Lookup<V> lookup, CacheStore.Stored stored, long askedAt) {
     if (stored.ttl() != null) {
       lookup.ttl = stored.ttl();
-      lookup.entry.probe = new ReadTable.Probe(lookup.ttl, askedAt);
+      table.observe(lookup.entry, new ReadTable.Probe(lookup.ttl, askedAt));
     }
     byte[] bytes = stored.value();
     if (bytes == null) {
@@ -112,7 +134,7 @@ final class Lookups<V> {
       return false;
     }
     try {
-      lookup.value = codec.decode(bytes);
+      lookup.value = near.decode(lookup.key, bytes, lookup.ttl, stored.watch(), askedAt);
     } catch (IOException | RuntimeException e) {
       if (warnings.allow()) {
         log.warn(

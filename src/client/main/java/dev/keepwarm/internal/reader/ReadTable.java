@@ -30,6 +30,9 @@ final class ReadTable {
   private static final long MAX_QUIET_MS = 300_000;
   private static final int RETIRED = Integer.MIN_VALUE;
 
+  /** Two probes of one value give expiries that are closer than this. */
+  private static final long SAME_EXPIRY_NANOS = MILLISECONDS.toNanos(250);
+
   /** A {@code PTTL}, with the monotonic time at which it was asked for. */
   record Probe(long ttl, long nanos) {
     /** The {@code PTTL} now; -1 and -2 keep Redis's meanings. */
@@ -51,6 +54,19 @@ final class ReadTable {
     private long reportedAt;
     private int held;
     private long lastReadAt;
+
+    /**
+     * Where values have TTLs of their own: the most freshness that this one was seen to have, and
+     * when it ends.
+     */
+    private volatile long lifeMs;
+
+    private volatile long expiry;
+
+    /** Counts a read, and returns false if the entry has left its table. */
+    boolean count() {
+      return reads.get() >= 0 && reads.incrementAndGet() > 0;
+    }
   }
 
   private final String cache;
@@ -82,19 +98,51 @@ final class ReadTable {
         if (reporter != Reporter.NONE) {
           dropped.increment();
         }
-        return new Entry();
+        Entry throwaway = new Entry();
+        throwaway.reads.set(RETIRED);
+        return throwaway;
       }
-      if (entry.reads.incrementAndGet() > 0) {
+      if (entry.count()) {
         return entry;
       }
     }
+  }
+
+  /** Notes what Redis has said of a key's expiry. */
+  void observe(Entry entry, Probe probe) {
+    entry.probe = probe;
+    long expiry = probe.nanos() + MILLISECONDS.toNanos(probe.ttl());
+    if (lifetime.perValue()
+        && probe.ttl() > lifetime.staleWindow()
+        && Math.abs(expiry - entry.expiry) > SAME_EXPIRY_NANOS) {
+      entry.expiry = expiry;
+      entry.lifeMs = probe.ttl() - lifetime.staleWindow();
+    }
+  }
+
+  /**
+   * How long the key's value lives. Too low a figure only makes reports earlier and the backstop
+   * later.
+   */
+  long lifeOf(Entry entry) {
+    long own = entry.lifeMs;
+    return own == 0 ? lifetime.ttl() : Math.min(own, lifetime.ttl());
+  }
+
+  /** Forgets a key's expiry. Returns whether the key has been read lately. */
+  boolean forgetExpiry(String key) {
+    Entry entry = entries.get(key);
+    if (entry != null) {
+      entry.probe = null;
+    }
+    return entry != null;
   }
 
   /** Notes a value that this process has loaded, or found in place of the one it remembered. */
   void learn(String key, Probe probe, @Nullable Long loadMs, boolean missed) {
     Entry entry = entry(key);
     if (entry != null) {
-      entry.probe = probe;
+      observe(entry, probe);
       if (loadMs != null) {
         entry.missed = missed;
         entry.loadMs = loadMs;
@@ -147,7 +195,7 @@ final class ReadTable {
     // Keys are listed first, or a hot key could come back ahead of the iterator and go twice.
     for (String key : entries.keySet().toArray(String[]::new)) {
       Entry entry = requireNonNull(entries.get(key));
-      boolean overdue = entry.reported > 0 && now - entry.reportedAt >= quietNanos;
+      boolean overdue = entry.reported > 0 && now - entry.reportedAt >= quietNanos(entry);
       boolean retire =
           !hold
               || (overdue && entry.held == 0 && entry.reads.get() == 0)
@@ -190,7 +238,9 @@ final class ReadTable {
     entry.reported =
         Math.max(
             1,
-            now - entry.reportedAt >= quietNanos ? 2L * entry.held : entry.reported + entry.held);
+            now - entry.reportedAt >= quietNanos(entry)
+                ? 2L * entry.held
+                : entry.reported + entry.held);
     entry.reportedAt = now;
     entry.held = 0;
   }
@@ -202,11 +252,15 @@ final class ReadTable {
   private void startWindow(Entry entry, boolean overdue, long now) {
     Probe probe = entry.probe;
     if (probe != null
-        && (overdue || lifetime.staleWindow() > 0 || probe.ttlAt(now) < lifetime.ttl() / 2)) {
+        && (overdue || lifetime.staleWindow() > 0 || probe.ttlAt(now) < lifeOf(entry) / 2)) {
       entry.probe = null;
     }
     entry.nearExpiryReported.set(false);
     entry.missReported.set(false);
+  }
+
+  private long quietNanos(Entry entry) {
+    return Math.min(quietNanos, MILLISECONDS.toNanos(lifeOf(entry) / 10));
   }
 
   private @Nullable Entry entry(String key) {

@@ -4,16 +4,17 @@ import static java.time.Duration.ofMillis;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import dev.keepwarm.BulkLoader;
 import dev.keepwarm.CacheStats;
 import dev.keepwarm.Codec;
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.invalidate.Invalidator;
+import dev.keepwarm.internal.load.CallerContext;
 import dev.keepwarm.internal.load.LoadChain;
 import dev.keepwarm.internal.load.Source;
 import dev.keepwarm.internal.load.Sources;
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.Invalidation;
 import dev.keepwarm.internal.model.Limits;
@@ -31,13 +32,18 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Joins a cache's parts. Every read makes one trip of {@link Lookups}, then a {@link Miss}. */
+/**
+ * Joins a cache's parts. A read that the near cache does not answer makes one trip of {@link
+ * Lookups}, then a {@link Miss}.
+ */
 final class ReaderCache<V> implements HostedCache<V> {
   static final String CLOSED = "the Keepwarm client is closed";
 
   private final ReaderContext context;
   private final CacheDefinition cache;
-  private final Codec<V> codec;
+  private final ValueEncoder<V> encoder;
+  private final NearCache<V> near;
+  private final NearReads<V> nearReads;
   private final @Nullable Source source;
   private final @Nullable Source bulkSource;
   private final CacheStats stats;
@@ -48,26 +54,25 @@ final class ReaderCache<V> implements HostedCache<V> {
   private final Writes writes;
   private volatile boolean accepting = true;
 
-  ReaderCache(
-      ReaderContext context,
-      CacheStore store,
-      Codec<V> codec,
-      @Nullable Loader<? extends V> loader,
-      @Nullable BulkLoader<? extends V> bulkLoader) {
+  ReaderCache(ReaderContext context, CacheStore store, Loaders<V> loaders) {
     this.context = context;
-    this.codec = codec;
+    encoder = loaders.encoder();
+    Codec<V> codec = encoder.codec();
     cache = store.definition();
-    bulkSource = bulkLoader == null ? null : Sources.ofBulk(bulkLoader, codec);
-    source = loader == null ? bulkSource : Sources.of(loader, codec);
+    bulkSource =
+        loaders.bulkLoader() == null ? null : Sources.ofBulk(loaders.bulkLoader(), encoder);
+    source = loaders.loader() == null ? bulkSource : Sources.of(loaders.loader(), encoder);
     CacheCounters counters = new CacheCounters();
     stats = ApiAccess.get().stats(counters);
     Scheduler scheduler = context.scheduler();
     table =
         new ReadTable(
             cache.name(), cache.lifetime(), context.reporter(), counters.droppedReports, scheduler);
-    ReaderLoads loads = new ReaderLoads(context, store, table, counters);
-    Backstop backstop = new Backstop(context, store, source, loads, table);
-    lookups = new Lookups<>(store, codec, table, backstop, counters);
+    near = new NearCache<>(store, codec, scheduler);
+    ReaderLoads loads = new ReaderLoads(context, store, table, counters, near, loaders.executor());
+    Backstop backstop = new Backstop(context, store, source, loads, table, near);
+    nearReads = new NearReads<>(near, store, scheduler, table, backstop, counters);
+    lookups = new Lookups<>(store, near, nearReads, table, backstop, counters);
     misses =
         new Miss.Context<>(
             scheduler,
@@ -76,8 +81,21 @@ final class ReaderCache<V> implements HostedCache<V> {
             new Flights(scheduler, store, loads, table, backstop),
             backstop,
             counters);
-    invalidator = new Invalidator(store, context.fleet()::knownCaches, table::announce);
-    writes = new Writes(context.housekeeping(), store, invalidator);
+    invalidator =
+        new Invalidator(
+            store,
+            context.fleet()::knownCaches,
+            table::announce,
+            (key, wantsRebuild) -> {
+              near.onChange(key);
+              if (table.forgetExpiry(key) && wantsRebuild) {
+                backstop.rebuildIfGraced(key);
+              }
+            });
+    writes = new Writes(context.housekeeping(), store, invalidator, near);
+    if (near.isOn()) {
+      store.subscribe(near).join();
+    }
     context.housekeeping().every(ofMillis(table.windowMs()), () -> table.flush(false));
   }
 
@@ -93,12 +111,20 @@ final class ReaderCache<V> implements HostedCache<V> {
 
   @Override
   public @Nullable V get(String key) {
-    return read(List.of(key), null).get(0).value;
+    V held = nearHit(key);
+    return held != null ? held : read(List.of(key), null).get(0).value;
   }
 
   @Override
   public @Nullable V get(String key, Loader<? extends V> loader) {
-    return read(List.of(key), requireNonNull(loader, "loader")).get(0).value;
+    requireNonNull(loader, "loader");
+    V held = nearHit(key);
+    return held != null ? held : read(List.of(key), loader).get(0).value;
+  }
+
+  /** A trip would find it too, but not without allocating. */
+  private @Nullable V nearHit(String key) {
+    return accepting ? nearReads.get(key) : null;
   }
 
   @Override
@@ -109,7 +135,8 @@ final class ReaderCache<V> implements HostedCache<V> {
   @Override
   public @Nullable V getIfPresent(String key) {
     try {
-      return lookUp(List.of(key)).await().get(0).value;
+      V held = nearHit(key);
+      return held != null ? held : lookUp(List.of(key)).await().get(0).value;
     } catch (InterruptedException e) {
       throw interrupted(e);
     }
@@ -137,6 +164,9 @@ final class ReaderCache<V> implements HostedCache<V> {
 
   private <T extends @Nullable Object> CompletableFuture<T> deliver(
       CompletableFuture<List<Lookup<V>>> read, Function<List<Lookup<V>>, T> result) {
+    if (read.isDone()) {
+      return read.thenApply(result);
+    }
     // A loader's callback is still a part of its load.
     LoadChain outer = LoadChain.current();
     return read.whenCompleteAsync(
@@ -164,7 +194,16 @@ final class ReaderCache<V> implements HostedCache<V> {
             own != null || (outer != null && outer.isLoading(cache.keys().prefix()));
         CallerThreadExecutor thisThread = new CallerThreadExecutor();
         Read read =
-            new Read(cache, trip.startedAt, loading(missed, own, onThisThread, outer), thisThread);
+            new Read(
+                cache,
+                trip.startedAt,
+                loading(
+                    missed,
+                    own,
+                    onThisThread,
+                    outer,
+                    onThisThread ? CallerContext.NONE : CallerContext.capture()),
+                thisThread);
         thisThread.await(read, new Miss<>(misses, read, missed).resolve());
       }
       return found;
@@ -177,20 +216,23 @@ final class ReaderCache<V> implements HostedCache<V> {
       Collection<String> keys, @Nullable Loader<? extends V> own) {
     LoadChain outer = LoadChain.current();
     Lookups<V>.Trip trip = lookUp(keys);
+    CallerContext caller = CallerContext.capture();
     return trip.on(context.steps())
-        .thenCompose(found -> resolveAsync(found, trip.startedAt, own, outer));
+        .thenCompose(found -> resolveAsync(found, trip.startedAt, own, outer, caller));
   }
 
   private CompletableFuture<List<Lookup<V>>> resolveAsync(
       List<Lookup<V>> found,
       long startedAt,
       @Nullable Loader<? extends V> own,
-      @Nullable LoadChain outer) {
+      @Nullable LoadChain outer,
+      CallerContext caller) {
     List<Lookup<V>> missed = missed(found);
     if (missed.isEmpty()) {
       return completedFuture(found);
     }
-    Read read = new Read(cache, startedAt, loading(missed, own, false, outer), context.steps());
+    Read read =
+        new Read(cache, startedAt, loading(missed, own, false, outer, caller), context.steps());
     return new Miss<>(misses, read, missed).resolve().thenApply(done -> found);
   }
 
@@ -201,7 +243,9 @@ final class ReaderCache<V> implements HostedCache<V> {
       List<Lookup<V>> found = trip.await();
       return found.get(0).isHit
           ? CompletableFuture.<@Nullable V>completedFuture(only(found))
-          : deliver(resolveAsync(found, trip.startedAt, loader, LoadChain.current()), this::only);
+          : deliver(
+              resolveAsync(found, trip.startedAt, loader, LoadChain.current(), CallerContext.NONE),
+              this::only);
     } catch (InterruptedException e) {
       throw interrupted(e);
     }
@@ -217,8 +261,7 @@ final class ReaderCache<V> implements HostedCache<V> {
         .join();
   }
 
-  @Override
-  public CompletableFuture<?> repeatInvalidations() {
+  CompletableFuture<?> repeatInvalidations() {
     return writes.repeatAll();
   }
 
@@ -231,13 +274,12 @@ final class ReaderCache<V> implements HostedCache<V> {
       List<Lookup<V>> missed,
       @Nullable Loader<? extends V> own,
       boolean onCallersThread,
-      @Nullable LoadChain outer) {
+      @Nullable LoadChain outer,
+      CallerContext caller) {
     boolean bulk = missed.size() > 1 && bulkSource != null;
+    Source chosen = own != null ? Sources.of(own, encoder) : bulk ? bulkSource : source;
     return new Read.Loading(
-        own != null ? Sources.of(own, codec) : bulk ? bulkSource : source,
-        bulk,
-        onCallersThread,
-        outer);
+        chosen == null ? null : caller.around(chosen), bulk, onCallersThread, outer);
   }
 
   private List<Lookup<V>> missed(List<Lookup<V>> found) {
@@ -263,7 +305,7 @@ final class ReaderCache<V> implements HostedCache<V> {
   @Override
   public void put(String key, V value) {
     try {
-      writes.put(checked(List.of(key)).get(0), codec.encode(requireNonNull(value, "value")));
+      writes.put(checked(List.of(key)).get(0), encoder.encode(key, requireNonNull(value, "value")));
     } catch (IOException e) {
       throw new IllegalArgumentException("the value cannot be encoded: " + Text.of(e), e);
     }
@@ -277,6 +319,19 @@ final class ReaderCache<V> implements HostedCache<V> {
   @Override
   public void invalidateAll(Collection<String> keys) {
     writes.invalidate(new Invalidation.Keys(checked(keys)));
+  }
+
+  @Override
+  public void discard(String key) {
+    writes.invalidate(new Invalidation.Keys(checked(List.of(key)), Invalidation.Manner.AT_ONCE));
+  }
+
+  Invalidator invalidator() {
+    return invalidator;
+  }
+
+  NearCache<V> near() {
+    return near;
   }
 
   @Override
@@ -304,14 +359,13 @@ final class ReaderCache<V> implements HostedCache<V> {
     return new KeepwarmException("interrupted while reading cache " + name(), cause);
   }
 
-  /** Refuses new calls, and completes when the second invalidations have been sent. */
-  CompletableFuture<?> stopAccepting() {
+  void stopAccepting() {
     accepting = false;
-    return writes.repeatAll();
   }
 
   void close() {
     misses.flights().close();
     table.flush(true);
+    near.onFlush();
   }
 }

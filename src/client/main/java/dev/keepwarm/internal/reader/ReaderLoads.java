@@ -15,6 +15,7 @@ import dev.keepwarm.internal.load.OriginCall;
 import dev.keepwarm.internal.load.Source;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.Limits;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.OriginLimits;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.model.XFetch;
@@ -32,6 +33,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -58,6 +60,14 @@ final class ReaderLoads {
               .<String, Boolean>build()
               .asMap());
 
+  /** Who a load is for. */
+  private enum Purpose {
+    READER,
+    /** Nobody waits, so without Redis it would have nowhere to go. */
+    REDIS,
+    NEAR_CACHE
+  }
+
   /** A key that wants a load. It gets exactly one outcome. */
   interface Ticket {
     String key();
@@ -72,6 +82,8 @@ final class ReaderLoads {
   private final CacheDefinition cache;
   private final ReadTable table;
   private final CacheCounters counters;
+  private final NearCache<?> near;
+  private final Executor executor;
   private final Map<Integer, InFlightLimiter> lanes = new ConcurrentHashMap<>();
   private final Throttle warnings = new Throttle();
   private final Map<String, Long> slowKeys =
@@ -82,8 +94,16 @@ final class ReaderLoads {
           .asMap();
   private volatile double ownLoadMs;
 
-  ReaderLoads(ReaderContext context, CacheStore store, ReadTable table, CacheCounters counters) {
+  ReaderLoads(
+      ReaderContext context,
+      CacheStore store,
+      ReadTable table,
+      CacheCounters counters,
+      NearCache<?> near,
+      Executor executor) {
     this.context = context;
+    this.near = near;
+    this.executor = executor;
     this.store = store;
     this.table = table;
     this.counters = counters;
@@ -128,22 +148,22 @@ final class ReaderLoads {
                 Collectors.partitioningBy(
                     ticket -> context.pipeline().hung().isSuspect(cache.name(), ticket.key())));
     requireNonNull(bySuspicion.get(true))
-        .forEach(ticket -> admit(new Call(List.of(ticket), read, false), lane));
+        .forEach(ticket -> admit(new Call(List.of(ticket), read, Purpose.READER), lane));
     List<Ticket> others = requireNonNull(bySuspicion.get(false));
     if (!others.isEmpty()) {
-      admit(new Call(others, read, false), lane);
+      admit(new Call(others, read, Purpose.READER), lane);
     }
   }
 
   /** Loads a key that nobody is waiting for. */
-  void refresh(Ticket ticket, Source source) {
+  void refresh(Ticket ticket, Source source, boolean forNearCache) {
     Read read =
         new Read(
             cache,
             context.scheduler().nanos(),
             new Read.Loading(source, false, false, null),
             Runnable::run);
-    admit(new Call(List.of(ticket), read, true), 0);
+    admit(new Call(List.of(ticket), read, forNearCache ? Purpose.NEAR_CACHE : Purpose.REDIS), 0);
   }
 
   private InFlightLimiter lane(int number) {
@@ -192,12 +212,14 @@ final class ReaderLoads {
   private final class Call implements OriginCall {
     final Map<String, Ticket> tickets = new LinkedHashMap<>();
     final Read read;
+    private final Purpose purpose;
     private final boolean background;
 
-    Call(List<Ticket> tickets, Read read, boolean background) {
+    Call(List<Ticket> tickets, Read read, Purpose purpose) {
       tickets.forEach(ticket -> this.tickets.put(ticket.key(), ticket));
       this.read = read;
-      this.background = background;
+      this.purpose = purpose;
+      background = purpose != Purpose.READER;
     }
 
     @Override
@@ -252,7 +274,39 @@ final class ReaderLoads {
             written != null && written.stored() && answered.value() != null ? written.ttl() : -2;
         table.learn(key, new ReadTable.Probe(ttl, answered.asOf()), loadMs, !background);
       }
-      requireNonNull(tickets.get(key)).onOutcome(outcome);
+      requireNonNull(tickets.get(key))
+          .onOutcome(
+              outcome instanceof Loaded.Answered answered
+                  ? passedToNearCache(key, answered)
+                  : outcome);
+    }
+
+    /**
+     * A value that the near cache keeps is good for every read so far, as the next one would get it
+     * too.
+     */
+    private Loaded passedToNearCache(String key, Loaded.Answered load) {
+      long now = context.scheduler().nanos();
+      LoadedValue value = load.value();
+      if (load.written() == null && value != null && near.keepUnwritten(key, value, load.asOf())) {
+        return new Loaded.Answered(value, now, load.loadMs(), null);
+      }
+      // A read that follows this load must not go back to an older value.
+      near.onChange(key);
+      return load;
+    }
+
+    @Override
+    public Executor executor() {
+      return load -> {
+        try {
+          executor.execute(load);
+        } catch (RejectedExecutionException e) {
+          throw ApiAccess.get()
+              .overloaded(
+                  "the executor of cache " + cache.name() + " refused a load: " + Text.of(e));
+        }
+      };
     }
 
     @Override
@@ -260,10 +314,9 @@ final class ReaderLoads {
       return (long) ownLoadMs;
     }
 
-    /** A reader still needs its value, but a refresh would have nowhere to go. */
     @Override
     public boolean loadsWithoutLock() {
-      return !background;
+      return purpose != Purpose.REDIS;
     }
 
     @Override

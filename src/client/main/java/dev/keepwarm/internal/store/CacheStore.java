@@ -1,6 +1,7 @@
 package dev.keepwarm.internal.store;
 
 import dev.keepwarm.internal.model.CacheDefinition;
+import dev.keepwarm.internal.model.LoadedValue;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -14,8 +15,22 @@ import org.jspecify.annotations.Nullable;
  * time, on any thread, and fails with a {@code RedisException}.
  */
 public interface CacheStore {
-  /** A value or null, and its {@code PTTL} if that was asked for. */
-  record Stored(byte @Nullable [] value, @Nullable Long ttl) {}
+  /**
+   * A value or null.
+   *
+   * @param ttl its {@code PTTL}, if that was asked for
+   * @param watch what will report its change, if anything
+   */
+  record Stored(byte @Nullable [] value, @Nullable Long ttl, @Nullable Watch watch) {}
+
+  /** What an invalidation did. */
+  enum Removed {
+    /** Nothing: see {@link Claim.Foreign}. */
+    FOREIGN,
+    GONE,
+    /** The value lives on in its grace. */
+    GRACED
+  }
 
   /** Whether a write was stored, and the lifetime of whatever Redis holds now. */
   record Written(boolean stored, long ttl, long expiresAt) {}
@@ -28,6 +43,14 @@ public interface CacheStore {
   /** Reads values in one round trip per node, with the TTLs of those at the given indexes. */
   PendingReply<List<Stored>> read(List<String> keys, IntPredicate withTtl);
 
+  /** Reports changes to the listener, and from then on reads give each value's TTL and watch. */
+  CompletableFuture<?> subscribe(ChangeListener listener);
+
+  /**
+   * The present watch over a key, which may be {@link Watch#REFUSED}; null if its server is down.
+   */
+  @Nullable Watch watchOf(String key);
+
   /** Says what {@link #claim} would find, without locking. */
   CompletableFuture<Claim> look(String key, Due due);
 
@@ -36,21 +59,28 @@ public interface CacheStore {
 
   CompletableFuture<?> renew(Claim.Acquired lock);
 
-  /** Stores a value, or with null "no such row", unless the key has changed. Frees the lock. */
-  CompletableFuture<Written> write(Claim.Acquired lock, byte @Nullable [] value);
+  /**
+   * Stores a value, or with null "no such row", unless the key or a tag of it has changed. Frees
+   * the lock. A value whose own TTL is zero only removes the old one.
+   */
+  CompletableFuture<Written> write(Claim.Acquired lock, @Nullable LoadedValue value);
 
   CompletableFuture<?> release(Claim.Acquired lock, @Nullable Failure failure);
 
-  /** The value if it is within {@code staleIfError} and, if asked, a failed load is on record. */
+  /**
+   * The value if it is within {@code staleIfError} and, if asked, a failed load or a grace is on
+   * record.
+   */
   CompletableFuture<Optional<byte[]>> stale(String key, boolean onlyIfFailing);
 
   /** Stores a value, and voids a load in flight. False means {@link Claim.Foreign}. */
-  CompletableFuture<Boolean> put(String key, byte[] value);
+  CompletableFuture<Boolean> put(String key, LoadedValue value);
 
   /**
-   * Deletes a value and its markers, and voids a load in flight. False means {@link Claim.Foreign}.
+   * Voids a load in flight, deletes the markers, and cuts the value's life to the grace, which may
+   * be zero.
    */
-  CompletableFuture<Boolean> delete(String key);
+  CompletableFuture<Removed> invalidate(String key, long graceMs);
 
   /**
    * If the value or "no such row" has longer to live than this, cuts its life to what the cache can

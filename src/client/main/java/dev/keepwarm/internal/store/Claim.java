@@ -27,7 +27,8 @@ public sealed interface Claim {
    * The caller holds the lock, and must write or release.
    *
    * @param expiry with {@code digest}: identifies the value that was there when it was taken
+   * @param tagTime in a cache with tags: from when on their invalidations void the load
    */
-  record Acquired(String key, String token, Due.Role role, long expiry, byte[] digest)
+  record Acquired(String key, String token, Due.Role role, long expiry, byte[] digest, long tagTime)
       implements Claim {}
 }

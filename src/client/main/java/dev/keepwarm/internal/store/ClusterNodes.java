@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * Lettuce connects to a Cluster node when a command first needs it, and meanwhile rejects commands
@@ -75,9 +76,7 @@ final class ClusterNodes {
   static CompletableFuture<Void> connectMasters(
       StatefulRedisClusterConnection<byte[], byte[]> nodes) {
     return Futures.all(
-        nodes.getPartitions().stream()
-            .filter(
-                node -> node.is(RedisClusterNode.NodeFlag.UPSTREAM) && !node.getSlots().isEmpty())
+        masters(nodes)
             .map(
                 node ->
                     connect(nodes, node)
@@ -107,5 +106,11 @@ final class ClusterNodes {
       throw new RedisException("no Cluster node serves the key's slot");
     }
     return node;
+  }
+
+  /** Those that serve a slot. */
+  static Stream<RedisClusterNode> masters(StatefulRedisClusterConnection<byte[], byte[]> nodes) {
+    return nodes.getPartitions().stream()
+        .filter(node -> node.is(RedisClusterNode.NodeFlag.UPSTREAM) && !node.hasNoSlots());
   }
 }

@@ -24,7 +24,7 @@ public final class KeyNames {
    * A name that hashes to the key's slot under any prefix. A key with braces cannot be wrapped in
    * more, so it follows the smallest number that has its slot. No two keys get one name.
    */
-  private static String tagged(String redisKey) {
+  static String tagged(String redisKey) {
     return redisKey.indexOf('{') < 0 && redisKey.indexOf('}') < 0
         ? "{" + redisKey + "}"
         : "{" + SlotTags.SMALLEST[SlotHash.getSlot(redisKey.getBytes(UTF_8))] + "}" + redisKey;

@@ -2,20 +2,18 @@ package dev.keepwarm.internal.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.Lifetime;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Scheduler;
 import dev.keepwarm.internal.model.Settings;
 import io.lettuce.core.RedisConnectionException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -25,7 +23,7 @@ import java.util.function.IntPredicate;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a cache's commands and scripts. It keeps no state, so any thread may call it. */
+/** Runs a cache's commands and scripts. Any thread may call it. */
 final class RedisCacheStore implements CacheStore {
   private static final int RELEASE_ATTEMPTS = 80;
   private static final Duration RELEASE_RETRY = ofMillis(250);
@@ -34,17 +32,29 @@ final class RedisCacheStore implements CacheStore {
   private static final long FAILURE_MEMORY_MS = 5_000;
 
   private static final long FOREIGN_MEMORY_MS = 600_000;
+  private static final String UNSTORED =
+      "the value's own TTL is zero, so only a reader with a loader can have it";
 
   private final RedisLink link;
   private final Scheduler scheduler;
   private final ReplicaWaits replicas;
+  private final TagIndex tags;
+  private final Tracking tracking;
   private final CacheDefinition cache;
+  private volatile boolean subscribed;
 
   RedisCacheStore(
-      RedisLink link, Scheduler scheduler, ReplicaWaits replicas, CacheDefinition cache) {
+      RedisLink link,
+      Scheduler scheduler,
+      ReplicaWaits replicas,
+      TagIndex tags,
+      Tracking tracking,
+      CacheDefinition cache) {
     this.link = link;
     this.scheduler = scheduler;
     this.replicas = replicas;
+    this.tags = tags;
+    this.tracking = tracking;
     this.cache = cache;
   }
 
@@ -53,54 +63,45 @@ final class RedisCacheStore implements CacheStore {
     return cache;
   }
 
-  /**
-   * The TTLs are asked for first. Otherwise a rebuild in between would make an old value look
-   * fresh.
-   */
   @Override
   public PendingReply<List<Stored>> read(List<String> keys, IntPredicate withTtl) {
     byte[][] names = new byte[keys.size()][];
-    Map<Integer, CompletableFuture<Long>> ttls = new HashMap<>();
     for (int i = 0; i < names.length; i++) {
-      byte[] name = (cache.keys().prefix() + keys.get(i)).getBytes(UTF_8);
-      names[i] = name;
-      if (withTtl.test(i)) {
-        ttls.put(i, link.send(redis -> redis.pttl(name)));
-      }
+      names[i] = name(keys.get(i));
     }
-    CompletableFuture<List<byte @Nullable []>> values =
-        names.length == 1
-            ? link.send(redis -> redis.get(names[0]).thenApply(Collections::singletonList))
-            : link.send(
-                redis ->
-                    redis
-                        .mget(names)
-                        .thenApply(
-                            replies ->
-                                replies.stream()
-                                    .map(reply -> reply.getValueOrElse(null))
-                                    .toList()));
-    return link.pending(
-        ttls.isEmpty() ? values : Futures.all(ttls.values()).thenCompose(done -> values),
-        found -> {
-          List<Stored> stored = new ArrayList<>(found.size());
-          for (int i = 0; i < found.size(); i++) {
-            CompletableFuture<Long> ttl = ttls.get(i);
-            stored.add(new Stored(found.get(i), ttl == null ? null : ttl.join()));
-          }
-          return stored;
-        });
+    return subscribed
+        ? ValueReads.watched(link, tracking, names)
+        : ValueReads.plain(link, names, withTtl);
+  }
+
+  @Override
+  public CompletableFuture<?> subscribe(ChangeListener listener) {
+    CompletableFuture<?> asked = tracking.subscribe(cache.keys().prefix(), listener);
+    subscribed = true;
+    return asked;
+  }
+
+  @Override
+  public @Nullable Watch watchOf(String key) {
+    Tracking.Line line = tracking.lineOf(name(key));
+    return line == null ? null : line.watch();
   }
 
   @Override
   public CompletableFuture<Claim> look(String key, Due due) {
-    return claim(key, due, "");
+    return claim(key, due, "", 0);
   }
 
   @Override
   public CompletableFuture<Claim> claim(String key, Due due) {
+    return cache.values().isTagged()
+        ? tags.open(cache).thenCompose(time -> lock(key, due, time))
+        : lock(key, due, 0);
+  }
+
+  private CompletableFuture<Claim> lock(String key, Due due, long tagTime) {
     String token = UUID.randomUUID().toString();
-    return claim(key, due, token)
+    return claim(key, due, token, tagTime)
         .whenComplete(
             (claim, error) -> {
               if (error != null && !(Futures.unwrap(error) instanceof RedisConnectionException)) {
@@ -110,7 +111,7 @@ final class RedisCacheStore implements CacheStore {
             });
   }
 
-  private CompletableFuture<Claim> claim(String key, Due due, String token) {
+  private CompletableFuture<Claim> claim(String key, Due due, String token, long tagTime) {
     long dueTtl = cache.lifetime().staleWindow() + due.lead();
     return Script.CLAIM
         .run(
@@ -133,26 +134,57 @@ final class RedisCacheStore implements CacheStore {
                   case "locked" -> new Claim.Locked();
                   case "vacant" -> new Claim.Vacant();
                   default ->
-                      new Claim.Acquired(key, token, due.role(), reply.number(1), reply.bytes(2));
+                      new Claim.Acquired(
+                          key, token, due.role(), reply.number(1), reply.bytes(2), tagTime);
                 });
   }
 
   @Override
   public CompletableFuture<?> renew(Claim.Acquired lock) {
+    if (cache.values().isTagged()) {
+      Futures.detach(tags.open(cache));
+    }
     return Script.RENEW.run(
         link, new byte[][] {names(lock.key())[1]}, lock.token(), cache.millis(Settings.LOCK_LEASE));
   }
 
   @Override
-  public CompletableFuture<Written> write(Claim.Acquired lock, byte @Nullable [] value) {
+  public CompletableFuture<Written> write(Claim.Acquired lock, @Nullable LoadedValue value) {
     RandomGenerator random = ThreadLocalRandom.current();
+    long ttl =
+        value == null ? cache.lifetime().drawAbsentTtl(random) : cache.drawTtl(value, random);
+    List<String> own = cache.values().isTagged() ? cache.tagsOf(lock.key(), value) : List.of();
+    if (own.isEmpty()) {
+      return write(lock, value, ttl);
+    }
+    return (ttl == CacheDefinition.NOT_STORED
+            ? completedFuture(true)
+            : tags.add(cache, lock.key(), own, ttl))
+        .thenCompose(listed -> tags.areUntouchedSince(lock.tagTime(), own))
+        .whenComplete(
+            (untouched, error) -> {
+              if (error != null) {
+                releaseEventually(lock.key(), lock.token(), RELEASE_ATTEMPTS);
+              }
+            })
+        .thenCompose(
+            untouched ->
+                untouched
+                    ? write(lock, value, ttl)
+                    : release(lock, null).thenApply(released -> new Written(false, -2, -2)));
+  }
+
+  private CompletableFuture<Written> write(
+      Claim.Acquired lock, @Nullable LoadedValue value, long ttl) {
     Object[] arguments =
         value == null
-            ? new Object[] {
-              lock.token(), lock.expiry(), lock.digest(), cache.lifetime().drawAbsentTtl(random)
-            }
+            ? new Object[] {lock.token(), lock.expiry(), lock.digest(), ttl}
             : new Object[] {
-              lock.token(), lock.expiry(), lock.digest(), cache.drawTtl(value, random), value
+              lock.token(),
+              lock.expiry(),
+              lock.digest(),
+              ttl,
+              ttl == CacheDefinition.NOT_STORED ? UNSTORED : value.bytes()
             };
     return unlock(Script.WRITE, lock, arguments)
         .thenApply(reply -> new Written(reply.number(0) == 1, reply.number(1), reply.number(2)));
@@ -210,16 +242,32 @@ final class RedisCacheStore implements CacheStore {
             reply -> reply.items().isEmpty() ? Optional.empty() : Optional.of(reply.bytes(0)));
   }
 
+  /**
+   * A put has no lock to void, so it is listed under its tags again, in case one was invalidated in
+   * between.
+   */
   @Override
-  public CompletableFuture<Boolean> put(String key, byte[] value) {
-    return Script.REPLACE
-        .run(link, names(key), cache.drawTtl(value, ThreadLocalRandom.current()), value)
-        .thenApply(reply -> reply.number(0) == 1);
+  public CompletableFuture<Boolean> put(String key, LoadedValue value) {
+    long ttl = cache.drawTtl(value, ThreadLocalRandom.current());
+    if (ttl == CacheDefinition.NOT_STORED) {
+      return invalidate(key, 0).thenApply(removed -> removed != Removed.FOREIGN);
+    }
+    List<String> own = cache.tagsOf(key, value);
+    return tags.add(cache, key, own, ttl)
+        .thenCompose(listed -> Script.REPLACE.run(link, names(key), ttl, value.bytes()))
+        .thenCompose(
+            reply -> tags.add(cache, key, own, ttl).thenApply(listed -> reply.number(0) == 1));
   }
 
   @Override
-  public CompletableFuture<Boolean> delete(String key) {
-    return Script.REPLACE.run(link, names(key)).thenApply(reply -> reply.number(0) == 1);
+  public CompletableFuture<Removed> invalidate(String key, long graceMs) {
+    return Script.REPLACE
+        .run(link, names(key), graceMs)
+        .thenApply(
+            reply ->
+                reply.number(0) == 0
+                    ? Removed.FOREIGN
+                    : reply.number(0) == 1 ? Removed.GONE : Removed.GRACED);
   }
 
   @Override
@@ -251,6 +299,10 @@ final class RedisCacheStore implements CacheStore {
         keys.stream().map(key -> names(key)[3]).toList(),
         cache.get(Settings.WAIT_FOR_REPLICAS),
         cache.get(Settings.REPLICA_TIMEOUT));
+  }
+
+  private byte[] name(String key) {
+    return (cache.keys().prefix() + key).getBytes(UTF_8);
   }
 
   private byte[][] names(String key) {

@@ -1,8 +1,10 @@
 package dev.keepwarm.internal.store;
 
 import static java.time.Duration.ofMillis;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.internal.Failures;
 import dev.keepwarm.internal.Futures;
@@ -20,7 +22,9 @@ import io.lettuce.core.api.StatefulConnection;
 import io.lettuce.core.api.StatefulRedisConnection;
 import io.lettuce.core.cluster.api.StatefulRedisClusterConnection;
 import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
+import io.lettuce.core.cluster.models.partitions.RedisClusterNode;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -164,6 +168,21 @@ public final class RedisLink implements AutoCloseable {
     return current().connection() instanceof StatefulRedisClusterConnection<byte[], byte[]> nodes
         ? ClusterNodes.master(nodes, key).getNodeId()
         : "";
+  }
+
+  /**
+   * Each master's connection by the name that {@link #nodeOf} gives it; empty while Redis is down.
+   */
+  Map<String, CompletableFuture<StatefulRedisConnection<byte[], byte[]>>> masters() {
+    Session current = session;
+    if (current == null || !current.connection().isOpen()) {
+      return Map.of();
+    }
+    return current.connection() instanceof StatefulRedisClusterConnection<byte[], byte[]> nodes
+        ? ClusterNodes.masters(nodes)
+            .collect(toMap(RedisClusterNode::getNodeId, node -> ClusterNodes.connect(nodes, node)))
+        : Map.of(
+            "", completedFuture((StatefulRedisConnection<byte[], byte[]>) current.connection()));
   }
 
   /** As {@link #send}, to the one server that holds a key, for commands that name no key. */

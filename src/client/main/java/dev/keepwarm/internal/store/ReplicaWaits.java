@@ -134,9 +134,14 @@ final class ReplicaWaits implements AutoCloseable {
   }
 
   @Override
-  public synchronized void close() {
-    if (own != null) {
-      own.close();
+  public void close() {
+    RedisLink opened;
+    // Closing waits for an I/O thread, which may itself be waiting for this monitor.
+    synchronized (this) {
+      opened = own;
+    }
+    if (opened != null) {
+      opened.close();
     }
   }
 }

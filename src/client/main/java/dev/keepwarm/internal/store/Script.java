@@ -29,6 +29,9 @@ final class Script {
   static final Script SHORTEN = new Script("shorten");
   static final Script TOUCH = new Script("touch");
   static final Script STALE = new Script("stale");
+  static final Script TAG_LOG = new Script("tag-log");
+  static final Script TAG_ADD = new Script("tag-add");
+  static final Script TAG_TAKE = new Script("tag-take");
   static final Script SLOT_TAKE = new Script("slot-take");
   static final Script SLOT_KEEP = new Script("slot-keep");
   static final Script SLOT_PAUSE = new Script("slot-pause");

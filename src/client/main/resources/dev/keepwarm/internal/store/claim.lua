@@ -1,4 +1,4 @@
--- Check, then lock. Run twice, it grants the same token the same lock.
+-- Check, then lock. Run twice, it grants the same token the same lock. A value in its grace is due.
 -- KEYS: value, lock, absent marker, failure marker
 -- ARGV: token ('' only looks), lease ms, the PTTL at or under which a value is due,
 --       the PEXPIRETIME of a value or absent marker that is due anyhow (0: none), role,
@@ -30,7 +30,7 @@ if holder ~= token or token == '' then
     if absent > 0 and absent ~= due then
       return {'absent', redis.call('PTTL', KEYS[3]), absent}
     end
-  elseif expiry ~= due then
+  elseif expiry ~= due and expiry ~= tonumber(redis.call('HGET', KEYS[4], 'graced')) then
     local pttl = redis.call('PTTL', KEYS[1])
     if role == 'rebuilder' then
       if pttl > tonumber(ARGV[3]) then

@@ -10,6 +10,6 @@ if ARGV[2] then
   local time = redis.call('TIME')
   local retryAt = string.format('%d', time[1] * 1000 + time[2] / 1000 + ARGV[4])
   redis.call('HSET', KEYS[4], 'v', 1, 'by', ARGV[2], 'error', ARGV[3], 'retryAt', retryAt)
-  redis.call('PEXPIRE', KEYS[4], ARGV[5])
+  redis.call('PEXPIRE', KEYS[4], math.max(ARGV[5], redis.call('PTTL', KEYS[4])))
 end
 return {1}

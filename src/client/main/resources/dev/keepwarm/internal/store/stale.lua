@@ -1,6 +1,6 @@
 -- Reads a value that may stand in for a failed load.
 -- KEYS: value, lock, absent marker, failure marker
--- ARGV: the PTTL that the value must exceed, '1' if a failure must be on record
+-- ARGV: the PTTL that the value must exceed, '1' if a failure or a grace must be on record
 -- Replies: {value} or {}
 if redis.call('PTTL', KEYS[1]) <= tonumber(ARGV[1]) then
   return {}

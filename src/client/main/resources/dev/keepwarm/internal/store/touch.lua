@@ -2,7 +2,15 @@
 -- KEYS: failure marker
 -- ARGV: none
 -- Replies: {}
-redis.call('DEL', KEYS[1])
+local existed = redis.call('EXISTS', KEYS[1]) == 1
+if not existed then
+  -- Redis exempts a script from maxmemory once it has written.
+  redis.call('DEL', KEYS[1])
+else
+  redis.call('PEXPIRE', KEYS[1], math.max(1, redis.call('PTTL', KEYS[1])))
+end
 redis.call('HSET', KEYS[1], 'v', 1)
-redis.call('DEL', KEYS[1])
+if not existed then
+  redis.call('DEL', KEYS[1])
+end
 return {}

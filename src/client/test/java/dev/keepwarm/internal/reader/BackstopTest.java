@@ -31,7 +31,7 @@ class BackstopTest extends ReaderFixture {
     draw = 0.2;
     cache.getIfPresent("k");
     clock.pass(0);
-    assertThat(store.locks).isEmpty();
+    assertThat(store.locked()).isEmpty();
     draw = 0.1;
     IntStream.range(0, 3).forEach(i -> assertThat(cache.getIfPresent("k")).isEqualTo("old"));
     clock.pass(100);
@@ -51,7 +51,7 @@ class BackstopTest extends ReaderFixture {
   void aKeyThatAnotherIsRebuildingIsLookedAtRarely() {
     WarmCache<String> cache = holding(5_000);
     draw = Double.MIN_VALUE;
-    store.locks.put("k", "another's");
+    store.lock("k");
     for (int ms = 0; ms < 500; ms++) {
       cache.getIfPresent("k");
       clock.pass(1);

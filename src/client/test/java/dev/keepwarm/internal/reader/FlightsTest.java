@@ -24,7 +24,7 @@ class FlightsTest extends ReaderFixture {
   @Test
   void aLockedKeyIsPolledUntilItsValueComes() {
     WarmCache<String> cache = cache();
-    store.locks.put("k", "another's");
+    store.lock("k");
     CompletableFuture<String> read = after(1_000, cache.getAsync("k"));
     assertThat(store.commands).filteredOn("look k"::equals).hasSizeBetween(40, 46);
     store.set("k", "theirs", 30_000);
@@ -54,7 +54,7 @@ class FlightsTest extends ReaderFixture {
         Stream.of("a", "b", "c", "d", "e").map(cache::getAsync).toList();
     clock.pass(200);
     assertThat(reads).filteredOn(CompletableFuture::isDone).hasSize(4);
-    assertThat(store.locks).containsOnlyKeys("e");
+    assertThat(store.locked()).containsOnly("e");
   }
 
   @Test

@@ -42,7 +42,7 @@ class MissTest extends ReaderFixture {
   void onlyTheMissingKeysThatCanBeLockedGoToTheBulkLoader() {
     WarmCache<String> cache = cache();
     store.set("hit", "held", 30_000);
-    store.locks.put("locked", "another's");
+    store.lock("locked");
     loader = key -> key.equals("gone") ? null : key;
     CompletableFuture<Map<String, String>> read =
         after(100, cache.getAllAsync(List.of("hit", "a", "locked", "gone", "a")));
@@ -102,7 +102,7 @@ class MissTest extends ReaderFixture {
     CompletableFuture<?> batch = after(0, cache.getAllAsync(List.of("stuck", "innocent")));
     entered.acquire();
     assertThat(failureOf(after(1_000, batch))).hasMessageContaining("longer than 1s");
-    assertThat(store.locks).isEmpty();
+    assertThat(store.locked()).isEmpty();
 
     clock.pass(1_000);
     CompletableFuture<?> again = after(0, cache.getAllAsync(List.of("stuck", "innocent")));

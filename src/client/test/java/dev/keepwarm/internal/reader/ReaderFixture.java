@@ -10,6 +10,7 @@ import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.events.AccessEvent;
 import dev.keepwarm.internal.load.LoadPipeline;
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.model.SettingValues;
@@ -34,6 +35,7 @@ abstract class ReaderFixture {
   ExecutorService threads = clock.threads(() -> loadMs);
   double draw = 1;
   Loader<String> loader = key -> key + calls.size();
+  ValueEncoder<String> encoder = ValueEncoder.of(Codec.text());
   FakeStore store;
 
   ReaderCache<String> cache() {
@@ -53,7 +55,10 @@ abstract class ReaderFixture {
   }
 
   private ReaderCache<String> build(BulkLoader<String> bulk) {
-    store = new FakeStore(clock, CacheDefinition.of("item", KeyRules.under("item:"), settings));
+    store =
+        new FakeStore(
+            clock,
+            CacheDefinition.of("item", KeyRules.under("item:"), settings).with(encoder.rules()));
     ReaderContext context =
         new ReaderContext(
             clock,
@@ -64,7 +69,7 @@ abstract class ReaderFixture {
             (report, urgent) -> reports.add(report.event()),
             new FleetView(() -> completedFuture(Map.of()), origin -> null, false),
             () -> draw);
-    return new ReaderCache<>(context, store, Codec.text(), null, bulk);
+    return new ReaderCache<>(context, store, new Loaders<>(encoder, null, bulk, Runnable::run));
   }
 
   <T> CompletableFuture<T> after(long millis, CompletableFuture<T> read) {

@@ -7,6 +7,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.keepwarm.CacheBuilder;
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
@@ -29,7 +30,6 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.LongSupplier;
 import java.util.random.RandomGenerator;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 
@@ -72,6 +72,10 @@ final class FaultHarness implements AutoCloseable {
   final List<WarmCache<String>> readers = new ArrayList<>();
   List<String> tail = TestEnvironment.keys(20);
   Duration staleIfError = Duration.ZERO;
+
+  /** The second reader always has a near cache. With this, both do. */
+  Duration serveWhileDown = Duration.ZERO;
+
   private final AtomicInteger probes = new AtomicInteger();
   private WarmCache<String> waiter;
   private LockAlone lock;
@@ -97,8 +101,8 @@ final class FaultHarness implements AutoCloseable {
   }
 
   void startTraffic() {
-    IntStream.range(0, 2)
-        .forEach(i -> readers.add(env.reader().staleIfError(staleIfError).build()));
+    readers.add(reader(!serveWhileDown.isZero()));
+    readers.add(reader(true));
     waiter = env.waiter().readTimeout(ofMillis(1_500)).staleIfError(staleIfError).build();
     lock = env.own(new LockAlone(env));
     env.own(new Steady(300, turn -> lock.read(HOT.get(turn % HOT.size()))));
@@ -115,6 +119,14 @@ final class FaultHarness implements AutoCloseable {
     env.own(
         new Steady(
             1.5, turn -> origin.update(tail.get(0), () -> readers.get(0).invalidate(tail.get(0)))));
+  }
+
+  private WarmCache<String> reader(boolean near) {
+    CacheBuilder<String> builder = env.reader().staleIfError(staleIfError);
+    WarmCache<String> reader =
+        (near ? builder.nearCache(1 << 20).serveWhileRedisIsDown(serveWhileDown) : builder).build();
+    history.allowances.put(reader, near ? ofSeconds(1).plus(serveWhileDown) : Duration.ZERO);
+    return reader;
   }
 
   /** Returns once the fleet has loaded new keys on, very probably, every partition. */
@@ -197,6 +209,7 @@ final class FaultHarness implements AutoCloseable {
             own.loads(),
             alone.loads()),
         String.format(Locale.ROOT, "%.1f s", recovery.toMillis() / 1000.0));
+
     if (cost == Cost.NOTHING) {
       Guarantees.warm(history, HOT, start);
     }
@@ -207,6 +220,9 @@ final class FaultHarness implements AutoCloseable {
     Guarantees.neverWorse(own, alone, HOT_LOAD);
     Guarantees.boundedCost(history, History.Call::byFleet, MAX_CONCURRENCY, 0, TTL);
     assertThat(workers).allMatch(ChildProcess::isAlive);
+    long nearHits = readers.get(1).stats().nearHits();
+    await("the near cache to be on again")
+        .until(() -> readers.get(1).stats().nearHits() > nearHits);
     return recovery;
   }
 

@@ -48,6 +48,20 @@ class RedisFaultsIT extends FaultTest {
   }
 
   @Test
+  void connectionsKilled() throws Exception {
+    harness.run(
+        "Every connection closed by Redis, three times",
+        FaultHarness.Cost.LOCKS,
+        () -> {
+          for (int i = 0; i < 2; i++) {
+            command("CLIENT", "KILL", "TYPE", "normal");
+            FaultHarness.endure(0.2);
+          }
+          return command("CLIENT", "KILL", "TYPE", "normal");
+        });
+  }
+
+  @Test
   void scriptsFlushed() throws Exception {
     harness.run("`SCRIPT FLUSH`", FaultHarness.Cost.NOTHING, () -> command("SCRIPT", "FLUSH"));
   }

@@ -71,7 +71,10 @@ public final class Guarantees {
             .anyMatch(each -> each.key().equals(key) && each.start() <= to && each.end() >= from);
   }
 
-  /** A read that began after an invalidation has that version or a later one, of its own key. */
+  /**
+   * A read that began after an invalidation, and after its allowance for a near cache or a grace,
+   * has that version or a later one, of its own key.
+   */
   public static void noStaleWrite(History history) {
     Map<String, List<History.Invalidation>> byKey =
         history.invalidations.stream().collect(groupingBy(History.Invalidation::key));
@@ -85,7 +88,7 @@ public final class Guarantees {
                         || byKey.getOrDefault(read.key(), List.of()).stream()
                             .anyMatch(
                                 each ->
-                                    each.end() < read.start()
+                                    each.end() + read.allowance().toNanos() < read.start()
                                         && read.value().version() < each.version())));
   }
 

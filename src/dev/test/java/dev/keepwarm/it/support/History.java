@@ -3,6 +3,7 @@ package dev.keepwarm.it.support;
 import static java.util.Comparator.comparingLong;
 
 import dev.keepwarm.WarmCache;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -37,8 +38,22 @@ public final class History {
       boolean answered,
       boolean hung) {}
 
+  /**
+   * {@code allowance} is for how long after an invalidation its reader may still get the old value.
+   */
   public record Read(
-      String key, long start, long end, Value value, RuntimeException error, boolean waited) {}
+      String key,
+      long start,
+      long end,
+      Value value,
+      RuntimeException error,
+      boolean waited,
+      Duration allowance) {
+    public Read(
+        String key, long start, long end, Value value, RuntimeException error, boolean waited) {
+      this(key, start, end, value, error, waited, Duration.ZERO);
+    }
+  }
 
   /** The key's version was raised, and its invalidation was confirmed at {@code end}. */
   public record Invalidation(String key, long version, long start, long end) {}
@@ -50,6 +65,7 @@ public final class History {
   public final Queue<Read> reads = new ConcurrentLinkedQueue<>();
   public final Queue<Invalidation> invalidations = new ConcurrentLinkedQueue<>();
   public final Queue<Lapse> lapses = new ConcurrentLinkedQueue<>();
+  public final Map<WarmCache<String>, Duration> allowances = new ConcurrentHashMap<>();
   final Map<Long, Call> callsById = new ConcurrentHashMap<>();
 
   public void add(Call call) {
@@ -70,7 +86,7 @@ public final class History {
     long start = System.nanoTime();
     Read read;
     try {
-      read = answered(key, start, cache.get(key), cache.stats().waits() > waitsBefore);
+      read = answered(cache, key, start, cache.get(key), cache.stats().waits() > waitsBefore);
     } catch (RuntimeException e) {
       read = new Read(key, start, System.nanoTime(), null, e, true);
     }
@@ -84,14 +100,16 @@ public final class History {
     Map<String, String> values = cache.getAll(keys);
     keys.forEach(
         key ->
-            reads.add(answered(key, start, values.get(key), cache.stats().waits() > waitsBefore)));
+            reads.add(
+                answered(cache, key, start, values.get(key), cache.stats().waits() > waitsBefore)));
   }
 
   /**
    * A read waited if its client counted a wait, and its value's load had not ended long before it
    * began.
    */
-  private Read answered(String key, long start, String text, boolean someoneWaited) {
+  private Read answered(
+      WarmCache<String> cache, String key, long start, String text, boolean someoneWaited) {
     Value value = text == null ? null : Value.parse(text);
     Call call = value == null ? null : callsById.get(value.call());
     return new Read(
@@ -100,7 +118,8 @@ public final class History {
         System.nanoTime(),
         value,
         null,
-        someoneWaited && (call == null || call.end() > start));
+        someoneWaited && (call == null || call.end() > start),
+        allowances.getOrDefault(cache, Duration.ZERO));
   }
 
   /** Starts afresh, but can still date the values that are in Redis. */

@@ -15,6 +15,7 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Namespace;
 import dev.keepwarm.worker.Worker;
 import dev.keepwarm.worker.cli.Main;
@@ -224,12 +225,16 @@ public final class TestEnvironment implements AutoCloseable {
   }
 
   /** Loads as a worker would, in one call, with no worker. */
-  public Map<String, String> load(String... keys) throws Exception {
+  public Map<String, LoadedValue> loadValues(String... keys) throws Exception {
     CacheConfig cache = WorkerConfig.parse(yaml(), Map.of()).cache("item");
     try (Origin opened = Origin.open(cache.origin(), Map.of(), Clock.SYSTEM)) {
-      return opened.fetcher(cache).loadAlone(List.of(keys)).entrySet().stream()
-          .collect(toMap(Map.Entry::getKey, entry -> new String(entry.getValue(), UTF_8)));
+      return opened.fetcher(cache).loadAlone(List.of(keys));
     }
+  }
+
+  public Map<String, String> load(String... keys) throws Exception {
+    return loadValues(keys).entrySet().stream()
+        .collect(toMap(Map.Entry::getKey, entry -> new String(entry.getValue().bytes(), UTF_8)));
   }
 
   /** Loads from PostgreSQL with this {@code query} or {@code batchQuery}. */

@@ -1,15 +1,12 @@
 package dev.keepwarm.worker.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
-import dev.keepwarm.internal.invalidate.Invalidator;
 import dev.keepwarm.internal.model.Clock;
-import dev.keepwarm.internal.model.Invalidation;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.invalidation.Invalidators;
 import dev.keepwarm.worker.invalidation.TableShapes;
@@ -20,7 +17,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.BiConsumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.jspecify.annotations.Nullable;
@@ -127,10 +123,10 @@ final class DeadLettersCommand extends ConfigCommand {
 
   private final class Replay {
     private final WorkerConfig config;
-    private final Map<String, Invalidator> invalidators;
+    private final Invalidators invalidators;
     private final Targets targets;
 
-    Replay(WorkerConfig config, Map<String, Invalidator> invalidators) {
+    Replay(WorkerConfig config, Invalidators invalidators) {
       this.config = config;
       this.invalidators = invalidators;
       TableShapes tables = new TableShapes(config);
@@ -155,7 +151,9 @@ final class DeadLettersCommand extends ConfigCommand {
                 letter.offset(),
                 letter.key(),
                 letter.size() == 0 ? null : letter.value());
-        targets.of(record, at.toEpochMilli(), reasons::add).forEach(this::invalidate);
+        targets
+            .of(record, at.toEpochMilli(), reasons::add)
+            .forEach(target -> Futures.join(invalidators.apply(target)));
       }
       if (reasons.isEmpty()) {
         applied++;
@@ -163,13 +161,6 @@ final class DeadLettersCommand extends ConfigCommand {
         refused++;
         print(letter, at, String.join("; ", reasons));
       }
-    }
-
-    private void invalidate(Targets.Target target) {
-      String key = target.key();
-      Futures.join(
-          requireNonNull(invalidators.get(target.cache()))
-              .apply(key == null ? Invalidation.ALL : new Invalidation.Keys(List.of(key))));
     }
   }
 }

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Text;
-import dev.keepwarm.internal.invalidate.Invalidator;
 import dev.keepwarm.internal.model.Invalidation;
+import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -14,8 +14,11 @@ import dev.keepwarm.worker.invalidation.Invalidators;
 import io.lettuce.core.RedisException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -26,8 +29,8 @@ import picocli.CommandLine.Parameters;
  */
 @Command(name = "invalidate", description = "Delete keys, and have those in demand rebuilt.")
 final class InvalidateCommand extends ConfigCommand {
-  @Parameters(index = "0", paramLabel = "CACHE")
-  private String name = "";
+  @Parameters(index = "0", arity = "0..1", paramLabel = "CACHE")
+  private @Nullable String name;
 
   @Parameters(index = "1..*", paramLabel = "KEY", description = "Without the cache's prefix.")
   private List<String> keys = new ArrayList<>();
@@ -35,34 +38,51 @@ final class InvalidateCommand extends ConfigCommand {
   @Option(names = "--all", description = "Every key of the cache, and none of another's.")
   private boolean all;
 
+  @Option(
+      names = "--tag",
+      paramLabel = "TAG",
+      description = "Instead, every key of any cache that has this tag. It can be repeated.")
+  private List<String> tags = new ArrayList<>();
+
   @Override
   protected int run(WorkerConfig config) throws InterruptedException {
-    CacheConfig cache = config.cache(name);
-    if (all != keys.isEmpty()) {
-      throw new IllegalArgumentException("give either keys or --all");
+    if (tags.isEmpty() ? name == null || all != keys.isEmpty() : name != null || all) {
+      throw new IllegalArgumentException(
+          tags.isEmpty()
+              ? "give either keys or --all after the cache's name, or --tag"
+              : "a tag reaches every cache, so give --tag alone");
     }
-    keys.forEach(cache.keys()::check);
+    Collection<CacheConfig> caches =
+        name == null ? config.caches().values() : List.of(config.cache(name));
+    caches.forEach(cache -> keys.forEach(cache.keys()::check));
+    tags.forEach(Limits::checkTag);
     try (Servers servers = new Servers(config);
         Announcer announcer = new Announcer(servers, config.namespace(), err())) {
-      Invalidator invalidator =
-          requireNonNull(Invalidators.of(config, servers.redis(), announcer::announce).get(name));
+      Invalidators invalidators = Invalidators.of(config, servers.redis(), announcer::announce);
       out()
           .println(
-              "Invalidated " + Table.count(invalidate(invalidator), "key") + " of cache " + name);
-      Duration delay = cache.get(Settings.SECOND_INVALIDATION);
+              "Invalidated "
+                  + Table.count(invalidate(invalidators), "key")
+                  + (name == null ? " by tag" : " of cache " + name));
+      Duration delay =
+          Collections.max(
+              caches.stream().map(cache -> cache.get(Settings.SECOND_INVALIDATION)).toList());
       if (!delay.isZero()) {
         err().println("Waiting " + Text.of(delay) + " for the second invalidation");
         Thread.sleep(delay.toMillis());
-        out().println("Invalidated " + Table.count(invalidate(invalidator), "key") + " again");
+        out().println("Invalidated " + Table.count(invalidate(invalidators), "key") + " again");
       }
     }
     return 0;
   }
 
-  private long invalidate(Invalidator invalidator) {
+  private long invalidate(Invalidators invalidators) {
     try {
-      return Futures.join(
-          invalidator.apply(all ? Invalidation.ALL : new Invalidation.Keys(Set.copyOf(keys))));
+      return name == null
+          ? tags.stream().mapToLong(tag -> Futures.join(invalidators.tags().apply(tag))).sum()
+          : Futures.join(
+              requireNonNull(invalidators.caches().get(name))
+                  .apply(all ? Invalidation.ALL : new Invalidation.Keys(Set.copyOf(keys))));
     } catch (RedisException e) {
       throw new KeepwarmException("the invalidation is not confirmed: " + Text.of(e), e);
     }

@@ -6,7 +6,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.codec.Gzip;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.origin.Origin;
 import java.io.IOException;
@@ -28,20 +30,37 @@ final class KeyCheck {
 
   static int run(CacheConfig cache, String key, Servers servers, PrintWriter out) throws Exception {
     cache.keys().check(key);
-    byte[] held =
+    byte[] stored =
         Futures.join(
             servers
                 .redis()
                 .link()
                 .call(redis -> redis.get((cache.keys().prefix() + key).getBytes(UTF_8))));
-    byte[] loaded;
+    byte[] held =
+        stored != null && cache.compression() == CacheConfig.Compression.GZIP
+            ? Gzip.expand(stored)
+            : stored;
+    LoadedValue value;
     try (Origin origin = Origin.open(cache.origin(), Map.of(), Clock.SYSTEM)) {
       Origin.Fetcher fetcher = origin.fetcher(cache);
-      loaded =
+      value =
           CheckCommand.within(cache.origin().timeout(), () -> fetcher.loadAlone(List.of(key)))
               .get(key);
     }
+    cache.definition().check(key, value);
+    byte[] loaded = value == null ? null : value.bytes();
     out.println("origin: " + (loaded == null ? "no such row" : describe(loaded)));
+    if (value != null && cache.lifetime().perValue()) {
+      out.println(
+          "TTL:    "
+              + (value.ttlMs() == LoadedValue.NO_OWN_TTL
+                  ? "none of its own"
+                  : Text.ofMillis(value.ttlMs())));
+    }
+    if (cache.definition().values().isTagged()) {
+      out.println(
+          "tags:   " + cache.definition().tagsOf(key, value).stream().map(Text::quote).toList());
+    }
     out.println("Redis:  " + (held == null ? "no value" : describe(held)));
     if (held == null || Arrays.equals(held, loaded)) {
       out.println(

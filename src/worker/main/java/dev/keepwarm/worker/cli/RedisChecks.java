@@ -72,7 +72,7 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
                   store
                       .renew(lock)
                       .thenCompose(renewed -> store.write(lock, null))
-                      .thenCompose(written -> store.delete(probe)));
+                      .thenCompose(written -> store.invalidate(probe, 0)));
             }
           });
       try {
@@ -84,6 +84,10 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
         fewReplicas =
             "invalidations of cache " + cache.name() + " will not be confirmed: " + Text.of(e);
       }
+    }
+    if (config.caches().values().stream()
+        .anyMatch(cache -> cache.definition().values().isTagged() && !cache.isObserved())) {
+      tryOut("tags", () -> Futures.join(redis.checkTags(probe)));
     }
     tryOut(
         "clearing a cache",

@@ -6,6 +6,8 @@ import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.model.Lifetime;
 import dev.keepwarm.internal.model.Setting;
 import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.internal.model.TagTemplate;
+import dev.keepwarm.internal.model.ValueRules;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +23,12 @@ public record CacheConfig(
     OriginConfig origin,
     Mode mode,
     Fetch fetch,
-    List<Follow> follow) {
+    List<Follow> follow,
+    Compression compression) {
+  public CacheConfig with(ValueRules more) {
+    return new CacheConfig(definition.with(more), place, origin, mode, fetch, follow, compression);
+  }
+
   /** Refuses keys under which an event could make a worker overwrite something else. */
   public static KeyRules requireSafe(KeyRules keys) {
     if (keys.prefix().isEmpty() && keys.pattern() == null) {
@@ -60,8 +67,12 @@ public record CacheConfig(
   /** How the origin is asked. */
   public sealed interface Fetch {}
 
+  /** The columns, or the headers, that hold a value's own TTL and its tags. */
+  public record Labels(@Nullable String ttl, @Nullable String tags) {}
+
   /** At least one of the queries is set. */
-  public record Sql(@Nullable NamedSql query, @Nullable NamedSql batchQuery, Shape result)
+  public record Sql(
+      @Nullable NamedSql query, @Nullable NamedSql batchQuery, Shape result, Labels labels)
       implements Fetch {}
 
   /**
@@ -75,7 +86,8 @@ public record CacheConfig(
       @Nullable BodyTemplate body,
       boolean batch,
       List<JsonPointer> keyFields,
-      Answer answer)
+      Answer answer,
+      Labels labels)
       implements Fetch {}
 
   /**
@@ -111,6 +123,11 @@ public record CacheConfig(
     return mode == Mode.OBSERVE;
   }
 
+  public enum Compression {
+    NONE,
+    GZIP
+  }
+
   public enum Shape {
     ROW,
     ROWS,
@@ -119,7 +136,7 @@ public record CacheConfig(
 
   /**
    * A change-data-capture topic, and the column of each key part; none means the primary key's one
-   * column.
+   * column. With a tag, the columns are its parts, and a change invalidates it instead of a key.
    */
-  public record Follow(String topic, List<String> columns) {}
+  public record Follow(String topic, List<String> columns, @Nullable TagTemplate tag) {}
 }

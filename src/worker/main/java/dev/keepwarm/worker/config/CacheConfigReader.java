@@ -8,14 +8,18 @@ import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.model.CacheDefinition;
 import dev.keepwarm.internal.model.KeyPattern;
 import dev.keepwarm.internal.model.KeyRules;
+import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.Setting;
 import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.internal.model.TagTemplate;
+import dev.keepwarm.internal.model.ValueRules;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads one entry of {@code caches}. */
 final class CacheConfigReader {
@@ -37,7 +41,11 @@ final class CacheConfigReader {
                         "batchQuery",
                         "result",
                         "loader",
-                        "follow")))
+                        "follow",
+                        "ttlFrom",
+                        "tagsFrom",
+                        "tags",
+                        "compress")))
             .toArray(String[]::new));
     String originName = cache.get("origin").text();
     OriginConfig origin = origins.get(originName);
@@ -54,14 +62,75 @@ final class CacheConfigReader {
     cache.get(Settings.TTL.name()).require();
     return new CacheConfig(
         CacheDefinition.of(
-            name,
-            keys,
-            cache.read(Settings.OF_WORKER_CACHE).with(Settings.LOAD_TIMEOUT, origin.timeout())),
+                name,
+                keys,
+                cache.read(Settings.OF_WORKER_CACHE).with(Settings.LOAD_TIMEOUT, origin.timeout()))
+            .with(
+                new ValueRules(
+                    cache.get("ttlFrom").isSet(),
+                    cache.get("tagsFrom").isSet(),
+                    keyTags(cache.get("tags"), keys))),
         cache.place(),
         origin,
         cache.get("mode").choice(CacheConfig.Mode.WARM),
         fetch(cache, origin, keys),
-        cache.get("follow").items().stream().map(follow -> follow(follow, keys)).toList());
+        cache.get("follow").items().stream().map(follow -> follow(follow, keys)).toList(),
+        cache.get("compress").choice(CacheConfig.Compression.NONE));
+  }
+
+  private static List<TagTemplate> keyTags(YamlNode tags, KeyRules keys) {
+    tags.check(
+        () -> Limits.checkRange("the number of tags", tags.items().size(), 0, Limits.MAX_TAGS));
+    return tags.items().stream()
+        .map(
+            item ->
+                item.as(
+                    text -> {
+                      TagTemplate tag = new TagTemplate(text.strip());
+                      for (String name : tag.names()) {
+                        if (!parameters(keys).contains(name)) {
+                          throw new IllegalArgumentException(
+                              "the key has no part named "
+                                  + name
+                                  + "; "
+                                  + YamlNode.suggest(name, parameters(keys)));
+                        }
+                      }
+                      return tag;
+                    }))
+        .toList();
+  }
+
+  private static Set<String> parameters(KeyRules keys) {
+    Set<String> parameters = new LinkedHashSet<>(keys.partNames());
+    parameters.add("key");
+    return parameters;
+  }
+
+  /** {@code kind} is where this cache's origin has them: in a column or in a header. */
+  private static CacheConfig.Labels labels(YamlNode cache, String kind) {
+    return new CacheConfig.Labels(
+        label(cache.get("ttlFrom"), kind), label(cache.get("tagsFrom"), kind));
+  }
+
+  private static @Nullable String label(YamlNode source, String kind) {
+    if (!source.isSet()) {
+      return null;
+    }
+    if (!source.isMapping() || !source.entries().keySet().equals(Set.of(kind))) {
+      throw source.mistake("expected {" + kind + ": NAME} with this cache's origin");
+    }
+    return source
+        .get(kind)
+        .as(
+            name -> {
+              if (name.isBlank()
+                  || (kind.equals("header") && !name.strip().matches("[\\w!#$%&'*+.^`|~-]+"))) {
+                throw new IllegalArgumentException(
+                    "expected a " + kind + "'s name, but found " + Text.quote(name));
+              }
+              return name.strip();
+            });
   }
 
   private static KeyRules keys(String name, YamlNode cache) {
@@ -74,15 +143,14 @@ final class CacheConfigReader {
   }
 
   private static CacheConfig.Fetch fetch(YamlNode cache, OriginConfig origin, KeyRules keys) {
-    Set<String> parameters = new LinkedHashSet<>(keys.partNames());
-    parameters.add("key");
+    Set<String> parameters = parameters(keys);
     if (origin.kind() instanceof OriginConfig.Http) {
       refuse(cache, origin, "query", "batchQuery", "result", "loader");
-      return HttpFetchReader.read(cache, keys, parameters);
+      return HttpFetchReader.read(cache, keys, parameters, labels(cache, "header"));
     }
     refuse(cache, origin, HttpFetchReader.NAMES.toArray(String[]::new));
     if (origin.kind() instanceof OriginConfig.Java) {
-      refuse(cache, origin, "query", "batchQuery", "result");
+      refuse(cache, origin, "query", "batchQuery", "result", "ttlFrom", "tagsFrom");
       return new CacheConfig.Code(cache.get("loader").asOrNull(String::strip));
     }
     refuse(cache, origin, "loader");
@@ -93,7 +161,10 @@ final class CacheConfigReader {
       throw cache.get("query").mistake("is required with a jdbc origin");
     }
     return new CacheConfig.Sql(
-        query, batchQuery, cache.get("result").choice(CacheConfig.Shape.ROW));
+        query,
+        batchQuery,
+        cache.get("result").choice(CacheConfig.Shape.ROW),
+        labels(cache, "column"));
   }
 
   private static NamedSql batchQuery(String sql, SqlDialect dialect, KeyRules keys) {
@@ -128,17 +199,21 @@ final class CacheConfigReader {
   }
 
   private static CacheConfig.Follow follow(YamlNode follow, KeyRules keys) {
-    follow.allow("topic", "columns");
+    follow.allow("topic", "columns", "tag");
     String topic = follow.get("topic").text().strip();
     if (!topic.matches("[A-Za-z0-9._-]{1,249}")) {
       throw follow.get("topic").mistake("expected a topic's name, but found " + Text.quote(topic));
     }
-    Map<String, String> columns =
-        follow.get("columns").allow(keys.partNames().toArray(String[]::new)).texts();
+    TagTemplate tag = follow.get("tag").asOrNull(text -> new TagTemplate(text.strip()));
+    List<String> parts = tag == null ? keys.partNames() : tag.names();
+    Map<String, String> columns = follow.get("columns").allow(parts.toArray(String[]::new)).texts();
     return new CacheConfig.Follow(
         topic,
-        columns.isEmpty() && keys.template() == null
+        columns.isEmpty()
+                && parts.equals(List.of("key"))
+                && (tag != null || keys.template() == null)
             ? List.of()
-            : keys.partNames().stream().map(part -> columns.getOrDefault(part, part)).toList());
+            : parts.stream().map(part -> columns.getOrDefault(part, part)).toList(),
+        tag);
   }
 }

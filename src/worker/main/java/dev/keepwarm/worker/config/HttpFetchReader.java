@@ -26,7 +26,8 @@ final class HttpFetchReader {
 
   private HttpFetchReader() {}
 
-  static CacheConfig.Http read(YamlNode cache, KeyRules keys, Set<String> parameters) {
+  static CacheConfig.Http read(
+      YamlNode cache, KeyRules keys, Set<String> parameters, CacheConfig.Labels labels) {
     boolean batch =
         !parameters.contains(NamedSql.KEYS)
             && Stream.of("path", "body")
@@ -62,7 +63,8 @@ final class HttpFetchReader {
         cache.get("body").asOrNull(body -> new BodyTemplate(body, bodyType, allowed)),
         batch,
         keyFields,
-        answer(cache, batch));
+        answer(cache, batch),
+        labels);
   }
 
   private static CacheConfig.Answer answer(YamlNode cache, boolean batch) {

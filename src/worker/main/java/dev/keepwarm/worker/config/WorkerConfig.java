@@ -7,6 +7,7 @@ import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.model.Namespace;
 import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.internal.model.ValueRules;
 import dev.keepwarm.internal.store.RedisBackend;
 import dev.keepwarm.internal.store.RedisClients;
 import dev.keepwarm.internal.store.RedisLink;
@@ -20,6 +21,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -133,6 +135,14 @@ public record WorkerConfig(
           "no cache is named " + Text.quote(name) + "; " + YamlNode.suggest(name, caches.keySet()));
     }
     return cache;
+  }
+
+  /** The same, where code adds to what some caches' values say about themselves. */
+  public WorkerConfig with(Map<String, ValueRules> more) {
+    Map<String, CacheConfig> changed = new LinkedHashMap<>(caches);
+    changed.replaceAll((name, cache) -> cache.with(more.getOrDefault(name, ValueRules.NONE)));
+    return new WorkerConfig(
+        namespace, kafka, redis, admin, stateDir, topics, planner, origins, changed);
   }
 
   public RedisBackend connectRedis(Clock clock, RedisLink.Logging logging) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.InFlightLimiter;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.invalidate.Invalidator;
@@ -23,6 +24,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -40,11 +42,13 @@ final class Deletions {
   /** Enough keys to name every node of a Cluster. */
   private static final int MAX_WITNESSES = 5_000;
 
+  private static final int TAGS_AT_ONCE = 16;
   private static final Duration RETRY = ofSeconds(1);
   private static final long NONE = Long.MAX_VALUE;
 
   private final Scheduler scheduler;
   private final Map<String, CacheSteps> caches = new HashMap<>();
+  private final TagSteps tags;
   private final Throttle warnings = new Throttle();
 
   @GuardedBy("this")
@@ -53,14 +57,19 @@ final class Deletions {
   @GuardedBy("this")
   private long lastBatch;
 
-  Deletions(Map<String, Invalidator> invalidators, Scheduler scheduler, MeterRegistry meters) {
+  Deletions(Invalidators invalidators, Scheduler scheduler, MeterRegistry meters) {
     this.scheduler = scheduler;
-    invalidators.forEach(
-        (name, invalidator) ->
-            caches.put(
-                name,
-                new CacheSteps(
-                    name, invalidator, meters.counter("keepwarm.invalidations", "cache", name))));
+    tags = new TagSteps(invalidators.tags(), meters.counter("keepwarm.tag.invalidations"));
+    invalidators
+        .caches()
+        .forEach(
+            (name, invalidator) ->
+                caches.put(
+                    name,
+                    new CacheSteps(
+                        name,
+                        invalidator,
+                        meters.counter("keepwarm.invalidations", "cache", name))));
   }
 
   /** Starts on a batch, and returns its number. */
@@ -71,10 +80,14 @@ final class Deletions {
     }
     Map<Step, List<String>> work = new HashMap<>();
     for (Targets.Target target : targets) {
-      CacheSteps cache = requireNonNull(caches.get(target.cache()));
-      work.computeIfAbsent(
-              target.key() == null ? cache.sweep : cache.delete, unused -> new ArrayList<>())
-          .add(requireNonNullElse(target.key(), ""));
+      if (target instanceof Targets.InCache named) {
+        CacheSteps cache = requireNonNull(caches.get(named.cache()));
+        work.computeIfAbsent(
+                named.key() == null ? cache.sweep : cache.delete, unused -> new ArrayList<>())
+            .add(requireNonNullElse(named.key(), ""));
+      } else if (target instanceof Targets.Tag tag) {
+        work.computeIfAbsent(tags.first, unused -> new ArrayList<>()).add(tag.tag());
+      }
     }
     work.forEach((step, keys) -> step.add(keys, batch));
     return batch;
@@ -146,12 +159,6 @@ final class Deletions {
               });
     }
 
-    private CompletableFuture<Boolean> pause() {
-      CompletableFuture<Boolean> rested = new CompletableFuture<>();
-      scheduler.after(RETRY, () -> rested.complete(true));
-      return rested;
-    }
-
     private void warn(Throwable error) {
       if (warnings.allow(name)) {
         log.warn(
@@ -160,6 +167,53 @@ final class Deletions {
             Text.of(error));
       }
     }
+  }
+
+  /** The steps of tags, which belong to no one cache. */
+  private final class TagSteps {
+    final Step first = new Step(Integer.MAX_VALUE, this::invalidate);
+    private final Step retry =
+        new Step(
+            Integer.MAX_VALUE,
+            (names, batch) -> pause().thenCompose(rested -> invalidate(names, batch)));
+    private final InFlightLimiter limiter = new InFlightLimiter(TAGS_AT_ONCE);
+    private final Function<String, CompletableFuture<Long>> invalidator;
+    private final Counter done;
+
+    TagSteps(Function<String, CompletableFuture<Long>> invalidator, Counter done) {
+      this.invalidator = invalidator;
+      this.done = done;
+    }
+
+    private CompletableFuture<?> invalidate(Set<String> names, long batch) {
+      return Futures.all(
+          names.stream()
+              .map(
+                  tag ->
+                      limiter
+                          .run(() -> invalidator.apply(tag))
+                          .handle(
+                              (keys, error) -> {
+                                if (error == null) {
+                                  done.increment();
+                                } else {
+                                  if (warnings.allow()) {
+                                    log.warn(
+                                        "Invalidations of tags are not confirmed, and will be retried: {}",
+                                        Text.of(error));
+                                  }
+                                  retry.add(List.of(tag), batch);
+                                }
+                                return tag;
+                              }))
+              .toList());
+    }
+  }
+
+  private CompletableFuture<Boolean> pause() {
+    CompletableFuture<Boolean> rested = new CompletableFuture<>();
+    scheduler.after(RETRY, () -> rested.complete(true));
+    return rested;
   }
 
   /** Runs one attempt at a time, with all the keys that have queued up meanwhile. */

@@ -6,7 +6,6 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Throttle;
-import dev.keepwarm.internal.invalidate.Invalidator;
 import dev.keepwarm.internal.model.Scheduler;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.kafka.ClientVersions;
@@ -71,7 +70,7 @@ public final class InvalidationConsumer extends GroupMember {
       long delayMs,
       KafkaClients kafka,
       Outbox outbox,
-      Map<String, Invalidator> invalidators,
+      Invalidators invalidators,
       TableShapes tables,
       TopicIds topicIds,
       Scheduler scheduler,

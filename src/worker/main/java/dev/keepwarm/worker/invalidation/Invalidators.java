@@ -1,30 +1,33 @@
 package dev.keepwarm.worker.invalidation;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.internal.events.AccessEvent;
 import dev.keepwarm.internal.invalidate.Invalidator;
+import dev.keepwarm.internal.invalidate.TagInvalidator;
+import dev.keepwarm.internal.model.Invalidation;
 import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.store.RedisBackend;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** Makes the invalidator of each of a configuration's caches. */
-public final class Invalidators {
-  private Invalidators() {}
-
-  public static Map<String, Invalidator> of(
+/** The invalidator of each of a configuration's caches, and that of its tags. */
+public record Invalidators(
+    Map<String, Invalidator> caches, Function<String, CompletableFuture<Long>> tags) {
+  public static Invalidators of(
       WorkerConfig config, RedisBackend redis, Consumer<AccessEvent> announce) {
     Supplier<CompletableFuture<Map<String, KeyRules>>> knownCaches =
         () ->
             redis
-                .fleetSettings()
-                .read()
+                .publishedCaches()
                 .thenApply(
                     published -> {
                       Map<String, KeyRules> known = new HashMap<>();
@@ -32,10 +35,27 @@ public final class Invalidators {
                       config.caches().forEach((name, cache) -> known.put(name, cache.keys()));
                       return known;
                     });
-    return config.caches().values().stream()
-        .collect(
-            toMap(
-                CacheConfig::name,
-                cache -> new Invalidator(redis.cache(cache.definition()), knownCaches, announce)));
+    Map<String, Invalidator> caches =
+        config.caches().values().stream()
+            .collect(
+                toMap(
+                    CacheConfig::name,
+                    cache ->
+                        new Invalidator(
+                            redis.cache(cache.definition()),
+                            knownCaches,
+                            announce,
+                            Invalidator.Listener.NONE)));
+    return new Invalidators(caches, new TagInvalidator(redis, caches::get, announce)::apply);
+  }
+
+  /** Completes with the number of keys. */
+  public CompletableFuture<Long> apply(Targets.Target target) {
+    if (target instanceof Targets.InCache named) {
+      String key = named.key();
+      return requireNonNull(caches.get(named.cache()))
+          .apply(key == null ? Invalidation.ALL : new Invalidation.Keys(List.of(key)));
+    }
+    return tags.apply(((Targets.Tag) target).tag());
   }
 }

@@ -1,7 +1,10 @@
 package dev.keepwarm.worker.invalidation;
 
+import static java.util.stream.Collectors.toMap;
+
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.model.Lifetime;
+import dev.keepwarm.internal.model.TagTemplate;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.EventParser;
@@ -12,14 +15,20 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
 /** Finds what a record of the invalidations topic, or of a followed topic, invalidates. */
 public final class Targets {
+  /** Something to invalidate. */
+  public sealed interface Target {}
+
   /** A key, or with null the whole cache. */
-  public record Target(String cache, @Nullable String key) {}
+  public record InCache(String cache, @Nullable String key) implements Target {}
+
+  public record Tag(String tag) implements Target {}
 
   /** Nothing loaded before a change can outlive it by more than its lifetime and this. */
   private static final long CLOCK_SLACK_MS = 3_600_000;
@@ -44,14 +53,12 @@ public final class Targets {
     List<Target> targets = new ArrayList<>();
     if (record.topic().equals(config.namespace().invalidations())) {
       try {
-        KeyId id = EventParser.invalidation(record.value());
-        CacheConfig cache = config.cache(id.cache());
-        if (cache.isObserved()) {
-          refused.accept(
-              "cache " + id.cache() + " is in observe mode, in which workers write nothing");
-        } else if (cache.isInvalidatedAfter(delayMs)
-            && (delayMs == 0 || canMatter(cache.lifetime(), record.timestamp(), now))) {
-          targets.add(new Target(id.cache(), cache.keys().check(id.key())));
+        EventParser.Named named = EventParser.invalidation(record.value());
+        if (named.tag() != null && (delayMs == 0 || canMatterToAny(record.timestamp(), now))) {
+          targets.add(new Tag(named.tag()));
+        }
+        if (named.key() != null) {
+          named(named.key(), record.timestamp(), now, targets);
         }
       } catch (IllegalArgumentException e) {
         refused.accept(Text.of(e));
@@ -64,7 +71,9 @@ public final class Targets {
       for (CacheConfig.Follow follow : cache.follow()) {
         if (follow.topic().equals(record.topic())
             && cache.isInvalidatedAfter(delayMs)
-            && canMatter(cache.lifetime(), record.timestamp(), now)) {
+            && (follow.tag() == null
+                ? canMatter(cache.lifetime(), record.timestamp(), now)
+                : canMatterToAny(record.timestamp(), now))) {
           try {
             ChangeRecord change = new ChangeRecord(record.key(), record.value());
             if (change.isDelete()) {
@@ -83,6 +92,23 @@ public final class Targets {
     return targets;
   }
 
+  private void named(KeyId id, long sentAt, long now, List<Target> targets) {
+    CacheConfig cache = config.cache(id.cache());
+    if (cache.isObserved()) {
+      throw new IllegalArgumentException(
+          "cache " + id.cache() + " is in observe mode, in which workers write nothing");
+    }
+    if (cache.isInvalidatedAfter(delayMs)
+        && (delayMs == 0 || canMatter(cache.lifetime(), sentAt, now))) {
+      targets.add(new InCache(id.cache(), cache.keys().check(id.key())));
+    }
+  }
+
+  private boolean canMatterToAny(long changedAt, long now) {
+    return config.caches().values().stream()
+        .anyMatch(cache -> canMatter(cache.lifetime(), changedAt, now));
+  }
+
   /** Spares a new group a topic's whole history. */
   private static boolean canMatter(Lifetime lifetime, long changedAt, long now) {
     return changedAt <= 0
@@ -95,17 +121,36 @@ public final class Targets {
 
   private void changed(
       CacheConfig cache, CacheConfig.Follow follow, ChangeRecord change, List<Target> targets) {
+    TagTemplate tag = follow.tag();
+    if (tag != null && tag.names().isEmpty()) {
+      targets.add(new Tag(tag.format(Map.of())));
+      return;
+    }
     if (change.isTruncate()) {
-      targets.add(new Target(cache.name(), null));
+      // The rows are gone, and with them the names of their tags.
+      config.caches().values().stream()
+          .filter(
+              each ->
+                  each.name().equals(cache.name())
+                      || (tag != null
+                          && each.definition().values().isTagged()
+                          && each.isInvalidatedAfter(delayMs)))
+          .forEach(each -> targets.add(new InCache(each.name(), null)));
       return;
     }
     change.findKeys(
         follow.columns(),
         tables.of(cache, follow),
         parts -> {
-          String key = cache.keys().join(parts);
-          if (cache.keys().accepts(key)) {
-            targets.add(new Target(cache.name(), key));
+          if (tag != null) {
+            targets.add(
+                new Tag(
+                    tag.format(
+                        IntStream.range(0, parts.size())
+                            .boxed()
+                            .collect(toMap(tag.names()::get, parts::get)))));
+          } else if (cache.keys().accepts(cache.keys().join(parts))) {
+            targets.add(new InCache(cache.name(), cache.keys().join(parts)));
           }
         });
   }

@@ -87,6 +87,10 @@ public final class Rights {
     String commands =
         COMMANDS
             + (worker ? " hdel info" : " mget")
+            + (config.caches().values().stream()
+                    .anyMatch(cache -> cache.definition().values().isTagged())
+                ? " rename"
+                : "")
             + (cluster ? " cluster|nodes info asking" : "")
             + (config.redis().addresses().get(0).getDatabase() == 0 ? "" : " select");
     Stream.of(commands.split(" ")).forEach(command -> rules.add("+" + command));

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Threads;
-import dev.keepwarm.internal.invalidate.Invalidator;
 import dev.keepwarm.internal.model.Scheduler;
 import dev.keepwarm.internal.model.ThreadScheduler;
 import dev.keepwarm.worker.config.CacheConfig;
@@ -77,7 +76,7 @@ final class KafkaComponents implements AutoCloseable {
             (name, origin) ->
                 rebuilders.put(name, new Rebuilder(context, origin, origins.fetchers())));
     components.addAll(rebuilders.values());
-    Map<String, Invalidator> invalidators =
+    Invalidators invalidators =
         Invalidators.of(
             config,
             shared.redis(),

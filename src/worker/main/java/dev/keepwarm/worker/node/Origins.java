@@ -35,7 +35,8 @@ public final class Origins implements AutoCloseable {
             origins
                 .computeIfAbsent(
                     cache.origin().name(), name -> Origin.open(cache.origin(), supplied, clock))
-                .fetcher(cache));
+                .fetcher(cache)
+                .storing(cache.compression()));
       }
     } catch (RuntimeException e) {
       close();

@@ -79,7 +79,10 @@ final class StatusPublisher {
             limits.includeReaders() && !cache.isObserved()),
         lifetime.jitter(),
         lifetime.absentTtl(),
-        shared.redis().link().hashTags());
+        shared.redis().link().hashTags(),
+        lifetime.grace(),
+        lifetime.perValue(),
+        cache.definition().values().isTagged());
   }
 
   /** Finding the hottest keys reads them all, so it is given a fiftieth of the time. */

@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.config.CacheConfig;
 import java.io.ByteArrayInputStream;
@@ -15,9 +16,6 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.SequenceInputStream;
-import java.time.ZonedDateTime;
-import java.time.format.DateTimeFormatter;
-import java.time.format.DateTimeParseException;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -52,7 +50,21 @@ final class HttpAnswers {
     expected = fetch.answer();
   }
 
-  Map<String, byte[]> read(ResponseStream response, List<String> keys, LoadMemory.Reservation room)
+  Map<String, LoadedValue> read(
+      ResponseStream response, List<String> keys, LoadMemory.Reservation room)
+      throws IOException, InterruptedException, OriginException, LoadMemory.NoRoomException {
+    Map<String, LoadedValue> values = new HashMap<>();
+    for (Map.Entry<String, byte[]> body : bodies(response, keys, room).entrySet()) {
+      values.put(
+          body.getKey(),
+          new HeaderLabels(fetch.labels(), response.response().headers(), clock)
+              .on(body.getValue()));
+    }
+    return values;
+  }
+
+  private Map<String, byte[]> bodies(
+      ResponseStream response, List<String> keys, LoadMemory.Reservation room)
       throws IOException, InterruptedException, OriginException, LoadMemory.NoRoomException {
     String type = response.header("Content-Type").replaceFirst("\\s*;.*", "");
     if (response.status() != 200) {
@@ -248,17 +260,10 @@ final class HttpAnswers {
 
   /** Reads seconds or a date. Anything else asks for no pause. */
   private long retryAfterMs(String header) {
-    try {
-      long millis =
-          header.matches("\\d+(\\.\\d+)?")
-              ? (long) (Double.parseDouble(header) * 1000)
-              : ZonedDateTime.parse(header, DateTimeFormatter.RFC_1123_DATE_TIME)
-                      .toInstant()
-                      .toEpochMilli()
-                  - clock.millis();
-      return Math.max(0, Math.min(MAX_RETRY_AFTER_MS, millis));
-    } catch (DateTimeParseException e) {
-      return 0;
-    }
+    long millis =
+        header.matches("\\d+(\\.\\d+)?")
+            ? (long) (Double.parseDouble(header) * 1000)
+            : HeaderLabels.date(header).map(at -> at - clock.millis()).orElse(0L);
+    return Math.max(0, Math.min(MAX_RETRY_AFTER_MS, millis));
   }
 }

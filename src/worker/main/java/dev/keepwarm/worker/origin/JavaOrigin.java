@@ -7,6 +7,7 @@ import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.load.Sources;
+import dev.keepwarm.internal.load.ValueEncoder;
 import dev.keepwarm.worker.ConfigException;
 import dev.keepwarm.worker.config.CacheConfig;
 import java.io.IOException;
@@ -58,8 +59,8 @@ final class JavaOrigin implements Origin {
     }
     Object loader = instances.computeIfAbsent(className, name -> create(cache, name));
     return loader instanceof BulkLoader<?> bulk
-        ? Fetcher.ofJava(Sources.ofBulk(bulk, BY_TYPE), true)
-        : Fetcher.ofJava(Sources.of((Loader<?>) loader, BY_TYPE), false);
+        ? Fetcher.ofJava(Sources.ofBulk(bulk, ValueEncoder.of(BY_TYPE)), true)
+        : Fetcher.ofJava(Sources.of((Loader<?>) loader, ValueEncoder.of(BY_TYPE)), false);
   }
 
   private static Object create(CacheConfig cache, String className) {

@@ -6,6 +6,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.ConfigException;
 import dev.keepwarm.worker.config.CacheConfig;
@@ -84,7 +85,7 @@ final class JdbcOrigin implements Origin {
     private final CacheConfig.Sql sql;
     private final LoadMemory.Reservation room;
     private final long deadline = clock.nanos() + config.timeout().toNanos();
-    private final Map<String, byte[]> values = new HashMap<>();
+    private final Map<String, LoadedValue> values = new HashMap<>();
     private long allowed;
 
     Load(CacheConfig cache, CacheConfig.Sql sql, LoadMemory.Reservation room) {
@@ -94,7 +95,7 @@ final class JdbcOrigin implements Origin {
     }
 
     /** An answer that is larger than expected is asked for again, with more room. */
-    Map<String, byte[]> all(List<String> keys) throws Exception {
+    Map<String, LoadedValue> all(List<String> keys) throws Exception {
       // Binary data travels as hex, and a row that is read whole can still be mostly left out.
       long most =
           keys.size() > 1
@@ -137,7 +138,11 @@ final class JdbcOrigin implements Origin {
                   keys,
                   new ResultLimit(
                       jdbc.dialect(),
-                      allowed - values.values().stream().mapToLong(value -> value.length).sum())));
+                      allowed
+                          - values.values().stream()
+                              .mapToLong(value -> value.bytes().length)
+                              .sum()),
+                  clock));
       if (rows.hasStrangers()) {
         load(keys.subList(0, keys.size() / 2));
         load(keys.subList(keys.size() / 2, keys.size()));
@@ -211,11 +216,15 @@ final class JdbcOrigin implements Origin {
         if (keys.size() == 1 || sql.batchQuery() != null) {
           SqlCall call =
               new SqlCall(
-                  cache, sql, keys, new ResultLimit(jdbc.dialect(), LoadMemory.SMALL_ANSWER));
+                  cache,
+                  sql,
+                  keys,
+                  new ResultLimit(jdbc.dialect(), LoadMemory.SMALL_ANSWER),
+                  clock);
           try (PreparedStatement statement = call.prepare(connection)) {
             ResultSetMetaData columns = statement.getMetaData();
             if (columns != null) {
-              call.keyColumns(columns);
+              call.checkColumns(columns);
             }
           }
         }

@@ -1,10 +1,13 @@
 package dev.keepwarm.worker.origin;
 
+import dev.keepwarm.internal.codec.Gzip;
 import dev.keepwarm.internal.load.Source;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -12,7 +15,7 @@ import java.util.Map;
 public interface Origin extends AutoCloseable {
   /** A call that keeps within the room that it reserves. A key left out has no row. */
   interface BoundedSource {
-    Map<String, byte[]> load(List<String> keys, LoadMemory.Reservation room) throws Exception;
+    Map<String, LoadedValue> load(List<String> keys, LoadMemory.Reservation room) throws Exception;
   }
 
   /** How one cache is loaded, and whether one call can take several keys. */
@@ -30,8 +33,23 @@ public interface Origin extends AutoCloseable {
           bulk);
     }
 
+    /** The same, with its values as the cache stores them. */
+    public Fetcher storing(CacheConfig.Compression compression) {
+      return compression == CacheConfig.Compression.NONE
+          ? this
+          : new Fetcher(
+              (keys, room) -> {
+                Map<String, LoadedValue> values = new HashMap<>(source.load(keys, room));
+                for (Map.Entry<String, LoadedValue> each : values.entrySet()) {
+                  each.setValue(each.getValue().withBytes(Gzip.compress(each.getValue().bytes())));
+                }
+                return values;
+              },
+              bulk);
+    }
+
     /** Loads outside a worker, where nothing else needs the memory. */
-    public Map<String, byte[]> loadAlone(List<String> keys) throws Exception {
+    public Map<String, LoadedValue> loadAlone(List<String> keys) throws Exception {
       return source.load(keys, LoadMemory.fifthOfHeap().reservation(0, Duration.ZERO));
     }
   }

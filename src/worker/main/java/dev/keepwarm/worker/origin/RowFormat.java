@@ -86,6 +86,11 @@ final class RowFormat {
     return value instanceof String text ? text.getBytes(UTF_8) : json(value);
   }
 
+  /** A column's value, which for an array is a list. */
+  @Nullable Object plain(int index) throws SQLException {
+    return value(rows, column(rows.getMetaData(), index));
+  }
+
   /** A column's value as text, without the padding of a {@code char(n)}. */
   String asKey(int index) throws SQLException {
     Column column = column(rows.getMetaData(), index);

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.NamedSql;
@@ -36,7 +38,7 @@ final class SqlCall {
    * @param doubtful the keys with no row that may have matched another key's
    * @param hasStrangers whether a row was for no key that was asked for, so nothing can be told
    */
-  record Rows(Map<String, byte[]> values, List<String> doubtful, boolean hasStrangers) {}
+  record Rows(Map<String, LoadedValue> values, List<String> doubtful, boolean hasStrangers) {}
 
   private final ResultLimit limit;
 
@@ -45,9 +47,14 @@ final class SqlCall {
   private final List<String> keys;
   private final boolean batch;
   private final NamedSql query;
+  private final CacheConfig.Labels labelNames;
+  private final Clock clock;
 
-  SqlCall(CacheConfig cache, CacheConfig.Sql sql, List<String> keys, ResultLimit limit) {
+  SqlCall(
+      CacheConfig cache, CacheConfig.Sql sql, List<String> keys, ResultLimit limit, Clock clock) {
     this.limit = limit;
+    this.clock = clock;
+    labelNames = sql.labels();
     this.cache = cache;
     this.keys = keys;
     shape = sql.result();
@@ -92,8 +99,26 @@ final class SqlCall {
     return statement;
   }
 
-  /** The columns that hold a batch's keys. Throws if the result cannot be read as configured. */
-  List<Integer> keyColumns(ResultSetMetaData meta) throws SQLException {
+  /** Throws if the result cannot be read as configured. */
+  void checkColumns(ResultSetMetaData meta) throws SQLException {
+    leftOut(meta, new ColumnLabels(labelNames, meta, clock));
+  }
+
+  /** The columns that are no part of a value. */
+  private List<Integer> leftOut(ResultSetMetaData meta, ColumnLabels labels) throws SQLException {
+    List<Integer> columns = new ArrayList<>(keyColumns(meta));
+    boolean needsRoom =
+        shape == CacheConfig.Shape.COLUMN && meta.getColumnCount() > columns.size() + 1;
+    columns.addAll(labels.leftOut(needsRoom));
+    int width = RowFormat.valueColumns(meta, columns).size();
+    if (shape == CacheConfig.Shape.COLUMN && width != 1) {
+      throw new SQLException("result: column needs a query with one column, but it has " + width);
+    }
+    return columns;
+  }
+
+  /** The columns that hold a batch's keys. */
+  private List<Integer> keyColumns(ResultSetMetaData meta) throws SQLException {
     List<String> labels = new ArrayList<>();
     for (int i = 1; i <= meta.getColumnCount(); i++) {
       labels.add(meta.getColumnLabel(i).toLowerCase(Locale.ROOT));
@@ -105,17 +130,14 @@ final class SqlCall {
         throw new SQLException("the batch query has no column named _" + part);
       }
     }
-    int width = RowFormat.valueColumns(meta, keyColumns).size();
-    if (shape == CacheConfig.Shape.COLUMN && width != 1) {
-      throw new SQLException("result: column needs a query with one column, but it has " + width);
-    }
     return keyColumns;
   }
 
   Rows read(ResultSet rows)
       throws SQLException, IOException, OriginException, ResultLimit.ExceededException {
     List<Integer> keyColumns = keyColumns(rows.getMetaData());
-    RowFormat format = new RowFormat(rows, keyColumns, limit.dialect());
+    ColumnLabels labels = new ColumnLabels(labelNames, rows.getMetaData(), clock);
+    RowFormat format = new RowFormat(rows, leftOut(rows.getMetaData(), labels), limit.dialect());
     Map<String, ByteArrayOutputStream> found = new HashMap<>();
     Set<String> asked = new HashSet<>(keys);
     Set<String> matched = new HashSet<>();
@@ -132,19 +154,23 @@ final class SqlCall {
         return new Rows(Map.of(), List.of(), true);
       }
       matched.add(key);
+      labels.add(key, rows, format);
       byte[] row = shape == CacheConfig.Shape.COLUMN ? format.column() : format.object();
       if (row != null) {
         bytes += row.length;
         append(found, key, row);
       }
     }
-    Map<String, byte[]> values = new HashMap<>();
+    Map<String, LoadedValue> values = new HashMap<>();
     for (String key : keys) {
       ByteArrayOutputStream value = found.get(key);
       if (shape == CacheConfig.Shape.ROWS) {
-        values.put(key, ("[" + (value == null ? "" : value.toString(UTF_8)) + "]").getBytes(UTF_8));
+        values.put(
+            key,
+            labels.on(
+                key, ("[" + (value == null ? "" : value.toString(UTF_8)) + "]").getBytes(UTF_8)));
       } else if (value != null) {
-        values.put(key, value.toByteArray());
+        values.put(key, labels.on(key, value.toByteArray()));
       }
     }
     List<String> doubtful = new ArrayList<>();

@@ -156,7 +156,9 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       AccessEvent event = timed.event();
       Policy policy = key.cache.policy;
       boolean urgent = Policy.isUrgent(event, now - timed.at());
-      if (!urgent && (event.count() == 0 || now - timed.at() > policy.demand().memory())) {
+      if (!urgent
+          && ((event.count() == 0 && !event.isGraced())
+              || now - timed.at() > policy.demand().memory())) {
         return;
       }
       long firstReadAt = firstReads.take(key.id);
@@ -164,6 +166,8 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
         policy.demand().count(key, 1, firstReadAt);
       } else if (!urgent && event.count() == 1) {
         firstReads.put(key.id, timed.at());
+        return;
+      } else if (!urgent && event.count() == 0) {
         return;
       }
       key.cache.onEvent(key, timed, now);

@@ -10,47 +10,75 @@ public record Demand(Lifetime lifetime, double minReadsPerTtl) {
   private static final int DECAY_TTLS = 4;
   private static final int IDLE_TTLS = 3;
 
+  /**
+   * Readers report once a second, so a shorter life could not be told from a key that has gone
+   * idle.
+   */
+  private static final long MIN_OWN_LIFE_MS = 1_000;
+
   /** Counts reads made at a time that may be earlier than the last one counted. */
   public void count(KeyState state, int reads, long at) {
     if (reads == 0) {
       return;
     }
     long last = Math.max(at, state.lastReadAt);
-    state.reads = (float) (state.reads * decay(last - state.lastReadAt) + reads * decay(last - at));
+    state.reads =
+        (float)
+            (state.reads * decay(state, last - state.lastReadAt) + reads * decay(state, last - at));
     state.lastReadAt = last;
     state.sightings = (byte) Math.min(2, state.sightings + reads);
   }
 
   /** Reads per millisecond. */
   public double rate(KeyState state, long now) {
-    return state.reads * decay(Math.max(0, now - state.lastReadAt)) / memory();
+    return state.reads * decay(state, Math.max(0, now - state.lastReadAt)) / memory(state);
   }
 
   public boolean holds(KeyState state, long now) {
     // A row that is still read a TTL after it was absent may be back.
-    long life = state.lastReadAt - state.answeredAt > lifetime.ttl() ? lifetime.ttl() : life(state);
+    long ttl = ttl(state);
+    long life = state.lastReadAt - state.answeredAt > ttl ? ttl : life(state);
     return state.sightings > 1
-        && now - state.lastReadAt <= IDLE_TTLS * Math.min(life, lifetime.ttl())
+        && now - state.lastReadAt <= IDLE_TTLS * Math.min(life, ttl)
         && rate(state, now) * life >= minReadsPerTtl;
   }
 
-  /** For how long a read counts at all. A key unread for so long is forgotten. */
+  /**
+   * Less than demand: whether anyone has read the key in the time after which it is never loaded.
+   */
+  boolean wasReadLately(KeyState state, long now) {
+    return now - state.lastReadAt <= IDLE_TTLS * ttl(state);
+  }
+
+  /** For how long a read of any key can count. */
   public long memory() {
     return DECAY_TTLS * lifetime.ttl();
   }
 
+  /** For how long a read of this key counts. Unread for so long, it is forgotten. */
+  long memory(KeyState state) {
+    return DECAY_TTLS * ttl(state);
+  }
+
+  /** The TTL of this key's values. */
+  public long ttl(KeyState state) {
+    return lifetime.perValue() && state.ownLife > 0
+        ? Math.min(lifetime.ttl(), Math.max(MIN_OWN_LIFE_MS, (long) state.ownLife))
+        : lifetime.ttl();
+  }
+
   /** What one rebuild buys: less for "no such row" than for a value. */
   long life(KeyState state) {
-    return state.absent ? lifetime.absentTtl() : lifetime.ttl();
+    return state.absent ? lifetime.absentTtl() : ttl(state);
   }
 
   /** A number that changes when the count has changed enough to be stored again. */
   public long mark(KeyState state) {
-    return state.lastReadAt / Math.max(1, lifetime.ttl() / 2) * 1024
+    return state.lastReadAt / Math.max(1, ttl(state) / 2) * 1024
         + (long) (3 * Math.log1p(state.reads));
   }
 
-  private double decay(long age) {
-    return Math.exp(-age / (double) memory());
+  private double decay(KeyState state, long age) {
+    return Math.exp(-age / (double) memory(state));
   }
 }

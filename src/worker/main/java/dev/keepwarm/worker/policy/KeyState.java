@@ -14,6 +14,10 @@ import org.jspecify.annotations.Nullable;
 public class KeyState {
   private static final byte VERSION = 1;
   private static final int FIXED_BYTES = 44;
+
+  /** Adds the value's own life. Only a key that has one is stored so. */
+  private static final byte VERSION_WITH_LIFE = 2;
+
   private static final List<Outcome> OUTCOMES = List.of(Outcome.values());
 
   /** The decayed count of reads, as of the last one. */
@@ -33,6 +37,13 @@ public class KeyState {
   long expiresAt;
 
   long answeredAt;
+
+  /**
+   * For how many milliseconds the value was fresh when it was stored, if it has a TTL of its own;
+   * else zero.
+   */
+  float ownLife;
+
   boolean absent;
   boolean suspect;
 
@@ -48,6 +59,9 @@ public class KeyState {
   long goneAt;
 
   boolean waiting;
+
+  /** Whether the value is in its grace, and no rebuilder has answered since. */
+  boolean graced;
 
   /** When the unanswered request was made; zero if there is none. */
   long requestedAt;
@@ -84,24 +98,31 @@ public class KeyState {
   /** The error is passed in, and not kept, as an outage would give every key a copy of one. */
   public final byte[] encode(@Nullable String lastError) {
     byte[] error = requireNonNullElse(lastError, "").getBytes(UTF_8);
-    return ByteBuffer.allocate(FIXED_BYTES + error.length)
-        .put(VERSION)
-        .put((byte) (sightings | (absent ? 4 : 0) | (suspect ? 8 : 0) | (unread ? 16 : 0)))
-        .put(failures)
-        .put((byte) (lastOutcome == null ? -1 : OUTCOMES.indexOf(lastOutcome)))
-        .putFloat(reads)
-        .putFloat(loadMs)
-        .putLong(lastReadAt)
-        .putLong(freshUntil)
-        .putLong(expiresAt)
-        .putLong(answeredAt)
-        .put(error)
-        .array();
+    byte version = ownLife > 0 ? VERSION_WITH_LIFE : VERSION;
+    ByteBuffer out =
+        ByteBuffer.allocate(fixedBytes(version) + error.length)
+            .put(version)
+            .put((byte) (sightings | (absent ? 4 : 0) | (suspect ? 8 : 0) | (unread ? 16 : 0)))
+            .put(failures)
+            .put((byte) (lastOutcome == null ? -1 : OUTCOMES.indexOf(lastOutcome)))
+            .putFloat(reads)
+            .putFloat(loadMs)
+            .putLong(lastReadAt)
+            .putLong(freshUntil)
+            .putLong(expiresAt)
+            .putLong(answeredAt);
+    return (ownLife > 0 ? out.putFloat(ownLife) : out).put(error).array();
+  }
+
+  private static int fixedBytes(byte version) {
+    return FIXED_BYTES + (version == VERSION_WITH_LIFE ? Float.BYTES : 0);
   }
 
   /** Takes on a stored state, and returns false if it is of a version that this one cannot read. */
   public final boolean decode(byte[] stored) {
-    if (stored.length < FIXED_BYTES || stored[0] != VERSION) {
+    if (stored.length < FIXED_BYTES
+        || (stored[0] != VERSION && stored[0] != VERSION_WITH_LIFE)
+        || stored.length < fixedBytes(stored[0])) {
       return false;
     }
     ByteBuffer in = ByteBuffer.wrap(stored).position(1);
@@ -119,12 +140,14 @@ public class KeyState {
     freshUntil = in.getLong();
     expiresAt = in.getLong();
     answeredAt = in.getLong();
+    ownLife = stored[0] == VERSION_WITH_LIFE ? in.getFloat() : 0;
     return true;
   }
 
   public static @Nullable String errorIn(byte @Nullable [] stored) {
-    return stored == null || stored.length <= FIXED_BYTES
+    int start = stored == null || stored.length == 0 ? 0 : fixedBytes(stored[0]);
+    return stored == null || stored.length <= start
         ? null
-        : new String(stored, FIXED_BYTES, stored.length - FIXED_BYTES, UTF_8);
+        : new String(stored, start, stored.length - start, UTF_8);
   }
 }

@@ -58,6 +58,11 @@ public final class Policy {
   }
 
   public void onEvent(KeyState state, AccessEvent event, long at, long now) {
+    if (event.ttlMs() != null
+        && event.type() != AccessEvent.Type.INVALIDATED
+        && at >= state.answeredAt) {
+      learnLife(state, event.ttlMs(), event.loadMs() != null);
+    }
     demand.count(state, event.count(), at);
     if (event.count() > 0 && at >= state.answeredAt) {
       state.unread = false;
@@ -72,6 +77,7 @@ public final class Policy {
     } else if (event.type() == AccessEvent.Type.INVALIDATED) {
       gone(state, now);
       state.absent = false;
+      state.graced |= event.isGraced();
     } else if (event.ttlMs() != null
         && event.ttlMs() != -2
         && at > state.answeredAt
@@ -84,6 +90,19 @@ public final class Policy {
         state.freshUntil = freshUntil;
         state.expiresAt = 0;
       }
+    }
+  }
+
+  /**
+   * A new value's {@code PTTL} gives its life. An older one's shows only that it was at least that
+   * long.
+   */
+  private void learnLife(KeyState state, long ttlMs, boolean isNew) {
+    long life = ttlMs - lifetime.staleWindow();
+    if (lifetime.perValue()
+        && life > 0
+        && (isNew || (state.ownLife > 0 && (float) life > state.ownLife))) {
+      state.ownLife = (float) life;
     }
   }
 
@@ -116,6 +135,7 @@ public final class Policy {
     }
     if (result.at() >= state.goneAt && result.outcome() != Outcome.SUPERSEDED) {
       state.waiting = false;
+      state.graced = false;
     }
     switch (result.outcome()) {
       case REBUILT, FRESH, ABSENT -> settle(state, result);
@@ -142,6 +162,7 @@ public final class Policy {
     if (result.outcome() == Outcome.REBUILT) {
       // A lock alone would also have loaded for a waiting reader, so that load is not counted.
       state.unread = !state.requestedForWaiter;
+      learnLife(state, result.ttlMs(), true);
     }
     boolean loaded = result.loadMs() != null;
     if (result.at() < state.goneAt) {
@@ -187,7 +208,8 @@ public final class Policy {
               : state.failures > 0 || state.lastOutcome == Outcome.SUPERSEDED;
       return held ? state.notBefore : now;
     }
-    if (!demand.holds(state, seenUntil)) {
+    if (!demand.holds(state, seenUntil)
+        && !(state.graced && demand.wasReadLately(state, seenUntil))) {
       return NEVER;
     }
     long lead = lead(state, now);
@@ -206,11 +228,7 @@ public final class Policy {
     return state.waiting && now - state.goneAt < WAITING_MS;
   }
 
-  public double urgency(KeyState state, long now) {
-    return urgency(state, now, now);
-  }
-
-  /** The same, by the key's rate at another time. */
+  /** By the key's rate at {@code rateAt}. */
   public double urgency(KeyState state, long now, long rateAt) {
     return RebuildRequest.urgency(
         1_000 * demand.rate(state, Math.max(rateAt, state.lastReadAt)), isWaitedFor(state, now));
@@ -220,7 +238,7 @@ public final class Policy {
   public long forgetAt(KeyState state) {
     // A failure is remembered through its back-off, which even a waiting reader must respect.
     return Math.max(
-        state.lastReadAt + demand.memory(),
+        state.lastReadAt + demand.memory(state),
         state.failures > 0 || state.requestedAt != 0 ? state.notBefore + 1_000 : 0);
   }
 
@@ -251,8 +269,10 @@ public final class Policy {
         state.expiresAt,
         // If the value's expiry is known, the request names it. Otherwise it gives the lead.
         blind
-            ? lifetime.ttl() / 2
-            : waiting || state.expiresAt != 0 ? 0 : Math.min(lead(state, now), lifetime.ttl() / 2),
+            ? demand.ttl(state) / 2
+            : waiting || state.expiresAt != 0
+                ? 0
+                : Math.min(lead(state, now), demand.ttl(state) / 2),
         waiting,
         state.suspect,
         failureBackoff(state));

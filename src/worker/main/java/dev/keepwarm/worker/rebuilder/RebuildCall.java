@@ -8,6 +8,7 @@ import dev.keepwarm.internal.load.Loaded;
 import dev.keepwarm.internal.load.OriginCall;
 import dev.keepwarm.internal.load.Source;
 import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.store.CacheStore;
 import dev.keepwarm.internal.store.Due;
 import dev.keepwarm.internal.store.OriginSlots;
@@ -66,8 +67,8 @@ final class RebuildCall implements OriginCall {
   @Override
   public Source source() {
     return keys -> {
-      Map<String, byte[]> values = cache.fetcher.source().load(keys, room);
-      long bytes = values.values().stream().mapToLong(value -> value.length).sum();
+      Map<String, LoadedValue> values = cache.fetcher.source().load(keys, room);
+      long bytes = values.values().stream().mapToLong(value -> value.bytes().length).sum();
       cache.measured(bytes, keys.size());
       room.shrink(bytes);
       return values;

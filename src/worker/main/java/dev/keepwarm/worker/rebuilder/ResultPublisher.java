@@ -15,6 +15,7 @@ import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -36,7 +37,11 @@ final class ResultPublisher {
   }
 
   void publish(Job job, Loaded outcome) {
-    if (outcome instanceof Loaded.Answered answered) {
+    if (outcome instanceof Loaded.Answered answered
+        && answered.value() != null
+        && !job.cache().config.definition().stores(answered.value())) {
+      vetoed(job, answered.loadMs());
+    } else if (outcome instanceof Loaded.Answered answered) {
       send(job, answered(job.request(), answered));
     } else if (outcome instanceof Loaded.Declined declined
         && declined.claim() instanceof Claim.Foreign) {
@@ -45,18 +50,7 @@ final class ResultPublisher {
     } else if (outcome instanceof Loaded.Declined declined) {
       send(job, declined(job.request(), declined.claim(), clock.millisAt(declined.askedAt())));
     } else if (outcome instanceof Loaded.Failed failed && failed.cause() instanceof VetoException) {
-      // The planner leaves the key alone for as long as a value would have lived.
-      job.cache().vetoed.increment();
-      long ttl = job.cache().config.lifetime().longest();
-      send(
-          job,
-          RebuildResult.settled(
-              job.request(),
-              Outcome.FRESH,
-              clock.millis(),
-              ttl,
-              clock.millis() + ttl,
-              failed.loadMs()));
+      vetoed(job, failed.loadMs());
     } else if (outcome instanceof Loaded.Failed failed) {
       send(job, failed(job, failed));
     } else {
@@ -66,6 +60,16 @@ final class ResultPublisher {
               ? Text.of(down.cause())
               : "the load was interrupted");
     }
+  }
+
+  /** The planner leaves the key alone for as long as a value would have lived. */
+  private void vetoed(Job job, @Nullable Long loadMs) {
+    job.cache().vetoed.increment();
+    long ttl = job.cache().config.lifetime().longest();
+    send(
+        job,
+        RebuildResult.settled(
+            job.request(), Outcome.FRESH, clock.millis(), ttl, clock.millis() + ttl, loadMs));
   }
 
   private static RebuildResult declined(RebuildRequest request, Claim claim, long at) {

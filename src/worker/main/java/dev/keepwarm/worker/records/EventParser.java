@@ -25,6 +25,7 @@ public final class EventParser {
 
   private @Nullable String cache;
   private @Nullable String key;
+  private @Nullable String tag;
   private AccessEvent.Type type = AccessEvent.Type.ACCESSED;
   private long count = 1;
   private @Nullable Long ttlMs;
@@ -34,16 +35,25 @@ public final class EventParser {
   private EventParser() {}
 
   public static AccessEvent event(byte @Nullable [] json) {
-    return new EventParser().parse(json, true);
+    return new EventParser().parse(json, true).toEvent();
   }
 
-  /** An invalidation has a cache and a key; any other field is ignored. */
-  public static KeyId invalidation(byte @Nullable [] json) {
-    AccessEvent event = new EventParser().parse(json, false);
-    return new KeyId(event.cache(), event.key());
+  /** What a record of the invalidations topic names: a key, a tag or both. */
+  public record Named(@Nullable KeyId key, @Nullable String tag) {}
+
+  /** Any other field is ignored. */
+  public static Named invalidation(byte @Nullable [] json) {
+    EventParser fields = new EventParser().parse(json, false);
+    if (fields.tag != null && fields.key == null) {
+      return new Named(null, Limits.checkTag(fields.tag));
+    }
+    AccessEvent event = fields.toEvent();
+    return new Named(
+        new KeyId(event.cache(), event.key()),
+        fields.tag == null || fields.tag.isEmpty() ? null : fields.tag);
   }
 
-  private AccessEvent parse(byte @Nullable [] json, boolean details) {
+  private EventParser parse(byte @Nullable [] json, boolean details) {
     if (json == null || json.length == 0) {
       throw new IllegalArgumentException("the record is empty");
     }
@@ -59,6 +69,10 @@ public final class EventParser {
         if (parser.nextToken() != JsonToken.VALUE_NULL
             && (details || name.equals("cache") || name.equals("key"))) {
           field(name, parser);
+        } else if (name.equals("tag")
+            && (parser.currentToken() == JsonToken.VALUE_STRING
+                || parser.currentToken().isNumeric())) {
+          tag = parser.getText();
         }
         parser.skipChildren();
       }
@@ -70,6 +84,10 @@ public final class EventParser {
     } catch (IOException e) {
       throw new IllegalArgumentException("not valid JSON: " + Text.of(e));
     }
+    return this;
+  }
+
+  private AccessEvent toEvent() {
     if (cache == null || key == null) {
       throw new IllegalArgumentException((cache == null ? "cache" : "key") + " is missing");
     }

@@ -91,7 +91,7 @@ public record Explanation(
       verdict = "not kept warm: fewer than two reads were reported in the last four TTLs";
     } else if (!inDemand) {
       verdict =
-          rate * cache.lifetime().ttl() < cache.get(Settings.MIN_READS_PER_TTL)
+          rate * policy.demand().ttl(state) < cache.get(Settings.MIN_READS_PER_TTL)
               ? "not kept warm: it is read less often than minReadsPerTtl"
               : "not kept warm: it has not been read lately, or has no row";
     } else if (state.hasError()) {
@@ -114,7 +114,7 @@ public record Explanation(
         ttls.get(1) != -2,
         tracked,
         1_000 * rate,
-        rate * cache.lifetime().ttl(),
+        rate * policy.demand().ttl(state),
         cache.get(Settings.MIN_READS_PER_TTL),
         inDemand,
         found.partition(),

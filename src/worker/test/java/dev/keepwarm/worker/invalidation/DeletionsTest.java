@@ -12,11 +12,13 @@ import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.testing.FakeStore;
 import dev.keepwarm.testing.ManualScheduler;
+import io.lettuce.core.RedisException;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -25,9 +27,12 @@ class DeletionsTest {
   private final ManualScheduler clock = new ManualScheduler();
   private final Map<String, FakeStore> stores = new HashMap<>();
   private final List<AccessEvent> announced = new ArrayList<>();
+  private final List<String> tags = new ArrayList<>();
   private final Deletions deletions =
       new Deletions(
-          Map.of("plain", invalidator("plain", 0), "replicated", invalidator("replicated", 1)),
+          new Invalidators(
+              Map.of("plain", invalidator("plain", 0), "replicated", invalidator("replicated", 1)),
+              this::invalidateTag),
           clock,
           new SimpleMeterRegistry());
   private final FakeStore plain = stores.get("plain");
@@ -46,14 +51,18 @@ class DeletionsTest {
                     .with(Settings.TTL, ofMinutes(1))
                     .with(Settings.WAIT_FOR_REPLICAS, replicas))));
     return new Invalidator(
-        stores.get(name), () -> completedFuture(Map.of(name, keys)), announced::add);
+        stores.get(name),
+        () -> completedFuture(Map.of(name, keys)),
+        announced::add,
+        Invalidator.Listener.NONE);
   }
 
   private long add(String cache, String... keys) {
     long batch =
         deletions.add(
             Stream.of(keys)
-                .map(key -> new Targets.Target(cache, key.equals("*") ? null : key))
+                .<Targets.Target>map(
+                    key -> new Targets.InCache(cache, key.equals("*") ? null : key))
                 .toList());
     clock.pass(0);
     return batch;
@@ -124,5 +133,21 @@ class DeletionsTest {
     plain.down = key -> false;
     clock.pass(1_000);
     assertThat(deletions.areFull()).isFalse();
+  }
+
+  private CompletableFuture<Long> invalidateTag(String tag) {
+    tags.add(tag);
+    return tags.size() == 1
+        ? CompletableFuture.failedFuture(new RedisException("down"))
+        : completedFuture(1L);
+  }
+
+  @Test
+  void aTagIsNotConfirmedUntilRedisHasTakenIt() {
+    long batch = deletions.add(List.of(new Targets.Tag("t")));
+    assertThat(deletions.isConfirmed(batch)).isFalse();
+    clock.pass(1_000);
+    assertThat(tags).containsExactly("t", "t");
+    assertThat(deletions.isConfirmed(batch)).isTrue();
   }
 }

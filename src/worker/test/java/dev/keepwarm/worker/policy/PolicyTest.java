@@ -158,4 +158,45 @@ class PolicyTest {
         NOW + 10_000);
     assertThat(policy.request(first.id(), state, NOW + 11_000).suspect()).isTrue();
   }
+
+  @Test
+  void aKeyIsPlannedByItsOwnLife() {
+    Policy policy = new Policy(new Lifetime(3_600_000, 0, 0, 0, 10_000, 0, true), 1, 0);
+    KeyState state = new KeyState();
+    policy.demand().count(state, 50, NOW);
+    RebuildRequest request = policy.request(new KeyId("c", "k"), state, NOW);
+    policy.onResult(
+        state, RebuildResult.settled(request, Outcome.REBUILT, NOW, 5_000, 5, 10L), NOW);
+
+    assertThat(policy.dueAt(state, NOW, NOW) - NOW).isBetween(2_500L, 4_500L);
+    assertThat(policy.dueAt(state, NOW + 16_000, NOW + 16_000)).isEqualTo(Policy.NEVER);
+    KeyState restored = new KeyState();
+    assertThat(restored.decode(state.encode("why"))).isTrue();
+    assertThat(policy.demand().ttl(restored)).isEqualTo(5_000);
+    assertThat(KeyState.errorIn(state.encode("why"))).isEqualTo("why");
+  }
+
+  @Test
+  void aGracedKeyIsRebuiltOnceIfAnyoneHasReadItLately() {
+    Policy policy = policy(60_000);
+    KeyState state = new KeyState();
+    policy.demand().count(state, 1, NOW);
+    policy.onEvent(state, AccessEvent.invalidated("c", "k"), NOW, NOW);
+    assertThat(policy.dueAt(state, NOW, NOW)).isEqualTo(Policy.NEVER);
+
+    policy.onEvent(state, AccessEvent.graced("c", "k", 2_000), NOW, NOW);
+    assertThat(policy.dueAt(state, NOW + 181_000, NOW + 181_000)).isEqualTo(Policy.NEVER);
+    assertThat(policy.dueAt(state, NOW, NOW)).isLessThanOrEqualTo(NOW);
+    policy.onResult(
+        state,
+        RebuildResult.settled(
+            policy.request(new KeyId("c", "k"), state, NOW),
+            Outcome.REBUILT,
+            NOW + 9,
+            60_000,
+            5,
+            9L),
+        NOW + 9);
+    assertThat(policy.dueAt(state, NOW + 9, NOW + 9)).isEqualTo(Policy.NEVER);
+  }
 }

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.keepwarm.internal.load.LoadPipeline;
+import dev.keepwarm.internal.model.LoadedValue;
 import dev.keepwarm.internal.store.OriginSlots;
 import dev.keepwarm.testing.FakeLedger;
 import dev.keepwarm.testing.FakeStore;
@@ -87,7 +88,7 @@ class RequestsTest {
     clock.every(ofMillis(50), requests::sweep);
   }
 
-  private Map<String, byte[]> load(List<String> keys) throws Exception {
+  private Map<String, LoadedValue> load(List<String> keys) throws Exception {
     calls.add(keys);
     running.merge(clock.millis() - loadMs, 1, Integer::sum);
     running.merge(clock.millis(), -1, Integer::sum);
@@ -96,7 +97,7 @@ class RequestsTest {
         throw failing.get(key);
       }
     }
-    return keys.stream().collect(toMap(key -> key, key -> key.getBytes(UTF_8)));
+    return keys.stream().collect(toMap(key -> key, key -> LoadedValue.of(key.getBytes(UTF_8))));
   }
 
   private void ask(String key, double rate, boolean waiting, boolean suspect, long patienceMs) {
@@ -124,7 +125,7 @@ class RequestsTest {
   void whatNeedsNoLoadIsAnsweredAtOnce() {
     start("", false);
     store.set("0", "fresh", 50_000);
-    store.locks.put("1", "a reader's");
+    store.lock("1");
     ask(2);
     clock.pass(0);
     assertThat(outcomes()).containsExactly(Outcome.FRESH, Outcome.LOCKED);
@@ -273,7 +274,7 @@ class RequestsTest {
     int before = calls.size();
     clock.pass(3_000);
     assertThat(calls).hasSize(before);
-    assertThat(store.locks).hasSize(2);
+    assertThat(store.locked()).hasSize(2);
     loadMs = 100;
     clock.pass(10_000);
     assertThat(outcomes()).hasSize(40).containsOnly(Outcome.REBUILT);

@@ -1,0 +1,33 @@
+package dev.keepwarm.internal.load;
+
+import dev.keepwarm.Codec;
+import dev.keepwarm.internal.model.LoadedValue;
+import dev.keepwarm.internal.model.ValueRules;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the user's object into its bytes, its own TTL and its tags. */
+public record ValueEncoder<V>(
+    Codec<V> codec,
+    @Nullable BiFunction<String, ? super V, @Nullable Duration> ttlFrom,
+    @Nullable BiFunction<String, ? super V, ? extends @Nullable Collection<String>> tagsFrom) {
+  public static <V> ValueEncoder<V> of(Codec<V> codec) {
+    return new ValueEncoder<>(codec, null, null);
+  }
+
+  public ValueRules rules() {
+    return new ValueRules(ttlFrom != null, tagsFrom != null, List.of());
+  }
+
+  public LoadedValue encode(String key, V value) throws IOException {
+    Collection<String> tags = tagsFrom == null ? null : tagsFrom.apply(key, value);
+    return LoadedValue.of(
+        codec.encode(value),
+        ttlFrom == null ? null : ttlFrom.apply(key, value),
+        tags == null ? List.of() : tags);
+  }
+}

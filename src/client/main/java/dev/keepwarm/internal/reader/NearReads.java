@@ -1,0 +1,109 @@
+package dev.keepwarm.internal.reader;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.store.CacheStore;
+import dev.keepwarm.internal.store.Watch;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Answers reads from the near cache. A hit on a watched value takes no lock and allocates nothing.
+ */
+final class NearReads<V> {
+  /** How often the backstop sees the hits on a value that is near its end. */
+  private static final long BACKSTOP_NANOS = MILLISECONDS.toNanos(1);
+
+  private final NearCache<V> near;
+  private final CacheStore store;
+  private final Clock clock;
+  private final ReadTable table;
+  private final Backstop backstop;
+  private final CacheCounters counters;
+
+  NearReads(
+      NearCache<V> near,
+      CacheStore store,
+      Clock clock,
+      ReadTable table,
+      Backstop backstop,
+      CacheCounters counters) {
+    this.near = near;
+    this.store = store;
+    this.clock = clock;
+    this.table = table;
+    this.backstop = backstop;
+    this.counters = counters;
+  }
+
+  /** The value, counted as a read; null if Redis must be asked. */
+  @Nullable V get(String key) {
+    NearCache.Entry<V> entry = near.get(key);
+    if (entry == null) {
+      return null;
+    }
+    long now = clock.nanos();
+    boolean watched = entry.watch.isTrusted(now);
+    V value =
+        now - entry.freshUntil < 0 && (watched || standsIn(key, entry, now))
+            ? valueOf(entry)
+            : null;
+    if (value == null) {
+      near.remove(key, entry);
+      return null;
+    }
+    ReadTable.Entry reads = entry.reads;
+    if (reads == null || !reads.count()) {
+      reads = table.count(key);
+      entry.reads = reads;
+    }
+    counters.nearHits.increment();
+    if (watched && now - entry.quietUntil >= 0) {
+      showBackstop(key, entry, reads, now);
+    }
+    return value;
+  }
+
+  private @Nullable V valueOf(NearCache.Entry<V> entry) {
+    try {
+      return near.valueOf(entry);
+    } catch (IOException | RuntimeException undecodable) {
+      return null;
+    }
+  }
+
+  private void showBackstop(String key, NearCache.Entry<V> entry, ReadTable.Entry reads, long now) {
+    long ttl =
+        NANOSECONDS.toMillis(entry.freshUntil - now)
+            + 1
+            + store.definition().lifetime().staleWindow();
+    entry.quietUntil = now + BACKSTOP_NANOS;
+    table.observe(reads, new ReadTable.Probe(ttl, now));
+    entry.quietUntil =
+        now + Math.max(BACKSTOP_NANOS, MILLISECONDS.toNanos(backstop.onHit(key, reads, ttl)));
+  }
+
+  /**
+   * Whether a value that nothing watches may be served. In an outage it is reloaded before it ends.
+   * When Redis is back it lasts as long as a silent watch would, while it is checked against Redis.
+   */
+  private boolean standsIn(String key, NearCache.Entry<V> entry, long now) {
+    long nanosLeft = entry.watch.trustedUntil() + near.outageNanos() - now;
+    if (nanosLeft <= 0) {
+      return false;
+    }
+    Watch current = store.watchOf(key);
+    if (NearCache.isOutage(current, now)) {
+      backstop.onHitInOutage(
+          key, NANOSECONDS.toMillis(Math.min(nanosLeft, entry.freshUntil - now)));
+      return true;
+    }
+    if (current == null || current == Watch.REFUSED || now - current.since() >= Watch.TRUST_NANOS) {
+      return false;
+    }
+    backstop.replaceHeld(key);
+    return true;
+  }
+}

@@ -1,0 +1,85 @@
+package dev.keepwarm.internal.reader;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.InFlightLimiter;
+import dev.keepwarm.internal.events.Reporter;
+import dev.keepwarm.internal.invalidate.TagInvalidator;
+import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.internal.store.Backend;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
+
+/** A client's invalidations of tags, and their delayed repeats. */
+final class TagWrites {
+  private static final int REPEATS_AT_ONCE = 16;
+
+  private final Map<String, ReaderCache<?>> caches;
+  private final TagInvalidator invalidator;
+  private final Repeats repeats;
+  private final InFlightLimiter repeating = new InFlightLimiter(REPEATS_AT_ONCE);
+  private final LongAdder droppedReports = new LongAdder();
+
+  TagWrites(ReaderContext context, Backend backend, Map<String, ReaderCache<?>> caches) {
+    this.caches = caches;
+    invalidator =
+        new TagInvalidator(
+            backend,
+            name -> {
+              ReaderCache<?> cache = caches.get(name);
+              return cache == null ? null : cache.invalidator();
+            },
+            event ->
+                context
+                    .reporter()
+                    .send(
+                        new Reporter.Report(event, context.scheduler().millis(), droppedReports),
+                        false));
+    repeats = new Repeats(context.housekeeping(), "tags", this::repeat);
+  }
+
+  /** A tag reaches every cache, so it is repeated after the longest delay that one of them has. */
+  void invalidate(String tag) {
+    repeats.book(
+        List.of(tag),
+        caches.values().stream()
+            .map(cache -> cache.invalidator().definition().get(Settings.SECOND_INVALIDATION))
+            .max(Duration::compareTo)
+            .orElse(Duration.ZERO));
+    Writes.confirm("the invalidation of a tag", apply(tag));
+  }
+
+  /**
+   * Only Redis knows which values have the tag. Without its word, none that is held here is safe.
+   */
+  private CompletableFuture<?> apply(String tag) {
+    return invalidator
+        .apply(tag)
+        .whenComplete(
+            (count, error) ->
+                caches.values().forEach(cache -> cache.near().onTagInvalidated(error == null)));
+  }
+
+  CompletableFuture<?> repeatAll() {
+    return repeats.sendAll();
+  }
+
+  private CompletableFuture<Map<String, Throwable>> repeat(List<String> tags) {
+    Map<String, Throwable> failures = new ConcurrentHashMap<>();
+    return Futures.all(
+            tags.stream()
+                .map(
+                    tag ->
+                        repeating.run(
+                            () ->
+                                apply(tag)
+                                    .handle(
+                                        (done, error) ->
+                                            error == null || failures.put(tag, error) == null)))
+                .toList())
+        .thenApply(done -> failures);
+  }
+}

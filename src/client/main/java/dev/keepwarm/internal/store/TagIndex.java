@@ -1,0 +1,129 @@
+package dev.keepwarm.internal.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Json;
+import dev.keepwarm.internal.model.CacheDefinition;
+import dev.keepwarm.internal.model.Limits;
+import dev.keepwarm.internal.model.Namespace;
+import dev.keepwarm.internal.model.Settings;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * A namespace's tags in Redis. A tag and its keys can be on different nodes, so the order of the
+ * steps does what one script cannot.
+ *
+ * <p>A load opens the log before it asks the origin. It then lists its key under each tag, checks
+ * the log, and writes under its lock. An invalidation adds to the log, and then deletes each listed
+ * key with its lock. If it comes before the check, the check fails. If it comes after, it finds the
+ * key.
+ */
+final class TagIndex {
+  private static final int PAGE = 250;
+  private static final int MAX_LOGGED = 100_000;
+
+  private final RedisLink link;
+  private final Namespace namespace;
+  private final byte[][] log;
+
+  TagIndex(RedisLink link, Namespace namespace) {
+    this.link = link;
+    this.namespace = namespace;
+    log = new byte[][] {name("tag-log", "all")};
+  }
+
+  /** Keeps the log for one more lease, and completes with its time. */
+  CompletableFuture<Long> open(CacheDefinition cache) {
+    long leaseMs = cache.millis(Settings.LOCK_LEASE);
+    return Script.TAG_LOG
+        .run(link, log, "open", leaseMs, leaseMs + cache.millis(Settings.LOAD_TIMEOUT))
+        .thenApply(reply -> reply.number(0));
+  }
+
+  /** Lists a key for this TTL, and for the lease in which its write may still come. */
+  CompletableFuture<?> add(CacheDefinition cache, String key, List<String> tags, long ttlMs) {
+    byte[] member = Json.write(TaggedKey.of(cache, key));
+    long lifeMs =
+        (ttlMs == CacheDefinition.FOR_EVER ? Limits.MAX_TTL.toMillis() : ttlMs)
+            + cache.millis(Settings.LOCK_LEASE);
+    return Futures.all(
+        tags.stream()
+            .map(tag -> Script.TAG_ADD.run(link, new byte[][] {name("tag", tag)}, member, lifeMs))
+            .toList());
+  }
+
+  /** False if one of the tags was invalidated after that time, or if the log cannot tell. */
+  CompletableFuture<Boolean> areUntouchedSince(long time, List<String> tags) {
+    return Script.TAG_LOG
+        .run(link, log, Stream.concat(Stream.of("check", time), tags.stream()).toArray())
+        .thenApply(reply -> reply.number(0) == 1);
+  }
+
+  CompletableFuture<?> invalidate(
+      String tag, Function<List<TaggedKey>, CompletableFuture<?>> page) {
+    CompletableFuture<Boolean> finished = new CompletableFuture<>();
+    Walk walk = new Walk(new byte[][] {name("tag", tag), name("tag-aside", tag)}, page, finished);
+    walk.after(
+        Script.TAG_LOG.run(link, log, "add", tag, MAX_LOGGED), () -> walk.next(0, List.of()));
+    return finished;
+  }
+
+  private byte[] name(String part, String tag) {
+    return namespace.tagKey(part, KeyNames.tagged(tag)).getBytes(UTF_8);
+  }
+
+  /** One invalidation's way through a tag's keys. */
+  private final class Walk {
+    private final byte[][] keys;
+    private final Function<List<TaggedKey>, CompletableFuture<?>> page;
+    private final CompletableFuture<Boolean> finished;
+
+    Walk(
+        byte[][] keys,
+        Function<List<TaggedKey>, CompletableFuture<?>> page,
+        CompletableFuture<Boolean> finished) {
+      this.keys = keys;
+      this.page = page;
+      this.finished = finished;
+    }
+
+    void next(long hadTurn, List<Object> done) {
+      CompletableFuture<Script.Reply> taken =
+          Script.TAG_TAKE.run(
+              link, keys, Stream.concat(Stream.of(hadTurn, PAGE), done.stream()).toArray());
+      after(
+          taken.thenCompose(reply -> page.apply(listed(reply))),
+          () -> {
+            Script.Reply reply = taken.join();
+            if (reply.items().size() == 1) {
+              finished.complete(true);
+            } else {
+              next(reply.number(0), reply.items().subList(1, reply.items().size()));
+            }
+          });
+    }
+
+    private List<TaggedKey> listed(Script.Reply reply) {
+      return IntStream.iterate(1, i -> i < reply.items().size(), i -> i + 2)
+          .mapToObj(i -> Json.readOrNull(reply.bytes(i), TaggedKey.class))
+          .filter(Objects::nonNull)
+          .toList();
+    }
+
+    void after(CompletableFuture<?> step, Runnable then) {
+      Futures.whenDone(
+          step.thenRun(then),
+          (done, error) -> {
+            if (error != null) {
+              finished.completeExceptionally(error);
+            }
+          });
+    }
+  }
+}

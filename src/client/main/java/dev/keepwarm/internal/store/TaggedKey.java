@@ -1,0 +1,25 @@
+package dev.keepwarm.internal.store;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonPropertyOrder;
+import dev.keepwarm.internal.model.CacheDefinition;
+
+/**
+ * A key as a tag's index lists it, with what a process that does not know its cache needs to
+ * invalidate it.
+ */
+@JsonFormat(shape = JsonFormat.Shape.ARRAY)
+@JsonPropertyOrder({"cache", "prefix", "graceMs", "key"})
+public record TaggedKey(String cache, String prefix, long graceMs, String key) {
+  public TaggedKey {
+    requireNonNull(cache);
+    requireNonNull(prefix);
+    requireNonNull(key);
+  }
+
+  static TaggedKey of(CacheDefinition cache, String key) {
+    return new TaggedKey(cache.name(), cache.keys().prefix(), cache.lifetime().grace(), key);
+  }
+}

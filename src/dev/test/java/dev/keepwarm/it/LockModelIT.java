@@ -106,7 +106,7 @@ class LockModelIT extends EnvironmentTest {
           lock = holder.token.equals(lock) ? null : lock;
         }
         case 8 -> {
-          run("replace", keys);
+          run("replace", keys, 0);
           lock = null;
           value = null;
           absent = false;

@@ -137,8 +137,9 @@ final class GuardedWriter implements InvocationHandler {
     // The writer would delete the values that are to have a grace.
     Object deleted = true;
     if (!whole || cache.shared.definition.lifetime().grace() == 0) {
-      deleted = AopUtils.invokeJoinpointUsingReflection(
-                writer, requireNonNullElse(IMMEDIATE_CLEAR, method), arguments);
+      deleted =
+          AopUtils.invokeJoinpointUsingReflection(
+              writer, requireNonNullElse(IMMEDIATE_CLEAR, method), arguments);
     }
     if (whole) {
       cache.shared.warm.clear();

@@ -200,6 +200,7 @@ public record KeepwarmProperties(
    * @param partitions Partitions of each topic that is created.
    * @param replicationFactor Replicas of each topic that is created. Three by default, or every
    *     broker if fewer.
+   * @param restoreAfterFlush Whether the keys in demand are loaded again when Redis loses its data.
    */
   public record WorkerSettings(
       @DefaultValue("false") boolean enabled,
@@ -209,7 +210,33 @@ public record KeepwarmProperties(
       @Nullable String stateDir,
       @DefaultValue("true") boolean createTopics,
       @DefaultValue("12") int partitions,
-      @Nullable Integer replicationFactor) {
+      @Nullable Integer replicationFactor,
+      @DefaultValue("true") boolean restoreAfterFlush) {
+    @ConstructorBinding
+    public WorkerSettings {}
+
+    /** With the defaults of the properties that came after the first release. */
+    public WorkerSettings(
+        boolean enabled,
+        String adminHost,
+        int adminPort,
+        @Nullable String adminToken,
+        @Nullable String stateDir,
+        boolean createTopics,
+        int partitions,
+        @Nullable Integer replicationFactor) {
+      this(
+          enabled,
+          adminHost,
+          adminPort,
+          adminToken,
+          stateDir,
+          createTopics,
+          partitions,
+          replicationFactor,
+          true);
+    }
+
     @Override
     public String toString() {
       return "enabled=" + enabled;

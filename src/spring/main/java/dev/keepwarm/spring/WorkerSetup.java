@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.CommonClientConfigs;
 import org.jspecify.annotations.Nullable;
@@ -54,7 +55,8 @@ final class WorkerSetup {
               observe ? CacheConfig.Mode.OBSERVE : CacheConfig.Mode.WARM,
               new CacheConfig.Code(null),
               List.of(),
-              CacheConfig.Compression.NONE));
+              CacheConfig.Compression.NONE,
+              Set.of()));
     }
     KeepwarmProperties.WorkerSettings worker = properties.worker();
     SettingValues values =
@@ -76,6 +78,7 @@ final class WorkerSetup {
             redis.cluster(),
             redis.cluster() || properties.redisHashTags(),
             () -> redis,
+            null,
             properties.redisTimeout()),
         new WorkerConfig.Admin(
             worker.adminPort() >= 0,
@@ -88,7 +91,9 @@ final class WorkerSetup {
             values.get(Settings.PARTITIONS),
             values.get(Settings.REPLICATION_FACTOR),
             Map.of()),
+        SettingValues.DEFAULTS.with(Settings.RESTORE_AFTER_FLUSH, worker.restoreAfterFlush()),
         SettingValues.DEFAULTS,
+        null,
         origins,
         caches);
   }

@@ -34,9 +34,11 @@ class ArchitectureTest {
               "worker.planner",
               "worker.rebuilder",
               "worker.invalidation",
+              "worker.watch",
               "worker.simulate",
               "worker.status",
               "worker.admin",
+              "worker.gateway",
               "worker.node",
               "worker.cli",
               "spring")

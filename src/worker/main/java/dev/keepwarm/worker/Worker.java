@@ -69,6 +69,11 @@ public final class Worker implements AutoCloseable {
     return node.adminPort();
   }
 
+  /** The gateway's port; -1 if it has none. */
+  public int gatewayPort() {
+    return node.gatewayPort();
+  }
+
   /** Hands its partitions to the other workers, and gives running loads up to 15 s to land. */
   @Override
   public void close() {

@@ -51,6 +51,22 @@ public record Namespace(String name) {
     return name + ":origin:{" + origin + "}:" + part;
   }
 
+  /** The Redis key whose loss shows that the node with this hash tag has lost its data. */
+  public String canaryKey(String hashTag) {
+    return name + ":canary:{" + hashTag + "}";
+  }
+
+  /** The Redis key that names the worker which sweeps a master. */
+  public String sweepKey(String master) {
+    return name + ":sweep:" + master;
+  }
+
+  /** Whether a string in Redis is one of the fleet's own. */
+  public boolean owns(String redisKey) {
+    return redisKey.startsWith(name + ":")
+        && redisKey.substring(name.length()).matches("(?s):(canary|sweep|origin|probe):.*");
+  }
+
   public String controls() {
     return name + ".controls";
   }

@@ -9,7 +9,8 @@ public final class Setting<T extends Comparable<T>> {
     DURATION,
     COUNT,
     BYTES,
-    NUMBER
+    NUMBER,
+    FLAG
   }
 
   private final String name;

@@ -87,6 +87,8 @@ public final class Settings {
           ZERO,
           values -> ofMillis(values.millis(TTL) / 4));
 
+  public static final Setting<Boolean> WATCH = flag("watch", false);
+
   /** Those that a cache in a worker's file takes, with each after the ones that it depends on. */
   public static final List<Setting<?>> OF_WORKER_CACHE =
       List.of(
@@ -102,7 +104,8 @@ public final class Settings {
           WAIT_FOR_REPLICAS,
           MIN_READS_PER_TTL,
           BATCH_SIZE,
-          BATCH_WAIT);
+          BATCH_WAIT,
+          WATCH);
 
   // An origin.
 
@@ -132,7 +135,25 @@ public final class Settings {
   public static final Setting<Integer> MAX_TRACKED_KEYS =
       count("maxTrackedKeys", 1_200_000, 100, 100_000_000);
 
+  public static final Setting<Boolean> RESTORE_AFTER_FLUSH = flag("restoreAfterFlush", true);
+
+  // Watching Redis.
+  public static final Setting<Integer> SWEEP_RATE = count("keysPerSecond", 10_000, 10, 1_000_000);
+  public static final Setting<Integer> MAX_WATCHED_KEYS =
+      count("maxKeys", 1_000_000, 100, 100_000_000);
+  public static final Setting<Boolean> WATCH_REPLICAS = flag("replicas", true);
+
+  // The gateway.
+  public static final Setting<Integer> GATEWAY_PORT = count("port", 8081, 0, 65_535);
+  public static final Setting<Integer> MAX_CONNECTIONS =
+      count("maxConnections", 12_000, 1, 100_000);
+  public static final Setting<Integer> MAX_WAITERS = count("maxWaiters", 10_000, 1, 100_000);
+
   private Settings() {}
+
+  private static Setting<Boolean> flag(String name, boolean fallback) {
+    return fixed(name, Setting.Kind.FLAG, fallback, false, true);
+  }
 
   private static Setting<Duration> duration(
       String name, Function<SettingValues, Duration> fallback, Duration min, Duration max) {

@@ -95,9 +95,10 @@ final class NearCache<V> implements ChangeListener {
     return outageNanos;
   }
 
-  @Nullable Entry<V> get(String key) {
-    var current = entries;
-    return current == null ? null : current.getIfPresent(key);
+  @Nullable Entry<V> get(String key, boolean sampled) {
+    var current = requireNonNull(entries);
+    // Telling Caffeine of a hit costs more than the hit, and a sample ranks the entries as well.
+    return sampled ? current.getIfPresent(key) : current.policy().getIfPresentQuietly(key);
   }
 
   /** The caller's value: the shared one, or a copy. */

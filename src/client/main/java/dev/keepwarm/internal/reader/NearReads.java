@@ -7,6 +7,7 @@ import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.store.CacheStore;
 import dev.keepwarm.internal.store.Watch;
 import java.io.IOException;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +41,11 @@ final class NearReads<V> {
 
   /** The value, counted as a read; null if Redis must be asked. */
   @Nullable V get(String key) {
-    NearCache.Entry<V> entry = near.get(key);
+    if (!near.isOn()) {
+      return null;
+    }
+    boolean sampled = ThreadLocalRandom.current().nextInt(ReadTable.SAMPLE) == 0;
+    NearCache.Entry<V> entry = near.get(key, sampled);
     if (entry == null) {
       return null;
     }
@@ -55,7 +60,7 @@ final class NearReads<V> {
       return null;
     }
     ReadTable.Entry reads = entry.reads;
-    if (reads == null || !reads.count()) {
+    if (reads == null || !reads.count(sampled)) {
       reads = table.count(key);
       entry.reads = reads;
     }

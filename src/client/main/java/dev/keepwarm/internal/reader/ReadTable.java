@@ -27,6 +27,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadTable {
   static final int MAX_KEYS = 100_000;
+
+  /** One in so many hits of a near cache is a sampled one. */
+  static final int SAMPLE = 8;
+
+  private static final int EXACT_READS = 1_024;
   private static final long MAX_QUIET_MS = 300_000;
   private static final int RETIRED = Integer.MIN_VALUE;
 
@@ -66,6 +71,14 @@ final class ReadTable {
     /** Counts a read, and returns false if the entry has left its table. */
     boolean count() {
       return reads.get() >= 0 && reads.incrementAndGet() > 0;
+    }
+
+    /**
+     * The same, but past a window's first reads only the sampled ones count, each for {@link
+     * #SAMPLE}, so that threads rarely write to one counter.
+     */
+    boolean count(boolean sampled) {
+      return reads.get() < EXACT_READS ? count() : !sampled || reads.addAndGet(SAMPLE) > 0;
     }
   }
 

@@ -27,7 +27,17 @@ public final class KeyNames {
   static String tagged(String redisKey) {
     return redisKey.indexOf('{') < 0 && redisKey.indexOf('}') < 0
         ? "{" + redisKey + "}"
-        : "{" + SlotTags.SMALLEST[SlotHash.getSlot(redisKey.getBytes(UTF_8))] + "}" + redisKey;
+        : "{" + hashTagOf(SlotHash.getSlot(redisKey.getBytes(UTF_8))) + "}" + redisKey;
+  }
+
+  /** The smallest number that hashes to a slot. */
+  static String hashTagOf(int slot) {
+    return Integer.toString(SlotTags.SMALLEST[slot]);
+  }
+
+  /** A pattern for {@code SCAN} that matches every key with this prefix. */
+  static String glob(String prefix) {
+    return prefix.replaceAll("[*?\\[\\]\\\\]", "\\\\$0") + "*";
   }
 
   /** The value's key, from what follows a side key's prefix; empty if it is not such a name. */
@@ -41,7 +51,7 @@ public final class KeyNames {
         : close == tagged.length() - 1 ? tagged.substring(1, close) : tagged.substring(close + 1);
   }
 
-  static boolean isSideKey(String name) {
+  public static boolean isSideKey(String name) {
     return name.startsWith(LOCK) || name.startsWith(ABSENT) || name.startsWith(FAILED);
   }
 

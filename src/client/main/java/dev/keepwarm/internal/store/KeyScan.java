@@ -45,7 +45,7 @@ record KeyScan(
   }
 
   private String glob() {
-    return prefix().replaceAll("[*?\\[\\]\\\\]", "\\\\$0") + "*";
+    return KeyNames.glob(prefix());
   }
 
   private CompletableFuture<Boolean> scan(String glob, UnaryOperator<String> toValueKey) {

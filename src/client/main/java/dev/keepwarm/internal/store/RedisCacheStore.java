@@ -122,7 +122,8 @@ final class RedisCacheStore implements CacheStore {
             dueTtl,
             due.expiresAt(),
             due.role().label(),
-            Math.max(FOREIGN_MEMORY_MS, 4 * cache.lifetime().ttl()))
+            Math.max(FOREIGN_MEMORY_MS, 4 * cache.lifetime().ttl()),
+            watched())
         .thenApply(
             reply ->
                 switch (reply.text(0)) {
@@ -178,12 +179,13 @@ final class RedisCacheStore implements CacheStore {
       Claim.Acquired lock, @Nullable LoadedValue value, long ttl) {
     Object[] arguments =
         value == null
-            ? new Object[] {lock.token(), lock.expiry(), lock.digest(), ttl}
+            ? new Object[] {lock.token(), lock.expiry(), lock.digest(), ttl, watched()}
             : new Object[] {
               lock.token(),
               lock.expiry(),
               lock.digest(),
               ttl,
+              watched(),
               ttl == CacheDefinition.NOT_STORED ? UNSTORED : value.bytes()
             };
     return unlock(Script.WRITE, lock, arguments)
@@ -299,6 +301,10 @@ final class RedisCacheStore implements CacheStore {
         keys.stream().map(key -> names(key)[3]).toList(),
         cache.get(Settings.WAIT_FOR_REPLICAS),
         cache.get(Settings.REPLICA_TIMEOUT));
+  }
+
+  private int watched() {
+    return cache.get(Settings.WATCH) ? 1 : 0;
   }
 
   private byte[] name(String key) {

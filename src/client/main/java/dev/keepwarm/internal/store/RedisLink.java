@@ -45,7 +45,7 @@ import org.slf4j.LoggerFactory;
  *
  * <p>Any thread may send. Only the keeper's thread opens and drops connections.
  */
-public final class RedisLink implements AutoCloseable {
+public final class RedisLink implements RedisServer, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(RedisLink.class);
   private static final Duration RETRY = ofMillis(250);
   private static final long FIRST_CONNECT_SECONDS = 10;
@@ -113,7 +113,7 @@ public final class RedisLink implements AutoCloseable {
     return current != null && current.connection().isOpen();
   }
 
-  /** Sends a command. The future fails with a {@link RedisException} within the timeout. */
+  @Override
   public <T> CompletableFuture<T> call(Command<T> command) {
     return limit(send(command), timeout);
   }
@@ -195,7 +195,15 @@ public final class RedisLink implements AutoCloseable {
                 : command.send(redis));
   }
 
-  Duration timeout() {
+  /** The Cluster's connection; null outside Cluster. Throws while Redis is down. */
+  @Nullable StatefulRedisClusterConnection<byte[], byte[]> nodes() {
+    return current().connection() instanceof StatefulRedisClusterConnection<byte[], byte[]> nodes
+        ? nodes
+        : null;
+  }
+
+  @Override
+  public Duration timeout() {
     return timeout;
   }
 

@@ -29,6 +29,9 @@ final class Script {
   static final Script SHORTEN = new Script("shorten");
   static final Script TOUCH = new Script("touch");
   static final Script STALE = new Script("stale");
+  static final Script CANARY = new Script("canary");
+  static final Script LEASE = new Script("lease");
+  static final Script SWEEP = new Script("sweep");
   static final Script TAG_LOG = new Script("tag-log");
   static final Script TAG_ADD = new Script("tag-add");
   static final Script TAG_TAKE = new Script("tag-take");
@@ -66,8 +69,8 @@ final class Script {
   }
 
   /** Runs the script. Arguments other than byte arrays are sent as their text. */
-  CompletableFuture<Reply> run(RedisLink link, byte[][] keys, Object... arguments) {
-    return run(link, keys, encode(arguments), RESHARDING_RETRIES).thenApply(Reply::new);
+  CompletableFuture<Reply> run(RedisServer server, byte[][] keys, Object... arguments) {
+    return run(server, keys, encode(arguments), RESHARDING_RETRIES).thenApply(Reply::new);
   }
 
   /** Sends the script whole, so that it takes effect before the connection's next command. */
@@ -77,13 +80,13 @@ final class Script {
   }
 
   private CompletableFuture<List<Object>> run(
-      RedisLink link, byte[][] keys, byte[][] arguments, int retries) {
-    return link.<List<Object>>call(
-            redis -> redis.evalsha(digest, ScriptOutputType.MULTI, keys, arguments))
+      RedisServer server, byte[][] keys, byte[][] arguments, int retries) {
+    return server
+        .<List<Object>>call(redis -> redis.evalsha(digest, ScriptOutputType.MULTI, keys, arguments))
         .exceptionallyCompose(
             error ->
                 Futures.unwrap(error) instanceof RedisNoScriptException
-                    ? link.call(
+                    ? server.call(
                         redis -> redis.eval(source, ScriptOutputType.MULTI, keys, arguments))
                     : CompletableFuture.failedFuture(error))
         .exceptionallyCompose(
@@ -96,13 +99,13 @@ final class Script {
                 return failedFuture(
                     new RedisException(
                         "the key's Cluster slot is being migrated, and was still moving after "
-                            + Text.of(link.timeout())
+                            + Text.of(server.timeout())
                             + "; try again when the migration has ended"));
               }
               return new CompletableFuture<Boolean>()
                   .completeOnTimeout(
-                      true, link.timeout().toMillis() / RESHARDING_RETRIES, MILLISECONDS)
-                  .thenCompose(paused -> run(link, keys, arguments, retries - 1));
+                      true, server.timeout().toMillis() / RESHARDING_RETRIES, MILLISECONDS)
+                  .thenCompose(paused -> run(server, keys, arguments, retries - 1));
             });
   }
 

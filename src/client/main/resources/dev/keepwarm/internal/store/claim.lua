@@ -2,7 +2,8 @@
 -- KEYS: value, lock, absent marker, failure marker
 -- ARGV: token ('' only looks), lease ms, the PTTL at or under which a value is due,
 --       the PEXPIRETIME of a value or absent marker that is due anyhow (0: none), role,
---       and for a rebuilder, for how many ms to remember a key of another type after it has gone
+--       and for a rebuilder, for how many ms to remember a key of another type after it has gone,
+--       and 1 if the cache is watched
 -- Role: 'loader' and 'waiter' are readers with and without a loader, 'bulk' is one that loads
 --       several keys at once, and 'rebuilder' is a worker.
 -- Replies: {'present', pttl, expiry, value}  {'absent', pttl, expiry}  {'failed', error}
@@ -12,7 +13,13 @@ local token, role = ARGV[1], ARGV[5]
 local due = tonumber(ARGV[4])
 local holder = redis.pcall('GET', KEYS[2])
 local expiry = redis.call('PEXPIRETIME', KEYS[1])
-local value = expiry ~= -2 and redis.pcall('GET', KEYS[1])
+local value
+if expiry > 0 and role == 'rebuilder' and ARGV[7] == '1' then
+  -- A sweep would take a GET for a read.
+  value = redis.call('TYPE', KEYS[1]).ok == 'string' or {}
+else
+  value = expiry ~= -2 and redis.pcall('GET', KEYS[1])
+end
 
 if type(value) == 'table' and role == 'rebuilder' then
   -- Once it expires, nothing else would show that the application wants this name.

@@ -1,6 +1,7 @@
 -- Write, then unlock. Run twice, the second run finds no lock and changes nothing.
 -- KEYS: value, lock, absent marker, failure marker
--- ARGV: token, the expiry and digest that claim.lua gave, TTL ms (0: none), value (left out for "no such row").
+-- ARGV: token, the expiry and digest that claim.lua gave, TTL ms (0: none), 1 if the cache is watched,
+--       value (left out for "no such row").
 --       A TTL of -1 stores nothing. In place of the value come the words for readers who wait for the fleet.
 -- Replies: {stored (1 or 0), the PTTL and PEXPIRETIME of what Redis now holds}
 local function reply(stored, key)
@@ -29,12 +30,17 @@ if ARGV[4] == '-1' then
   local time = redis.call('TIME')
   local retryAt = string.format('%d', time[1] * 1000 + time[2] / 1000 + 1000)
   redis.call('DEL', KEYS[1], KEYS[2], KEYS[3], KEYS[4])
-  redis.call('HSET', KEYS[4], 'v', 1, 'by', 'rebuilder', 'error', ARGV[5], 'retryAt', retryAt)
+  redis.call('HSET', KEYS[4], 'v', 1, 'by', 'rebuilder', 'error', ARGV[6], 'retryAt', retryAt)
   redis.call('PEXPIRE', KEYS[4], 1000)
   return reply(1, KEYS[1])
 end
-if ARGV[5] then
-  redis.call('SET', KEYS[1], ARGV[5], unpack(ARGV[4] == '0' and {} or {'PX', ARGV[4]}))
+if ARGV[6] then
+  if ARGV[5] == '1' and type(redis.pcall('OBJECT', 'FREQ', KEYS[1])) == 'number' then
+    -- Only a new key's LFU counter is sure to show its next read. The first SET is for a full Redis to refuse.
+    redis.call('SET', KEYS[2], ARGV[1], 'PX', 1000)
+    redis.call('DEL', KEYS[1])
+  end
+  redis.call('SET', KEYS[1], ARGV[6], unpack(ARGV[4] == '0' and {} or {'PX', ARGV[4]}))
   redis.call('DEL', KEYS[2], KEYS[3], KEYS[4])
   return reply(1, KEYS[1])
 end

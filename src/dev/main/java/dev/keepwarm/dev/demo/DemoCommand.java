@@ -39,7 +39,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** Starts everything, drives three caches with the same reads, and prints what was measured. */
+/** Starts everything, drives four caches with the same reads, and prints what was measured. */
 @Command(
     name = "demo",
     description = "Compare plain cache-aside, a lock and Keepwarm, on local servers.")
@@ -86,7 +86,9 @@ public final class DemoCommand implements Main.Extension {
           WARM_UP_SECONDS);
       List<Contestant> contestants = contestants(kafka, redis, database);
       drive(contestants, out);
-      out.printf("%n%s%n%nA read waited if it took over %s.%n", table(contestants), Text.of(WAIT));
+      out.printf(
+          "%n%s%n%nA read waited if it took over %s. The watched service runs the same code as the first, and reports nothing.%n",
+          table(contestants), Text.of(WAIT));
       return contestants.stream().allMatch(contestant -> contestant.latencies().failures() == 0)
           ? 0
           : 1;
@@ -113,12 +115,20 @@ public final class DemoCommand implements Main.Extension {
             origin: shop-db
             query: %s
             ttl: %s
+          watched:
+            origin: shop-db
+            query: %s
+            ttl: %s
+            watch: true
+            keyPattern: '[0-9]+'
         """
                     .formatted(
                         kafka.servers(),
                         redis.url(),
                         DemoDatabase.URL,
                         DemoDatabase.query("product", ":key"),
+                        Text.of(TTL),
+                        DemoDatabase.query("watched", ":key"),
                         Text.of(TTL)))
             .start());
   }
@@ -132,6 +142,8 @@ public final class DemoCommand implements Main.Extension {
                 lettuce.connect().sync(), cache + ":", TTL, key -> database.load(cache, key));
     return List.of(
         new Contestant("cache-aside", "plain", () -> byHand.apply("plain")::cacheAside),
+        new Contestant(
+            "cache-aside, watched", "watched", () -> byHand.apply("watched")::cacheAside),
         new Contestant("lock only", "locked", () -> byHand.apply("locked")::locked),
         new Contestant(
             "Keepwarm",

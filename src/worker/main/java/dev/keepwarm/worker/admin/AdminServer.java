@@ -28,6 +28,7 @@ public final class AdminServer implements AutoCloseable {
   public record Sources(
       Supplier<@Nullable String> breakdown,
       Supplier<List<String>> obstacles,
+      Supplier<List<String>> gatewayObstacles,
       Supplier<String> metrics,
       Supplier<FleetStatus> status) {}
 
@@ -46,7 +47,7 @@ public final class AdminServer implements AutoCloseable {
   private final HttpServer server;
   private final ExecutorService threads = Threads.pool("admin", 16, 64);
   private final Sources sources;
-  private final AdminAuth auth;
+  private final PortAuth auth;
 
   public AdminServer(WorkerConfig.Admin config, Sources sources) {
     this.sources = sources;
@@ -65,7 +66,7 @@ public final class AdminServer implements AutoCloseable {
               + "; change admin.port or admin.host",
           e);
     }
-    auth = new AdminAuth(config.token(), server.getAddress().getAddress().isLoopbackAddress());
+    auth = new PortAuth(config.token(), server.getAddress().getAddress().isLoopbackAddress());
     server.setExecutor(threads);
     server.createContext("/", this::serve);
     server.start();
@@ -118,8 +119,9 @@ public final class AdminServer implements AutoCloseable {
         String breakdown = sources.breakdown().get();
         yield breakdown == null ? Reply.text(200, "ok") : Reply.text(503, breakdown);
       }
-      case "/readyz" -> {
-        List<String> obstacles = sources.obstacles().get();
+      case "/readyz", "/readyz/gateway" -> {
+        List<String> obstacles =
+            (path.equals("/readyz") ? sources.obstacles() : sources.gatewayObstacles()).get();
         yield obstacles.isEmpty()
             ? Reply.text(200, "ready")
             : Reply.text(503, String.join("\n", obstacles));

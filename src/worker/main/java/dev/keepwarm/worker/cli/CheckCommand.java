@@ -18,6 +18,7 @@ import dev.keepwarm.worker.status.OtherFleet;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -50,6 +51,14 @@ final class CheckCommand extends ConfigCommand {
       description = "Test only the file. Unset variables and missing secret files are warnings.")
   private boolean offline;
 
+  @Option(
+      names = "--ignore",
+      paramLabel = "FIELD",
+      split = ",",
+      description =
+          "With --key: JSON fields to leave out, by name at any depth, or by path such as $.value.updatedAt.")
+  private Set<String> ignored = new HashSet<>();
+
   private final Set<String> unchecked = new LinkedHashSet<>();
 
   @Override
@@ -62,11 +71,14 @@ final class CheckCommand extends ConfigCommand {
     if (offline && !key.isEmpty()) {
       throw new IllegalArgumentException("give either --offline or --key");
     }
+    if (key.isEmpty() && !ignored.isEmpty()) {
+      throw new IllegalArgumentException("--ignore needs --key");
+    }
     Checklist list = new Checklist(out());
     try (Servers servers = new Servers(config)) {
       if (!key.isEmpty()) {
         Limits.checkRange("the number of --key options", key.size() / 2, 1, 1);
-        return KeyCheck.run(config.cache(key.get(0)), key.get(1), servers, out());
+        return KeyCheck.run(config.cache(key.get(0)), key.get(1), ignored, servers, out());
       }
       list.step(
           "config",

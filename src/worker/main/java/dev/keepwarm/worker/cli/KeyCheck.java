@@ -28,7 +28,9 @@ final class KeyCheck {
 
   private KeyCheck() {}
 
-  static int run(CacheConfig cache, String key, Servers servers, PrintWriter out) throws Exception {
+  static int run(
+      CacheConfig cache, String key, Set<String> ignored, Servers servers, PrintWriter out)
+      throws Exception {
     cache.keys().check(key);
     byte[] stored =
         Futures.join(
@@ -70,9 +72,16 @@ final class KeyCheck {
       return 0;
     }
     List<String> differences =
-        loaded == null ? List.of("a worker would delete the value") : differences(held, loaded);
+        loaded == null
+            ? List.of("a worker would delete the value")
+            : differences(held, loaded, ignored);
     out.println(
-        differences.isEmpty() ? "They are the same JSON, laid out differently." : "They differ:");
+        differences.isEmpty()
+            ? "They are the same JSON, "
+                + (ignored.isEmpty()
+                    ? "laid out differently."
+                    : "apart from the fields that are ignored.")
+            : "They differ:");
     differences.stream().limit(MAX_DIFFERENCES).forEach(line -> out.println("  " + line));
     if (differences.size() > MAX_DIFFERENCES) {
       out.println("  and " + (differences.size() - MAX_DIFFERENCES) + " more");
@@ -84,31 +93,35 @@ final class KeyCheck {
     return value.length + " bytes, " + Text.quote(new String(value, UTF_8));
   }
 
-  static List<String> differences(byte[] held, byte[] loaded) {
+  static List<String> differences(byte[] held, byte[] loaded, Set<String> ignored) {
     List<String> found = new ArrayList<>();
     try {
-      compare("$", Json.EXACT.readTree(held), Json.EXACT.readTree(loaded), found);
+      compare("$", Json.EXACT.readTree(held), Json.EXACT.readTree(loaded), ignored, found);
       return found;
     } catch (IOException notJson) {
       return List.of("from byte " + Arrays.mismatch(held, loaded));
     }
   }
 
-  private static void compare(String path, JsonNode held, JsonNode loaded, List<String> found) {
+  private static void compare(
+      String path, JsonNode held, JsonNode loaded, Set<String> ignored, List<String> found) {
     if (held.isObject() && loaded.isObject()) {
       Set<String> names = new LinkedHashSet<>();
       held.fieldNames().forEachRemaining(names::add);
       loaded.fieldNames().forEachRemaining(names::add);
+      names.removeIf(name -> ignored.contains(name) || ignored.contains(path + "." + name));
       names.forEach(
           name ->
               compare(
                   path + "." + (name.matches("\\w+") ? name : Text.quote(name)),
                   held.path(name),
                   loaded.path(name),
+                  ignored,
                   found));
     } else if (held.isArray() && loaded.isArray()) {
       IntStream.range(0, Math.max(held.size(), loaded.size()))
-          .forEach(i -> compare(path + "[" + i + "]", held.path(i), loaded.path(i), found));
+          .forEach(
+              i -> compare(path + "[" + i + "]", held.path(i), loaded.path(i), ignored, found));
     } else if ((held.isNumber() && loaded.isNumber())
         ? held.decimalValue().compareTo(loaded.decimalValue()) != 0
         : !held.equals(loaded)) {

@@ -10,6 +10,8 @@ import dev.keepwarm.internal.store.Claim;
 import dev.keepwarm.internal.store.Due;
 import dev.keepwarm.internal.store.OriginSlots;
 import dev.keepwarm.internal.store.RedisBackend;
+import dev.keepwarm.internal.store.Shard;
+import dev.keepwarm.internal.store.UsagePage;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.status.RedisHealth;
@@ -88,6 +90,21 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
     if (config.caches().values().stream()
         .anyMatch(cache -> cache.definition().values().isTagged() && !cache.isObserved())) {
       tryOut("tags", () -> Futures.join(redis.checkTags(probe)));
+    }
+    for (CacheConfig cache : config.watchedCaches()) {
+      tryOut(
+          "watching cache " + cache.name(),
+          () -> {
+            byte[] name = (cache.keys().prefix() + probe).getBytes(UTF_8);
+            Futures.join(redis.link().call(commands -> commands.type(name)));
+            Futures.join(redis.link().call(commands -> commands.objectIdletime(name)));
+            Futures.join(
+                UsagePage.scan(
+                    Shard.all(redis.link()).get(0).master(),
+                    UsagePage.NO_CURSOR,
+                    100,
+                    List.of(cache.keys().prefix())));
+          });
     }
     tryOut(
         "clearing a cache",

@@ -37,12 +37,10 @@ public class WorkerCommand extends ConfigCommand {
         node.name(),
         String.join(", ", config.caches().keySet()));
     if (node.adminPort() > 0) {
-      log.info(
-          "Status page: http://{}:{}/",
-          config.admin().host().contains(":")
-              ? "[" + config.admin().host() + "]"
-              : config.admin().host(),
-          Integer.toString(node.adminPort()));
+      log.info("Status page: {}", url(config.admin().host(), node.adminPort()));
+    }
+    if (config.gateway() != null) {
+      log.info("Gateway: {}", url(config.gateway().host(), node.gatewayPort()));
     }
     CompletableFuture<Void> termination = node.termination().toCompletableFuture();
     while (!termination.isDone() && !node.obstacles().isEmpty()) {
@@ -58,5 +56,9 @@ public class WorkerCommand extends ConfigCommand {
     }
     log.info("Stopped");
     return 0;
+  }
+
+  private static String url(String host, int port) {
+    return "http://" + (host.matches("[^\\[]*:.*") ? "[" + host + "]" : host) + ":" + port + "/";
   }
 }

@@ -2,8 +2,11 @@ package dev.keepwarm.worker.config;
 
 import com.fasterxml.jackson.core.JsonPointer;
 import dev.keepwarm.internal.model.CacheDefinition;
+import dev.keepwarm.internal.model.KeyPattern;
 import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.model.Lifetime;
+import dev.keepwarm.internal.model.OriginLimits;
+import dev.keepwarm.internal.model.PublishedCache;
 import dev.keepwarm.internal.model.Setting;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.model.TagTemplate;
@@ -24,9 +27,11 @@ public record CacheConfig(
     Mode mode,
     Fetch fetch,
     List<Follow> follow,
-    Compression compression) {
+    Compression compression,
+    Set<String> alwaysWarm) {
   public CacheConfig with(ValueRules more) {
-    return new CacheConfig(definition.with(more), place, origin, mode, fetch, follow, compression);
+    return new CacheConfig(
+        definition.with(more), place, origin, mode, fetch, follow, compression, alwaysWarm);
   }
 
   /** Refuses keys under which an event could make a worker overwrite something else. */
@@ -117,6 +122,36 @@ public record CacheConfig(
     WARM,
     /** Plans, but loads and writes nothing. */
     OBSERVE
+  }
+
+  /**
+   * What readers are told. With {@code limitsReaders}, their loads count towards the origin's
+   * limits.
+   */
+  public PublishedCache published(long loadMs, boolean hashTags, boolean limitsReaders) {
+    Lifetime lifetime = lifetime();
+    KeyPattern pattern = keys().pattern();
+    OriginLimits limits = origin.limits();
+    return new PublishedCache(
+        1,
+        keys().prefix(),
+        pattern == null ? null : pattern.toString(),
+        lifetime.ttl(),
+        lifetime.staleWhileRevalidate(),
+        lifetime.staleIfError(),
+        loadMs,
+        new OriginLimits(
+            limits.origin(), limits.maxConcurrency(), limits.maxLoadsPerSecond(), limitsReaders),
+        lifetime.jitter(),
+        lifetime.absentTtl(),
+        hashTags,
+        lifetime.grace(),
+        lifetime.perValue(),
+        definition.values().isTagged());
+  }
+
+  public boolean isWatched() {
+    return get(Settings.WATCH);
   }
 
   public boolean isObserved() {

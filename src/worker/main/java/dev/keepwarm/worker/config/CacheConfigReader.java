@@ -10,19 +10,25 @@ import dev.keepwarm.internal.model.KeyPattern;
 import dev.keepwarm.internal.model.KeyRules;
 import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.Setting;
+import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.model.TagTemplate;
 import dev.keepwarm.internal.model.ValueRules;
+import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one entry of {@code caches}. */
 final class CacheConfigReader {
+  private static final Duration MIN_WATCHED_TTL = Duration.ofSeconds(2);
+  private static final int MAX_ALWAYS_WARM = 1_000;
+
   private CacheConfigReader() {}
 
   static CacheConfig read(String name, YamlNode cache, Map<String, OriginConfig> origins) {
@@ -45,7 +51,8 @@ final class CacheConfigReader {
                         "ttlFrom",
                         "tagsFrom",
                         "tags",
-                        "compress")))
+                        "compress",
+                        "alwaysWarm")))
             .toArray(String[]::new));
     String originName = cache.get("origin").text();
     OriginConfig origin = origins.get(originName);
@@ -60,11 +67,13 @@ final class CacheConfigReader {
     }
     KeyRules keys = keys(name, cache);
     cache.get(Settings.TTL.name()).require();
+    SettingValues settings =
+        cache.read(Settings.OF_WORKER_CACHE).with(Settings.LOAD_TIMEOUT, origin.timeout());
+    if (settings.get(Settings.WATCH)) {
+      checkWatchable(cache.get(Settings.WATCH.name()), keys, settings);
+    }
     return new CacheConfig(
-        CacheDefinition.of(
-                name,
-                keys,
-                cache.read(Settings.OF_WORKER_CACHE).with(Settings.LOAD_TIMEOUT, origin.timeout()))
+        CacheDefinition.of(name, keys, settings)
             .with(
                 new ValueRules(
                     cache.get("ttlFrom").isSet(),
@@ -75,7 +84,29 @@ final class CacheConfigReader {
         cache.get("mode").choice(CacheConfig.Mode.WARM),
         fetch(cache, origin, keys),
         cache.get("follow").items().stream().map(follow -> follow(follow, keys)).toList(),
-        cache.get("compress").choice(CacheConfig.Compression.NONE));
+        cache.get("compress").choice(CacheConfig.Compression.NONE),
+        alwaysWarm(cache.get("alwaysWarm"), keys));
+  }
+
+  private static void checkWatchable(YamlNode watch, KeyRules keys, SettingValues settings) {
+    if (keys.pattern() == null) {
+      throw watch.mistake(
+          "needs a keyPattern, such as '[0-9]+', so that the application's other keys under the prefix are left alone");
+    }
+    if (settings.get(Settings.TTL).compareTo(MIN_WATCHED_TTL) < 0) {
+      throw watch.mistake(
+          "needs a ttl of at least "
+              + Text.of(MIN_WATCHED_TTL)
+              + ", as Redis counts idle time in whole seconds");
+    }
+  }
+
+  private static Set<String> alwaysWarm(YamlNode list, KeyRules keys) {
+    list.check(
+        () -> Limits.checkRange("the number of keys", list.items().size(), 0, MAX_ALWAYS_WARM));
+    return list.items().stream()
+        .map(item -> item.as(keys::check))
+        .collect(Collectors.toUnmodifiableSet());
   }
 
   private static List<TagTemplate> keyTags(YamlNode tags, KeyRules keys) {

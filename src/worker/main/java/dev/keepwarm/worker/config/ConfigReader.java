@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.Namespace;
+import dev.keepwarm.internal.model.Setting;
+import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -12,6 +14,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the settings that are not an origin's or a cache's. */
 final class ConfigReader {
@@ -32,12 +35,18 @@ final class ConfigReader {
         "stateDir",
         "topics",
         "planner",
+        "watch",
+        "gateway",
         "origins",
         "caches");
     YamlNode admin = root.get("admin").allow("enabled", "host", "port", "token");
     YamlNode topics =
         root.get("topics").allow("create", "partitions", "replicationFactor", "config");
-    YamlNode planner = root.get("planner").allow("threads", "maxTrackedKeys");
+    SettingValues planner =
+        only(
+            root.get("planner"),
+            List.of(
+                Settings.PLANNER_THREADS, Settings.MAX_TRACKED_KEYS, Settings.RESTORE_AFTER_FLUSH));
     WorkerConfig.Kafka kafka = KafkaConfigReader.read(root.get("kafka"));
     WorkerConfig.Redis redis = RedisConfigReader.read(root.get("redis"));
     Map<String, OriginConfig> origins =
@@ -64,9 +73,44 @@ final class ConfigReader {
             topics.get(Settings.PARTITIONS),
             topics.get(Settings.REPLICATION_FACTOR),
             topicOverrides(topics.get("config"))),
-        planner.read(List.of(Settings.PLANNER_THREADS, Settings.MAX_TRACKED_KEYS)),
+        planner,
+        only(
+            root.get("watch"),
+            List.of(Settings.SWEEP_RATE, Settings.MAX_WATCHED_KEYS, Settings.WATCH_REPLICAS)),
+        gateway(root.get("gateway")),
         origins,
         caches);
+  }
+
+  private static SettingValues only(YamlNode section, List<Setting<?>> settings) {
+    return section
+        .allow(settings.stream().map(Setting::name).toArray(String[]::new))
+        .read(settings);
+  }
+
+  private static WorkerConfig.@Nullable Gateway gateway(YamlNode gateway) {
+    if (!gateway.isSet()) {
+      return null;
+    }
+    gateway.allow("host", "port", "token", "maxConnections", "maxWaiters");
+    String host = requireNonNullElse(gateway.get("host").textOrNull(), "127.0.0.1").strip();
+    Secret token = Secret.unlessBlank(Secret.ofOrNull(gateway.get("token")));
+    boolean loopback =
+        host.matches("(?i)localhost|127(\\.\\d+){3}|::1|\\[::1]")
+            || (gateway.get("host").isSet() && gateway.get("host").hasUnsetVariable());
+    if (token == null && !loopback) {
+      throw gateway
+          .get("token")
+          .mistake(
+              "is required, as the gateway serves values and "
+                  + Text.quote(host)
+                  + " is not a loopback address");
+    }
+    return new WorkerConfig.Gateway(
+        host,
+        token,
+        gateway.read(
+            List.of(Settings.GATEWAY_PORT, Settings.MAX_CONNECTIONS, Settings.MAX_WAITERS)));
   }
 
   private static <T> Map<String, T> named(

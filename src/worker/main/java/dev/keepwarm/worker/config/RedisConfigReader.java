@@ -66,7 +66,17 @@ final class RedisConfigReader {
         cluster,
         redis.get("hashTags").flag(cluster),
         () -> RedisClients.create(addresses, cluster, options),
+        (host, port) ->
+            RedisClients.create(List.of(at(addresses.get(0), host, port)), false, options),
         redis.get("timeout").addTo(defaults, Settings.REDIS_TIMEOUT).get(Settings.REDIS_TIMEOUT));
+  }
+
+  private static RedisURI at(RedisURI master, String host, int port) {
+    return RedisURI.Builder.redis(host, port)
+        .withAuthentication(master)
+        .withSsl(master)
+        .withDatabase(master.getDatabase())
+        .build();
   }
 
   private static void authenticate(RedisURI address, YamlNode user, YamlNode password) {

@@ -35,6 +35,11 @@ public record Secret(@Nullable String text, @Nullable Path file) implements Supp
             });
   }
 
+  /** An empty token is none, so that it can come from a variable that may be unset. */
+  static @Nullable Secret unlessBlank(@Nullable Secret token) {
+    return token == null || (token.text() != null && token.text().isBlank()) ? null : token;
+  }
+
   static @Nullable Secret ofOrNull(YamlNode node) {
     return node.isSet() ? of(node) : null;
   }

@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +40,8 @@ public record WorkerConfig(
     @Nullable Path stateDir,
     TopicSettings topics,
     SettingValues planner,
+    SettingValues watch,
+    @Nullable Gateway gateway,
     Map<String, OriginConfig> origins,
     Map<String, CacheConfig> caches) {
 
@@ -66,18 +69,23 @@ public record WorkerConfig(
     }
   }
 
-  /** There are no addresses if the connections come from an application's own client. */
+  /**
+   * There are no addresses if the connections come from an application's own client.
+   *
+   * @param replicaConnector connects to a host and port with the same login
+   */
   public record Redis(
       List<RedisURI> addresses,
       boolean cluster,
       boolean hashTags,
       Supplier<RedisClients.Connector> connector,
+      @Nullable BiFunction<String, Integer, RedisClients.Connector> replicaConnector,
       Duration timeout) {}
 
   public record Admin(boolean enabled, String host, int port, @Nullable Secret token) {
-    /** An empty token is none, so that it can come from a variable that may be unset. */
+
     public Admin {
-      token = token == null || (token.text() != null && token.text().isBlank()) ? null : token;
+      token = Secret.unlessBlank(token);
     }
 
     @Override
@@ -85,6 +93,9 @@ public record WorkerConfig(
       return host + ":" + port;
     }
   }
+
+  /** The port that serves values. Its settings hold the port's number and its limits. */
+  public record Gateway(String host, @Nullable Secret token, SettingValues settings) {}
 
   /**
    * How missing topics are made. A replication factor of zero means three, or every broker if
@@ -142,7 +153,8 @@ public record WorkerConfig(
     Map<String, CacheConfig> changed = new LinkedHashMap<>(caches);
     changed.replaceAll((name, cache) -> cache.with(more.getOrDefault(name, ValueRules.NONE)));
     return new WorkerConfig(
-        namespace, kafka, redis, admin, stateDir, topics, planner, origins, changed);
+        namespace, kafka, redis, admin, stateDir, topics, planner, watch, gateway, origins,
+        changed);
   }
 
   public RedisBackend connectRedis(Clock clock, RedisLink.Logging logging) {
@@ -170,6 +182,10 @@ public record WorkerConfig(
         .filter(cache -> cache.isInvalidatedAfter(delayMs))
         .forEach(cache -> cache.follow().forEach(follow -> names.add(follow.topic())));
     return names;
+  }
+
+  public List<CacheConfig> watchedCaches() {
+    return caches.values().stream().filter(CacheConfig::isWatched).toList();
   }
 
   public List<CacheConfig> cachesOf(OriginConfig origin) {

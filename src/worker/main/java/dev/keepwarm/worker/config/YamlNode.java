@@ -325,6 +325,7 @@ final class YamlNode {
               inRange("a number of bytes", (Number) min, (Number) max, Units::size).intValue();
           case NUMBER ->
               inRange("a number", (Number) min, (Number) max, BigDecimal::new).doubleValue();
+          case FLAG -> flag(false);
         };
     return values.with(setting, (T) value);
   }

@@ -68,6 +68,10 @@ public final class KafkaClients {
         new ByteArrayDeserializer());
   }
 
+  public Map<String, Object> forReports() {
+    return with("reports", Map.of());
+  }
+
   public Map<String, Object> forStreams() {
     Map<String, Object> defaults = new HashMap<>(producerDefaults());
     defaults.putAll(consumerDefaults());

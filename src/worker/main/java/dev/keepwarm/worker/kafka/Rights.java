@@ -32,7 +32,8 @@ public final class Rights {
           name,
           name.equals(namespace.deadLetters())
               ? List.of("Write")
-              : name.equals(namespace.invalidations()) || name.equals(namespace.controls())
+              : (name.equals(namespace.invalidations()) && config.gateway() == null)
+                      || name.equals(namespace.controls())
                   ? List.of("Read")
                   : name.endsWith("-by-key-repartition")
                       ? List.of("Read", "Write", "Delete")
@@ -90,6 +91,9 @@ public final class Rights {
             + (config.caches().values().stream()
                     .anyMatch(cache -> cache.definition().values().isTagged())
                 ? " rename"
+                : "")
+            + (worker && !config.watchedCaches().isEmpty()
+                ? " type object|idletime object|freq config|get" + (cluster ? " readonly" : "")
                 : "")
             + (cluster ? " cluster|nodes info asking" : "")
             + (config.redis().addresses().get(0).getDatabase() == 0 ? "" : " select");

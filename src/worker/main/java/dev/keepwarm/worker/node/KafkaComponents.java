@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.internal.model.Scheduler;
+import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.model.ThreadScheduler;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -17,20 +18,24 @@ import dev.keepwarm.worker.kafka.Groups;
 import dev.keepwarm.worker.kafka.Outbox;
 import dev.keepwarm.worker.kafka.Pauses;
 import dev.keepwarm.worker.kafka.TopicIds;
-import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.planner.Planner;
 import dev.keepwarm.worker.rebuilder.Rebuilder;
 import dev.keepwarm.worker.records.WorkerStatus;
 import dev.keepwarm.worker.status.FleetStatus;
+import dev.keepwarm.worker.watch.FlushWatch;
+import dev.keepwarm.worker.watch.Watcher;
 import io.micrometer.core.instrument.Tags;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
 import org.apache.kafka.clients.admin.Admin;
+import org.jspecify.annotations.Nullable;
 
 /** The components that need Kafka, which exist once its topics do. */
 final class KafkaComponents implements AutoCloseable {
@@ -41,14 +46,22 @@ final class KafkaComponents implements AutoCloseable {
   private final ThreadScheduler catalogue;
   private final ThreadScheduler topicWatch;
   private final Planner planner;
+  private final Pauses pauses;
+  private final @Nullable Watcher watcher;
+  private final @Nullable FlushWatch flushes;
+
+  /** The gateway's own, so that a flood of posts cannot crowd results out. */
+  private final @Nullable Outbox posted;
+
   private final Map<String, Rebuilder> rebuilders = new LinkedHashMap<>();
   private final List<Component> components = new ArrayList<>();
 
-  KafkaComponents(Node.Shared shared, Origins origins, int partitions, Admin admin) {
+  KafkaComponents(
+      Node.Shared shared, Origins origins, int partitions, Admin admin, BooleanSupplier kafkaIsUp) {
     this.shared = shared;
     WorkerConfig config = shared.config();
     Scheduler scheduler = shared.redis().scheduler();
-    Pauses pauses = new Pauses(shared.kafka(), config.namespace());
+    pauses = new Pauses(shared.kafka(), config.namespace());
     outbox = new Outbox(shared.kafka(), scheduler);
 
     planner =
@@ -59,6 +72,20 @@ final class KafkaComponents implements AutoCloseable {
             new Planner.Setup(origins.batchedCaches(), partitions, pauses::isPaused),
             shared.meters(),
             scheduler);
+    posted = config.gateway() == null ? null : new Outbox(shared.kafka(), scheduler);
+    watcher =
+        config.watchedCaches().isEmpty()
+            ? null
+            : new Watcher(
+                config,
+                shared.redis(),
+                event -> outbox.send(config.namespace().accessEvents(), null, event),
+                kafkaIsUp,
+                shared.meters());
+    flushes =
+        config.planner().get(Settings.RESTORE_AFTER_FLUSH)
+            ? new FlushWatch(config.namespace(), shared.redis(), planner::restore, shared.meters())
+            : null;
     components.add(pauses);
     components.add(planner);
     Rebuilder.Context context =
@@ -67,7 +94,7 @@ final class KafkaComponents implements AutoCloseable {
             shared.kafka(),
             outbox,
             shared.redis(),
-            LoadMemory.fifthOfHeap(),
+            origins.memory(),
             shared.meters(),
             pauses::isPaused);
     config
@@ -119,6 +146,8 @@ final class KafkaComponents implements AutoCloseable {
 
   void start(BiConsumer<String, Throwable> died) {
     components.forEach(component -> component.start(error -> died.accept(component.name(), error)));
+    Optional.ofNullable(watcher).ifPresent(Watcher::start);
+    Optional.ofNullable(flushes).ifPresent(FlushWatch::start);
   }
 
   List<String> obstacles() {
@@ -126,6 +155,14 @@ final class KafkaComponents implements AutoCloseable {
         .filter(component -> !component.isReady())
         .map(component -> component.name() + " has not joined its group")
         .toList();
+  }
+
+  boolean isPaused(CacheConfig cache) {
+    return pauses.isPaused(cache);
+  }
+
+  @Nullable Outbox gatewaysOutbox() {
+    return posted;
   }
 
   Planner planner() {
@@ -151,11 +188,14 @@ final class KafkaComponents implements AutoCloseable {
   public void close() {
     catalogue.close();
     topicWatch.close();
+    Optional.ofNullable(watcher).ifPresent(Watcher::close);
+    Optional.ofNullable(flushes).ifPresent(FlushWatch::close);
     components.stream()
         .map(component -> Threads.start("close", component::leave))
         .toList()
         .forEach(thread -> Threads.join(thread, ofSeconds(30)));
 
     outbox.close();
+    Optional.ofNullable(posted).ifPresent(Outbox::close);
   }
 }

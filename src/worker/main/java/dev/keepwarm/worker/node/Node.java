@@ -16,6 +16,7 @@ import dev.keepwarm.internal.store.RedisLink;
 import dev.keepwarm.worker.ConfigException;
 import dev.keepwarm.worker.admin.AdminServer;
 import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.gateway.Gateway;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.status.FleetStatus;
@@ -32,6 +33,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -70,6 +72,7 @@ public final class Node implements AutoCloseable {
   private final StatusPublisher publisher;
   private final LagMonitor lag;
   private @Nullable AdminServer admin;
+  private @Nullable Gateway gateway;
   private @Nullable Thread starter;
   private volatile @Nullable Admin kafkaAdmin;
   private volatile @Nullable Admission admission;
@@ -78,6 +81,7 @@ public final class Node implements AutoCloseable {
   private volatile @Nullable KeepwarmException death;
   private final AtomicBoolean dying = new AtomicBoolean();
   private volatile boolean stuck;
+  private volatile boolean hasBeenReady;
   private volatile boolean closing;
 
   public static Node start(
@@ -145,12 +149,33 @@ public final class Node implements AutoCloseable {
               new AdminServer.Sources(
                   () -> death != null ? "a part of the worker has died" : stuck ? STUCK : null,
                   this::obstacles,
+                  this::gatewayObstacles,
                   prometheus::scrape,
                   () ->
                       FleetStatus.gather(
                           shared.config(), shared.redis(), lag.latest(), lag.history())));
     }
 
+    WorkerConfig.Gateway gatewayConfig = shared.config().gateway();
+    if (gatewayConfig != null) {
+      gateway =
+          new Gateway(
+              new Gateway.Context(
+                  shared.config(),
+                  shared.kafka(),
+                  shared.redis(),
+                  origins.fetchers(),
+                  origins.memory(),
+                  cache -> joined().filter(running -> running.isPaused(cache)).isPresent(),
+                  () -> components != null && lag.isKafkaUp(),
+                  () ->
+                      joined()
+                          .filter(running -> lag.isKafkaUp())
+                          .map(KafkaComponents::gatewaysOutbox)
+                          .orElse(null),
+                  shared.meters()),
+              gatewayConfig);
+    }
     publisher.publishSettings(null);
     housekeeping.every(HOUSEKEEPING, this::watchPlanner);
     housekeeping.every(
@@ -172,6 +197,10 @@ public final class Node implements AutoCloseable {
                 die("the start", e);
               }
             });
+  }
+
+  private Optional<KafkaComponents> joined() {
+    return Optional.ofNullable(components);
   }
 
   private void watchPlanner() {
@@ -214,7 +243,8 @@ public final class Node implements AutoCloseable {
 
   private synchronized void join(int partitions, Admin client) {
     if (!closing) {
-      KafkaComponents joining = new KafkaComponents(shared, origins, partitions, client);
+      KafkaComponents joining =
+          new KafkaComponents(shared, origins, partitions, client, lag::isKafkaUp);
       components = joining;
       // On the board before it is in a group, so that no other worker takes it for a stranger.
       publisher.publishStatus(joining, List.of());
@@ -263,6 +293,16 @@ public final class Node implements AutoCloseable {
     return found;
   }
 
+  /** The gateway serves while Kafka is away, so only its start and its end make it unready. */
+  private List<String> gatewayObstacles() {
+    if (!closing && !hasBeenReady) {
+      List<String> found = obstacles();
+      hasBeenReady = found.isEmpty();
+      return found;
+    }
+    return closing ? obstacles() : List.of();
+  }
+
   public void awaitReady(Duration limit) throws InterruptedException {
     long deadline = housekeeping.nanos() + limit.toNanos();
     for (List<String> obstacles = obstacles(); !obstacles.isEmpty(); obstacles = obstacles()) {
@@ -292,6 +332,10 @@ public final class Node implements AutoCloseable {
     return admin == null ? -1 : admin.port();
   }
 
+  public int gatewayPort() {
+    return gateway == null ? -1 : gateway.port();
+  }
+
   public String name() {
     return shared.name();
   }
@@ -305,6 +349,9 @@ public final class Node implements AutoCloseable {
     try {
       if (starter != null) {
         starter.interrupt();
+      }
+      if (gateway != null) {
+        gateway.close();
       }
       housekeeping.close();
       lag.close();

@@ -7,6 +7,7 @@ import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.worker.ConfigException;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
 import java.util.HashMap;
 import java.util.Map;
@@ -16,6 +17,7 @@ import java.util.Set;
 public final class Origins implements AutoCloseable {
   private final Map<String, Origin> origins = new HashMap<>();
   private final Map<String, Origin.Fetcher> fetchers = new HashMap<>();
+  private final LoadMemory memory = LoadMemory.fifthOfHeap();
 
   /** Throws a {@link ConfigException} if a cache has no loader, or a loader has no cache. */
   Origins(WorkerConfig config, Map<String, Origin.Fetcher> supplied, Clock clock) {
@@ -46,6 +48,10 @@ public final class Origins implements AutoCloseable {
 
   Map<String, Origin.Fetcher> fetchers() {
     return fetchers;
+  }
+
+  LoadMemory memory() {
+    return memory;
   }
 
   Set<String> batchedCaches() {

@@ -5,12 +5,8 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.model.Clock;
-import dev.keepwarm.internal.model.KeyPattern;
-import dev.keepwarm.internal.model.Lifetime;
-import dev.keepwarm.internal.model.OriginLimits;
 import dev.keepwarm.internal.model.PublishedCache;
 import dev.keepwarm.internal.store.FleetSettings;
-import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.kafka.Groups;
 import dev.keepwarm.worker.records.WorkerStatus;
 import dev.keepwarm.worker.status.StatusBoard;
@@ -53,36 +49,14 @@ final class StatusPublisher {
                             PublishedCache before = known.get(name);
                             caches.put(
                                 name,
-                                describe(
-                                    cache, own == 0 && before != null ? before.loadMs() : own));
+                                cache.published(
+                                    own == 0 && before != null ? before.loadMs() : own,
+                                    shared.redis().hashTags(),
+                                    cache.origin().limits().includeReaders()
+                                        && !cache.isObserved()));
                           });
                   return settings.publish(caches);
                 }));
-  }
-
-  private PublishedCache describe(CacheConfig cache, long loadMs) {
-    Lifetime lifetime = cache.lifetime();
-    KeyPattern pattern = cache.keys().pattern();
-    OriginLimits limits = cache.origin().limits();
-    return new PublishedCache(
-        1,
-        cache.keys().prefix(),
-        pattern == null ? null : pattern.toString(),
-        lifetime.ttl(),
-        lifetime.staleWhileRevalidate(),
-        lifetime.staleIfError(),
-        loadMs,
-        new OriginLimits(
-            limits.origin(),
-            limits.maxConcurrency(),
-            limits.maxLoadsPerSecond(),
-            limits.includeReaders() && !cache.isObserved()),
-        lifetime.jitter(),
-        lifetime.absentTtl(),
-        shared.redis().link().hashTags(),
-        lifetime.grace(),
-        lifetime.perValue(),
-        cache.definition().values().isTagged());
   }
 
   /** Finding the hottest keys reads them all, so it is given a fiftieth of the time. */

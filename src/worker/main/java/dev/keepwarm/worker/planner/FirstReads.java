@@ -1,8 +1,6 @@
 package dev.keepwarm.worker.planner;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import org.apache.kafka.common.utils.Utils;
+import dev.keepwarm.worker.records.KeyId;
 
 /**
  * Remembers when keys were read for the first time, in 12 bytes each and a fixed table. Most keys
@@ -25,7 +23,7 @@ final class FirstReads {
 
   /** Forgets the key, and returns the time of its first read or {@link #UNSEEN}. */
   long take(String id) {
-    long hash = hash(id);
+    long hash = KeyId.hash(id);
     for (int first = set(hash), slot = first; slot < first + WAYS; slot++) {
       if (hashes[slot] == hash) {
         hashes[slot] = 0;
@@ -37,7 +35,7 @@ final class FirstReads {
 
   /** Notes a first read, in a free place or in that of the oldest of its neighbours. */
   void put(String id, long at) {
-    long hash = hash(id);
+    long hash = KeyId.hash(id);
     int first = set(hash);
     int oldest = first;
     for (int slot = first; slot < first + WAYS && hashes[oldest] != 0; slot++) {
@@ -52,9 +50,5 @@ final class FirstReads {
   private int set(long hash) {
     // Mixed, because every key of a task has the same murmur2 hash modulo the partition count.
     return (int) (((hash * 0x9E3779B97F4A7C15L) >>> 33) % (hashes.length / WAYS)) * WAYS;
-  }
-
-  private static long hash(String id) {
-    return ((long) id.hashCode() << 32) | Integer.toUnsignedLong(Utils.murmur2(id.getBytes(UTF_8)));
   }
 }

@@ -94,6 +94,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       planner.tables.add(table);
       synchronized (table) {
         restore(now);
+        addAlwaysWarm(now);
       }
       heartbeat = planner.heartbeats.watch(context);
       ticker = context.schedule(TICK, PunctuationType.WALL_CLOCK_TIME, unused -> tick());
@@ -119,6 +120,25 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
           }
         }
       }
+    }
+
+    private void addAlwaysWarm(long now) {
+      planner.caches.forEach(
+          (name, cache) -> {
+            for (String listed : cache.config.alwaysWarm()) {
+              KeyId id = new KeyId(name, listed);
+              if (id.partition(planner.partitions) == context.taskId().partition()) {
+                TrackedKey key = table.get(id.toString());
+                if (key == null) {
+                  key = new TrackedKey(id.toString(), cache);
+                  admit(key, now, this::orphan);
+                }
+                // Redis may have lost the value while no worker was running.
+                cache.policy.onLost(key, now, now);
+                table.wakeBy(key, now, true, now);
+              }
+            }
+          });
     }
 
     private void orphan(String id) {

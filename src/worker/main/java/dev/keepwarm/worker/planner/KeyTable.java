@@ -22,6 +22,9 @@ final class KeyTable {
   /** Keys that are due but wait for their origin's budget, in the order of their arrival. */
   private final Map<RequestBudget, NavigableSet<TrackedKey>> held = new HashMap<>();
 
+  /** Keys in {@code alwaysWarm}, which are never forgotten. */
+  private int pinned;
+
   KeyTable(PlannerContext planner) {
     this.planner = planner;
   }
@@ -32,17 +35,18 @@ final class KeyTable {
 
   /** A task with under half of its share may overdraw, and the tasks with more then give way. */
   boolean hasRoom() {
-    return planner.room() > 0 || keys.size() <= planner.fairShare() / 2;
+    return planner.room() > 0 || keys.size() - pinned <= planner.fairShare() / 2;
   }
 
   boolean mustGiveWay() {
-    return planner.room() < 0 && keys.size() > planner.fairShare() / 2;
+    return planner.room() < 0 && keys.size() - pinned > planner.fairShare() / 2;
   }
 
   void add(TrackedKey key) {
     keys.put(key.id, key);
     key.queue = idle;
     idle.add(key);
+    pinned += key.isPinned() ? 1 : 0;
     planner.occupy(key.id, 1);
     key.cache.tracked.incrementAndGet();
   }
@@ -113,11 +117,11 @@ final class KeyTable {
    * never build up its count.
    */
   TrackedKey leastWorth(long now) {
-    if (idle.size() > keys.size() / 100) {
+    if (idle.size() > (keys.size() - pinned) / 100) {
       return idle.first();
     }
     return inDemand()
-        .flatMap(queue -> queue.stream().limit(EVICTION_SAMPLE))
+        .flatMap(queue -> queue.stream().filter(key -> !key.isPinned()).limit(EVICTION_SAMPLE))
         .min(comparingDouble(key -> key.cache.policy.demand().rate(key, now)))
         .orElseThrow();
   }
@@ -129,6 +133,7 @@ final class KeyTable {
   void clear() {
     keys.values().forEach(this::uncount);
     keys.clear();
+    pinned = 0;
     wanted.clear();
     held.clear();
     idle.clear();

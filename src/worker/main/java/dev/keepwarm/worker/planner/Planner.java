@@ -121,6 +121,11 @@ public final class Planner implements Component {
     return planner.heartbeats.longestSilenceMs() > STUCK_AFTER.toMillis();
   }
 
+  /** Has those of its keys in demand loaded again that Redis has lost, and returns their number. */
+  public int restore(Predicate<String> isLostRedisKey) {
+    return LostKeys.restore(planner, isLostRedisKey);
+  }
+
   public List<WorkerStatus.CacheStatus> status() {
     return HottestKeys.of(planner);
   }

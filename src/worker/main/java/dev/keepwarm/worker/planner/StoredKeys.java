@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.internal.model.Namespace;
-import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.kafka.TopicReader;
@@ -19,7 +18,6 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.utils.Utils;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the planner's state from its changelog, so that no worker need be asked. */
@@ -32,7 +30,7 @@ public final class StoredKeys {
   /** The rate of each key in demand, in reads per second, hottest first. */
   public static Map<String, Double> inDemand(
       KafkaClients kafka, Namespace namespace, CacheConfig cache, long now) {
-    Demand demand = new Demand(cache.lifetime(), cache.get(Settings.MIN_READS_PER_TTL));
+    Demand demand = Demand.of(cache);
     Map<String, Double> rates = new HashMap<>();
     try (Consumer<byte[], byte[]> consumer = kafka.consumer(null)) {
       TopicReader.readAll(
@@ -51,6 +49,11 @@ public final class StoredKeys {
             }
           });
     }
+    KeyState pinned = new KeyState();
+    pinned.pin();
+    cache
+        .alwaysWarm()
+        .forEach(key -> rates.merge(key, 1_000 * demand.weight(pinned, now), Math::max));
     return rates.entrySet().stream()
         .sorted(Map.Entry.<String, Double>comparingByValue().reversed())
         .collect(
@@ -64,9 +67,7 @@ public final class StoredKeys {
   public static Found find(KafkaClients kafka, Namespace namespace, KeyId id) {
     byte[] recordKey = id.toString().getBytes(UTF_8);
     try (Consumer<byte[], byte[]> consumer = kafka.consumer(null)) {
-      int partition =
-          Utils.toPositive(Utils.murmur2(recordKey))
-              % TopicReader.partitions(consumer, changelog(namespace)).size();
+      int partition = id.partition(TopicReader.partitions(consumer, changelog(namespace)).size());
       AtomicReference<byte @Nullable []> last = new AtomicReference<>();
       TopicReader.readAll(
           consumer,

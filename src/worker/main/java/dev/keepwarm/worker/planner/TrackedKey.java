@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.planner;
 
 import dev.keepwarm.worker.policy.KeyState;
+import dev.keepwarm.worker.records.KeyId;
 import java.util.Comparator;
 import java.util.NavigableSet;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +28,10 @@ final class TrackedKey extends KeyState {
   TrackedKey(String id, PlannedCache cache) {
     this.id = id;
     this.cache = cache;
+    if (!cache.config.alwaysWarm().isEmpty()
+        && cache.config.alwaysWarm().contains(KeyId.parse(id).key())) {
+      pin();
+    }
     models = cache.config.isObserved() ? new Observer.Models() : null;
   }
 }

@@ -1,6 +1,8 @@
 package dev.keepwarm.worker.policy;
 
 import dev.keepwarm.internal.model.Lifetime;
+import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.worker.config.CacheConfig;
 
 /**
  * Whether a key is worth rebuilding. Its rate λ is a count of reads, each decayed by its age with a
@@ -15,6 +17,18 @@ public record Demand(Lifetime lifetime, double minReadsPerTtl) {
    * idle.
    */
   private static final long MIN_OWN_LIFE_MS = 1_000;
+
+  /** In reads per millisecond. */
+  private static final double PINNED_WEIGHT = 1;
+
+  public static Demand of(CacheConfig cache) {
+    return new Demand(cache.lifetime(), cache.get(Settings.MIN_READS_PER_TTL));
+  }
+
+  /** The rate by which it ranks. A key that is always warm ranks with the hottest. */
+  public double weight(KeyState state, long now) {
+    return Math.max(rate(state, now), state.pinned ? PINNED_WEIGHT : 0);
+  }
 
   /** Counts reads made at a time that may be earlier than the last one counted. */
   public void count(KeyState state, int reads, long at) {
@@ -35,6 +49,9 @@ public record Demand(Lifetime lifetime, double minReadsPerTtl) {
   }
 
   public boolean holds(KeyState state, long now) {
+    if (state.pinned) {
+      return true;
+    }
     // A row that is still read a TTL after it was absent may be back.
     long ttl = ttl(state);
     long life = state.lastReadAt - state.answeredAt > ttl ? ttl : life(state);

@@ -55,6 +55,9 @@ public class KeyState {
 
   // The rest is not stored: a new owner just asks again.
 
+  /** Whether the configuration lists it in {@code alwaysWarm}. */
+  boolean pinned;
+
   /** When the value was last said to be gone. Older answers are void. */
   long goneAt;
 
@@ -89,6 +92,14 @@ public class KeyState {
 
   public final long lastReadAt() {
     return lastReadAt;
+  }
+
+  public final void pin() {
+    pinned = true;
+  }
+
+  public final boolean isPinned() {
+    return pinned;
   }
 
   public final boolean isUnread() {

@@ -106,6 +106,15 @@ public final class Policy {
     }
   }
 
+  /** Redis has lost the value, and any lock on it. It is asked for again from this time on. */
+  public void onLost(KeyState state, long now, long notBefore) {
+    gone(state, now);
+    if (state.failures == 0) {
+      state.requestedAt = 0;
+      state.notBefore = notBefore;
+    }
+  }
+
   private void gone(KeyState state, long now) {
     state.goneAt = now;
     state.freshUntil = 0;
@@ -231,7 +240,7 @@ public final class Policy {
   /** By the key's rate at {@code rateAt}. */
   public double urgency(KeyState state, long now, long rateAt) {
     return RebuildRequest.urgency(
-        1_000 * demand.rate(state, Math.max(rateAt, state.lastReadAt)), isWaitedFor(state, now));
+        1_000 * demand.weight(state, Math.max(rateAt, state.lastReadAt)), isWaitedFor(state, now));
   }
 
   /** When a key that is not due for anything leaves the state. */
@@ -265,7 +274,7 @@ public final class Policy {
         id.key(),
         now,
         deadline,
-        Math.round(demand.rate(state, now) * 1e9) / 1e6,
+        Math.round(demand.weight(state, now) * 1e9) / 1e6,
         state.expiresAt,
         // If the value's expiry is known, the request names it. Otherwise it gives the lead.
         blind
@@ -293,7 +302,7 @@ public final class Policy {
     // as a worker's crash costs it only one wait.
     double crashMargin =
         Math.min(life / 10.0, MAX_FLOOR_MS)
-            * Math.min(1, demand.rate(state, now) * life / READS_FOR_FULL_FLOOR);
+            * Math.min(1, demand.weight(state, now) * life / READS_FOR_FULL_FLOOR);
     double bounded = Math.min(life / 2.0, Math.max(beforeReaders + TRIP_MS, crashMargin));
     return (long) Math.max(bounded, 2 * loadMs + 500) + batchWaitMs;
   }

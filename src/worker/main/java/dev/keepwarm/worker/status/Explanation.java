@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.store.KeyNames;
 import dev.keepwarm.internal.store.RedisBackend;
@@ -68,7 +69,10 @@ public record Explanation(
 
     long now = redis.scheduler().millis();
     KeyState state = requireNonNullElse(found.state(), new KeyState());
-    boolean tracked = found.state() != null;
+    if (cache.alwaysWarm().contains(id.key())) {
+      state.pin();
+    }
+    boolean tracked = found.state() != null || state.isPinned();
     boolean batched = cache.hasBatchFetch();
     Policy policy =
         new Policy(
@@ -88,7 +92,9 @@ public record Explanation(
     } else if (cache.isObserved()) {
       verdict = "not kept warm: the cache is in observe mode";
     } else if (!tracked) {
-      verdict = "not kept warm: fewer than two reads were reported in the last four TTLs";
+      verdict =
+          "not kept warm: fewer than two reads were reported in the last "
+              + Text.ofMillis(policy.demand().memory());
     } else if (!inDemand) {
       verdict =
           rate * policy.demand().ttl(state) < cache.get(Settings.MIN_READS_PER_TTL)
@@ -101,7 +107,9 @@ public record Explanation(
     } else {
       verdict =
           fresh
-              ? "warm: it is in demand, and is rebuilt before it expires"
+              ? "warm: it is "
+                  + (state.isPinned() ? "in alwaysWarm" : "in demand")
+                  + ", and is rebuilt before it expires"
               : "in demand, but missing from Redis until its next read or rebuild";
     }
     return new Explanation(

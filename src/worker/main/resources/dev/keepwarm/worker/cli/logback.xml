@@ -15,6 +15,7 @@
   <logger name="io.lettuce" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
   <logger name="io.netty" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
   <logger name="com.zaxxer" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
+  <logger name="org.eclipse.jetty" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
   <logger name="org.mariadb" level="${KEEPWARM_LIBRARY_LOG:-OFF}"/>
   <root level="WARN">
     <appender-ref ref="stderr"/>

@@ -8,17 +8,17 @@ import java.util.Base64;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-class AdminAuthTest {
+class PortAuthTest {
   @Test
   void withNoTokenOnlyLoopbackByItsOwnNameIsAdmitted() {
-    assertThat(new AdminAuth(null, true).admits(null, "localhost:8080")).isTrue();
-    assertThat(new AdminAuth(null, true).admits(null, "rebound.example:8080")).isFalse();
-    assertThat(new AdminAuth(null, false).admits("Bearer ", "localhost:8080")).isFalse();
+    assertThat(new PortAuth(null, true).admits(null, "localhost:8080")).isTrue();
+    assertThat(new PortAuth(null, true).admits(null, "rebound.example:8080")).isFalse();
+    assertThat(new PortAuth(null, false).admits("Bearer ", "localhost:8080")).isFalse();
   }
 
   @Test
   void theTokenIsABearerTokenOrAPassword() {
-    AdminAuth auth = new AdminAuth(new Secret("a:b", null), false);
+    PortAuth auth = new PortAuth(new Secret("a:b", null), false);
     assertThat(
             Stream.of(
                     "Bearer a:b",

@@ -1,0 +1,205 @@
+package dev.keepwarm.it;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMinutes;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.GatewayPort;
+import dev.keepwarm.it.support.Guarantees;
+import dev.keepwarm.it.support.RealTime;
+import dev.keepwarm.it.support.RecordingOrigin;
+import dev.keepwarm.it.support.TestEnvironment;
+import dev.keepwarm.worker.Worker;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.net.Socket;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class GatewayIT extends EnvironmentTest {
+  private Worker worker;
+
+  private GatewayPort start(String settings) throws InterruptedException {
+    env.topSettings =
+        "admin: {port: 0}\ntopics: {partitions: 3}\ngateway: {port: 0, " + settings + "}";
+    env.ttl = ofMinutes(1);
+    worker = env.worker();
+    return new GatewayPort(worker.gatewayPort());
+  }
+
+  private static void assertAnswer(HttpResponse<String> response, int status, String text) {
+    assertThat(response.statusCode() + " " + response.body())
+        .startsWith(status + " ")
+        .contains(text);
+  }
+
+  private static Socket ask(GatewayPort gateway, String key) throws IOException {
+    Socket socket = new Socket(Local.HOST, gateway.port());
+    socket.setSoTimeout(60_000);
+    socket
+        .getOutputStream()
+        .write(
+            ("GET /v1/caches/item/"
+                    + key
+                    + " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+                .getBytes(UTF_8));
+    return socket;
+  }
+
+  private static String answer(Socket socket) throws IOException {
+    try (socket) {
+      return new String(socket.getInputStream().readAllBytes(), UTF_8);
+    }
+  }
+
+  @Test
+  void eachRequestGetsItsValueOrItsReason() throws Exception {
+    env.cacheSettings = "keyPattern: '(?s)[^!]+'";
+    origin.absent = "gone"::equals;
+    origin.failing = "bad"::equals;
+    GatewayPort gateway = start("");
+    for (String key : List.of("42", "a/b c+d;e?f#g%h", "../x", "é🙂\n", "back\\slash")) {
+      HttpResponse<String> response = gateway.get(key);
+      assertAnswer(response, 200, "|" + key);
+      assertThat(env.redis().get(env.prefix + key)).isEqualTo(response.body());
+    }
+    assertThat(answer(ask(gateway, "a+b"))).endsWith("|a+b");
+    assertAnswer(gateway.get("gone"), 404, "no such row");
+    assertAnswer(gateway.get("bad"), 502, "503");
+    assertAnswer(gateway.get("no!"), 400, "keyPattern");
+    assertAnswer(gateway.get(""), 400, "empty");
+    assertAnswer(gateway.get("x".repeat(1_025)), 400, "1024");
+    assertAnswer(gateway.get("42", "Origin", "https://page.example"), 403, "web pages");
+    HttpRequest.BodyPublisher none = HttpRequest.BodyPublishers.noBody();
+    assertAnswer(gateway.send("GET", "/v1/caches/itme/1", none), 400, "did you mean item?");
+    assertAnswer(gateway.send("GET", "/v1/caches/item/%ff", none), 400, "UTF-8");
+    for (String path : List.of("/", "/v1/caches/item/a/b", "/v1/caches/item/a?b")) {
+      assertAnswer(gateway.send("GET", path, none), 400, "one percent-encoded segment");
+    }
+    assertAnswer(gateway.send("DELETE", "/v1/caches/item/42", none), 405, "GET");
+
+    env.cli("pause", "item");
+    await().until(() -> new AdminPort(worker.adminPort()).metric("keepwarm_paused") == 1);
+    assertAnswer(gateway.get("42"), 200, "|42");
+    assertAnswer(gateway.get("43"), 503, "paused");
+    assertThat(env.kafka().valid(env.namespace.accessEvents(), "access-event"))
+        .anyMatch(event -> event.get("key").asText().equals("42"));
+  }
+
+  @Test
+  void postedRecordsAreSentAllOrNotAtAll() throws Exception {
+    GatewayPort gateway = start("");
+    String good = "{\"cache\": \"item\", \"key\": \"k\", \"count\": 50}";
+    assertAnswer(
+        gateway.post("events", good + "\n{\"cache\": \"item\"}"), 400, "record 2: key is missing");
+    assertAnswer(
+        gateway.post("events", "[" + good + ", {\"cache\": \"other\", \"key\": 1}]"),
+        400,
+        "record 2: no cache is named");
+    assertAnswer(gateway.post("events", "[" + good), 400, "record 2: not valid JSON");
+    assertAnswer(gateway.post("events", "[" + good + "] " + good), 400, "more follows");
+    assertAnswer(gateway.post("events", (good + "\n").repeat(10_001)), 413, "10000 records");
+    byte[] large = " ".repeat((1 << 20) + 1).getBytes(UTF_8);
+    assertAnswer(
+        gateway.send(
+            "POST",
+            "/v1/events",
+            HttpRequest.BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(large))),
+        413,
+        "bytes");
+    assertThat(env.kafka().records(env.namespace.accessEvents())).isEmpty();
+
+    assertAnswer(gateway.post("events", "\ufeff" + good + "\r\n\r\n" + good + "\r\n"), 202, "2");
+    assertThat(env.kafka().valid(env.namespace.accessEvents(), "access-event")).hasSize(2);
+    await().until(() -> env.redis().exists(env.prefix + "k") == 1);
+    origin.update("k");
+    assertAnswer(
+        gateway.post("invalidations", "[{\"cache\": \"item\", \"key\": \"k\"}, {\"tag\": \"t\"}]"),
+        202,
+        "2");
+    await().until(() -> version(gateway.get("k").body()) == 1);
+  }
+
+  @Test
+  @RealTime
+  void fiveThousandRequestsThroughTwoWorkersMakeOneLoadAndHoldNoThreads() throws Exception {
+    env.originSettings = "timeout: 60s";
+    List<GatewayPort> gateways = new ArrayList<>();
+    List<AdminPort> admins = new ArrayList<>();
+    for (int i = 0; i < 2; i++) {
+      gateways.add(start(""));
+      admins.add(new AdminPort(worker.adminPort()));
+    }
+    env.awaitFleet(2);
+    RecordingOrigin.Gate gate = origin.hold("cold");
+    List<Socket> sockets = new ArrayList<>();
+    for (int i = 0; i < 5_000; i++) {
+      sockets.add(ask(gateways.get(i % 2), "cold"));
+    }
+    await()
+        .until(
+            () ->
+                admins.stream().mapToDouble(admin -> admin.metric("keepwarm_gateway_waiters")).sum()
+                    == 5_000);
+    assertThat(Thread.activeCount()).isLessThan(2_000);
+    gate.awaitCall();
+    gate.open();
+    for (Socket socket : sockets) {
+      assertThat(answer(socket)).startsWith("HTTP/1.1 200").endsWith("|cold");
+    }
+    assertThat(origin.begun("cold")).isEqualTo(1);
+  }
+
+  @Test
+  void pastALimitARequestIsRefusedAtOnce() throws Exception {
+    GatewayPort gateway = start("maxWaiters: 2, maxConnections: 4");
+    AdminPort admin = new AdminPort(worker.adminPort());
+    RecordingOrigin.Gate gate = origin.hold("slow");
+    List<Socket> waiting = List.of(ask(gateway, "slow"), ask(gateway, "slow"));
+    await().until(() -> admin.metric("keepwarm_gateway_waiters") == 2);
+    assertThat(answer(ask(gateway, "slow"))).startsWith("HTTP/1.1 503").contains("maxWaiters");
+    env.own(new Socket(Local.HOST, gateway.port()));
+    env.own(new Socket(Local.HOST, gateway.port()));
+    await().until(() -> admin.metric("keepwarm_gateway_connections") == 4);
+    assertThat(answer(ask(gateway, "slow"))).startsWith("HTTP/1.1 503").contains("maxConnections");
+    gate.open();
+    for (Socket socket : waiting) {
+      assertThat(answer(socket)).startsWith("HTTP/1.1 200");
+    }
+  }
+
+  @Test
+  void withKafkaDownItLoadsWithinTheLimitsAndWithRedisDownNotAtAll() throws Exception {
+    LocalRedis redis = env.own(new LocalRedis(Local.freePort()));
+    env.redisUrl = redis.url();
+    env.kafkaServers = Local.HOST + ":" + Local.freePort();
+    env.originSettings = "maxConcurrency: 2";
+    env.topSettings = "admin: {port: 0}\ngateway: {port: 0, token: secret}";
+    GatewayPort gateway =
+        new GatewayPort(env.own(Worker.builder().configText(env.yaml()).start()).gatewayPort());
+    String[] token = {"Authorization", "Bearer secret"};
+    assertAnswer(gateway.get("1"), 401, "gateway.token");
+    TestEnvironment.keys(12).stream()
+        .map(key -> async(() -> gateway.get(key, token)))
+        .toList()
+        .forEach(reply -> assertAnswer(reply.join(), 200, "|"));
+    assertThat(Guarantees.peakConcurrency(history.calls)).isLessThanOrEqualTo(2);
+    assertAnswer(
+        gateway.send("POST", "/v1/events", HttpRequest.BodyPublishers.ofString("[]"), token),
+        503,
+        "Kafka");
+    env.redis().configSet("maxmemory", "1");
+    assertAnswer(gateway.get("full", token), 503, "Redis");
+    redis.kill();
+    assertAnswer(gateway.get("down", token), 503, "Redis");
+    assertThat(history.calls).hasSize(12);
+  }
+}

@@ -1,0 +1,145 @@
+package dev.keepwarm.it.checks;
+
+import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.TestServers;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** The adoption guide's recipes, each with its real library and its own configuration file. */
+class RecipesCheck extends EnvironmentTest {
+  private static final Path EXAMPLES = Local.home().resolve("examples");
+  private static final int TTL_SECONDS = 4;
+
+  private final AdminPort service = new AdminPort(Local.freePort());
+  private final Map<String, String> environment = new HashMap<>();
+  private ChildProcess process;
+  private AdminPort worker;
+
+  private List<String> keepwarm(String recipe, String... arguments) {
+    return Stream.of(
+            Stream.of(Local.home().resolve("bin/keepwarm").toString()),
+            Stream.of(arguments),
+            Stream.of("-c", EXAMPLES.resolve(recipe + "/keepwarm.yaml").toString()))
+        .flatMap(words -> words)
+        .toList();
+  }
+
+  private void start(String recipe, String... command) throws IOException {
+    env.redisUrl = env.own(new LocalRedis(Local.freePort())).url();
+    TestServers.sql(Files.readString(EXAMPLES.resolve("product.sql")));
+    environment.putAll(
+        Map.of(
+            "KEEPWARM_NAMESPACE",
+            env.namespace.name(),
+            "KAFKA_SERVERS",
+            env.kafkaServers(),
+            "REDIS_URL",
+            env.redisUrl,
+            "JDBC_URL",
+            TestServers.postgres(),
+            "DB_URL",
+            TestServers.postgres().substring("jdbc:".length()),
+            "ADMIN_PORT",
+            "0",
+            "GATEWAY_PORT",
+            "" + Local.freePort(),
+            "PORT",
+            "" + service.port(),
+            "TTL_SECONDS",
+            "" + TTL_SECONDS));
+    process =
+        env.own(new ChildProcess(List.of(command), environment, env.folder.resolve("service.log")));
+    worker =
+        AdminPort.of(
+            env.own(
+                    new ChildProcess(
+                        keepwarm(recipe, "worker"), environment, env.folder.resolve("worker.log")))
+                .awaitOutput("Ready"));
+    await().ignoreExceptions().until(() -> service.get("/products/1").statusCode() == 200);
+  }
+
+  private void readForTtls(int ttls, int keys) throws InterruptedException {
+    for (long end = System.nanoTime() + SECONDS.toNanos((long) ttls * TTL_SECONDS);
+        System.nanoTime() < end;
+        Thread.sleep(50)) {
+      for (int id = 1; id <= keys; id++) {
+        assertThat(service.get("/products/" + id).body()).contains("\"Product " + id + "\"");
+      }
+    }
+  }
+
+  private long servicesLoads() {
+    return process.output().lines().filter(line -> line.endsWith("by the service")).count();
+  }
+
+  private void assertWarmFromTheThirdTtl(int keys) throws InterruptedException {
+    readForTtls(2, keys);
+    long loads = servicesLoads();
+    readForTtls(3, keys);
+    assertThat(servicesLoads()).isEqualTo(loads).isGreaterThanOrEqualTo(keys);
+    assertThat(worker.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\""))
+        .isGreaterThanOrEqualTo(2.0 * keys);
+  }
+
+  private ChildProcess check(String recipe, String... arguments) {
+    ChildProcess check =
+        new ChildProcess(keepwarm(recipe, arguments), environment, env.folder.resolve("check.log"));
+    check.awaitExit(ofSeconds(60));
+    return check;
+  }
+
+  @Test
+  void cacheManagerWithKeyv() throws Exception {
+    start("keyv", "node", EXAMPLES.resolve("keyv/server.js").toString());
+    env.redis().persist("product:1");
+    assertThat(check("keyv", "check", "--key", "product", "1").output())
+        .contains("$.expires: Redis has");
+    assertThat(check("keyv", "check", "--key", "product", "1", "--ignore", "expires").output())
+        .contains("the same JSON");
+    assertWarmFromTheThirdTtl(40);
+  }
+
+  @Test
+  void django() throws Exception {
+    start(
+        "django",
+        Local.home().resolve(".tools/django/bin/python").toString(),
+        EXAMPLES.resolve("django/shop.py").toString());
+    env.redis().expire(":1:product:1", 60);
+    assertThat(check("django", "check", "--key", "product", "1").output()).contains("identical");
+    env.redis().del(":1:product:1");
+    assertWarmFromTheThirdTtl(3);
+  }
+
+  @Test
+  void phpWithTheGateway() throws Exception {
+    start(
+        "php",
+        "php",
+        "-S",
+        Local.HOST + ":" + service.port(),
+        EXAMPLES.resolve("php/index.php").toString());
+    assertThat(service.get("/products/404").statusCode()).isEqualTo(404);
+    readForTtls(2, 3);
+    double misses = worker.metric("keepwarm_gateway_requests_seconds_count");
+    readForTtls(3, 3);
+    assertThat(worker.metric("keepwarm_gateway_requests_seconds_count"))
+        .isEqualTo(misses)
+        .isGreaterThanOrEqualTo(4);
+  }
+}

@@ -1,0 +1,237 @@
+package dev.keepwarm.worker.gateway;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import com.fasterxml.jackson.databind.util.RawValue;
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.worker.admin.PortAuth;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.kafka.Outbox;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.IntSupplier;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.Promise;
+import org.eclipse.jetty.util.UrlEncoded;
+
+/** Answers the gateway's requests. No step blocks. */
+final class Routes extends Handler.Abstract {
+  private static final int MAX_BODY_BYTES = 1 << 20;
+  private static final long MAX_BUFFERED_BYTES = 64L << 20;
+  private static final Duration KAFKA_TIMEOUT = Duration.ofSeconds(10);
+  private static final Pattern VALUE = Pattern.compile("/v1/caches/([^/]+)/([^/]*)");
+
+  private final Gateway.Context worker;
+  private final ValueReader values;
+  private final PortAuth auth;
+  private final IntSupplier connections;
+  private final int maxConnections;
+  private final Budget waiters;
+  private final Budget bodies =
+      new Budget(MAX_BUFFERED_BYTES, "the gateway holds as many bytes of posted records as it may");
+  private final Budget answers =
+      new Budget(MAX_BUFFERED_BYTES, "the gateway is sending as many bytes of values as it may");
+
+  Routes(
+      Gateway.Context worker,
+      WorkerConfig.Gateway config,
+      ValueReader values,
+      IntSupplier connections) {
+    this.worker = worker;
+    this.values = values;
+    this.connections = connections;
+    auth = new PortAuth(config.token(), true);
+    maxConnections = config.settings().get(Settings.MAX_CONNECTIONS);
+    waiters =
+        new Budget(
+            config.settings().get(Settings.MAX_WAITERS),
+            "as many requests are waiting as gateway.maxWaiters allows");
+    worker.meters().gauge("keepwarm.gateway.waiters", waiters, Budget::used);
+    worker.meters().gauge("keepwarm.gateway.connections", connections, IntSupplier::getAsInt);
+  }
+
+  @Override
+  public boolean handle(Request request, Response response, Callback callback) {
+    Clock clock = worker.redis().scheduler();
+    long beganAt = clock.nanos();
+    String path = requireNonNullElse(request.getHttpURI().getPath(), "");
+    String route =
+        path.startsWith("/v1/caches/")
+            ? "caches"
+            : path.matches("/v1/(events|invalidations)")
+                ? path.substring("/v1/".length())
+                : "other";
+    // A wait has its own time limit.
+    request.addIdleTimeoutListener(idle -> false);
+    Futures.whenDone(
+        CompletableFuture.completedFuture(true)
+            .thenCompose(unused -> answer(request, response, path, route)),
+        (reply, error) -> {
+          int status =
+              send(reply == null ? Reply.of(requireNonNull(error)) : reply, response, callback);
+          worker
+              .meters()
+              .timer(
+                  "keepwarm.gateway.requests", "route", route, "status", Integer.toString(status))
+              .record(clock.nanos() - beganAt, NANOSECONDS);
+        });
+    return true;
+  }
+
+  private CompletableFuture<Reply> answer(
+      Request request, Response response, String path, String route) {
+    admit(request, response);
+    Matcher value = VALUE.matcher(path);
+    if (route.equals("other")
+        || (route.equals("caches")
+            && (!value.matches() || request.getHttpURI().getQuery() != null))) {
+      throw new Reply.RefusedException(
+          400,
+          "expected /v1/caches/CACHE/KEY with the key as one percent-encoded segment, /v1/events or /v1/invalidations");
+    }
+    String method = route.equals("caches") ? "GET" : "POST";
+    if (!request.getMethod().equals(method)) {
+      response.getHeaders().put(HttpHeader.ALLOW, method);
+      throw new Reply.RefusedException(405, "this route takes " + method);
+    }
+    return route.equals("caches")
+        ? get(value.group(1), value.group(2))
+        : post(request, route.equals("events"));
+  }
+
+  private void admit(Request request, Response response) {
+    if (connections.getAsInt() > maxConnections) {
+      response.getHeaders().put(HttpHeader.CONNECTION, "close");
+      throw new Reply.RefusedException(
+          503, "as many connections are open as gateway.maxConnections allows");
+    }
+    // Any web page can make a browser post to loopback, and the browser then names the page's
+    // origin.
+    if (auth.token() == null && request.getHeaders().contains(HttpHeader.ORIGIN)) {
+      throw new Reply.RefusedException(
+          403, "with no gateway.token, requests from web pages are refused");
+    }
+    if (!auth.admits(
+        request.getHeaders().get(HttpHeader.AUTHORIZATION),
+        request.getHeaders().get(HttpHeader.HOST))) {
+      if (auth.token() == null) {
+        throw new Reply.RefusedException(
+            403, "with no gateway.token, the Host must be localhost or a loopback address");
+      }
+      response.getHeaders().put(HttpHeader.WWW_AUTHENTICATE, "Bearer");
+      throw new Reply.RefusedException(401, "give gateway.token as a bearer token");
+    }
+  }
+
+  private CompletableFuture<Reply> get(String cacheSegment, String keySegment) {
+    CacheConfig cache;
+    String key;
+    try {
+      cache = worker.config().cache(decode(cacheSegment));
+      key = cache.keys().check(decode(keySegment));
+    } catch (IllegalArgumentException e) {
+      throw new Reply.RefusedException(400, Text.of(e));
+    }
+    return holding(waiters.take(1), () -> values.get(cache, key));
+  }
+
+  private static String decode(String segment) {
+    try {
+      return UrlEncoded.decodeString(segment.replace("+", "%2B"));
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(Text.quote(segment) + " is not percent-encoded UTF-8");
+    }
+  }
+
+  private CompletableFuture<Reply> post(Request request, boolean events) {
+    if (request.getLength() > MAX_BODY_BYTES) {
+      throw tooLarge();
+    }
+    WorkerConfig config = worker.config();
+    return holding(
+        bodies.take(request.getLength() < 0 ? MAX_BODY_BYTES : request.getLength()),
+        () ->
+            body(request)
+                .thenCompose(
+                    body ->
+                        events
+                            ? publish(
+                                config.namespace().accessEvents(),
+                                PostedRecords.events(config, body))
+                            : publish(
+                                config.namespace().invalidations(),
+                                PostedRecords.invalidations(config, body))));
+  }
+
+  private static CompletableFuture<byte[]> body(Request request) {
+    CompletableFuture<byte[]> body = new CompletableFuture<>();
+    Content.Source.asByteArrayAsync(request, MAX_BODY_BYTES, Promise.Invocable.toPromise(body));
+    return body.exceptionally(
+        error -> {
+          throw Request.getContentBytesRead(request) > MAX_BODY_BYTES
+              ? tooLarge()
+              : new Reply.RefusedException(400, "the body did not arrive whole: " + Text.of(error));
+        });
+  }
+
+  private static Reply.RefusedException tooLarge() {
+    return new Reply.RefusedException(413, "a body may have " + MAX_BODY_BYTES + " bytes");
+  }
+
+  private CompletableFuture<Reply> publish(String topic, List<RawValue> records) {
+    Outbox outbox = worker.outbox().get();
+    if (outbox == null) {
+      throw new Reply.RefusedException(503, "Kafka is unreachable. No record was sent");
+    }
+    return Futures.all(records.stream().map(record -> outbox.send(topic, null, record)).toList())
+        .orTimeout(KAFKA_TIMEOUT.toMillis(), MILLISECONDS)
+        .thenApply(sent -> Reply.json(202, "accepted", records.size()));
+  }
+
+  private static CompletableFuture<Reply> holding(
+      Runnable giveBack, Supplier<CompletableFuture<Reply>> work) {
+    return CompletableFuture.completedFuture(true)
+        .thenCompose(unused -> work.get())
+        .whenComplete((reply, error) -> giveBack.run());
+  }
+
+  /** Returns the status that was sent. */
+  private int send(Reply reply, Response response, Callback callback) {
+    try {
+      write(
+          reply,
+          response,
+          reply.status() == 200 ? Callback.from(answers.share(reply.body()), callback) : callback);
+      return reply.status();
+    } catch (Reply.RefusedException e) {
+      return send(Reply.of(e), response, callback);
+    }
+  }
+
+  static void write(Reply reply, Response response, Callback callback) {
+    response.setStatus(reply.status());
+    response
+        .getHeaders()
+        .put(HttpHeader.CONTENT_TYPE, reply.contentType())
+        .put(HttpHeader.CACHE_CONTROL, "no-store")
+        .put("X-Content-Type-Options", "nosniff");
+    response.write(true, ByteBuffer.wrap(reply.body()), callback);
+  }
+}

@@ -1,0 +1,72 @@
+package dev.keepwarm.worker.gateway;
+
+import dev.keepwarm.internal.model.CacheDefinition;
+import dev.keepwarm.internal.model.PublishedCache;
+import dev.keepwarm.internal.model.Scheduler;
+import dev.keepwarm.internal.store.Backend;
+import dev.keepwarm.internal.store.CacheStore;
+import dev.keepwarm.internal.store.OriginSlots;
+import dev.keepwarm.internal.store.RedisBackend;
+import dev.keepwarm.internal.store.TaggedKey;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/**
+ * Lends a worker's connection to the gateway's client, whose loads always count towards their
+ * origin's limits.
+ */
+record WorkersBackend(RedisBackend redis, Map<String, PublishedCache> caches) implements Backend {
+  WorkersBackend(RedisBackend redis, WorkerConfig config) {
+    this(
+        redis,
+        config.caches().values().stream()
+            .collect(
+                Collectors.toMap(
+                    CacheConfig::name, cache -> cache.published(0, redis.hashTags(), true))));
+  }
+
+  @Override
+  public Scheduler scheduler() {
+    return redis.scheduler();
+  }
+
+  @Override
+  public CacheStore cache(CacheDefinition definition) {
+    return redis.cache(definition);
+  }
+
+  @Override
+  public CompletableFuture<?> invalidateTag(
+      String tag, Function<List<TaggedKey>, CompletableFuture<?>> page) {
+    return redis.invalidateTag(tag, page);
+  }
+
+  @Override
+  public CompletableFuture<Map<String, PublishedCache>> publishedCaches() {
+    return CompletableFuture.completedFuture(caches);
+  }
+
+  @Override
+  public OriginSlots slots(String origin) {
+    return redis.slots(origin);
+  }
+
+  @Override
+  public boolean hashTags() {
+    return redis.hashTags();
+  }
+
+  @Override
+  public boolean isUp() {
+    return redis.isUp();
+  }
+
+  /** The worker closes its own connection. */
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,216 @@
+package dev.keepwarm.worker.watch;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.keepwarm.internal.Failures;
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.Threads;
+import dev.keepwarm.internal.model.Clock;
+import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.internal.store.RedisServer;
+import dev.keepwarm.internal.store.Shard;
+import dev.keepwarm.internal.store.UsagePage;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import io.lettuce.core.RedisCommandExecutionException;
+import io.lettuce.core.RedisException;
+import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sweeps one master and its replicas again and again, on a thread of its own, at a bounded rate.
+ * Caches that are due together share a pass.
+ */
+final class Sweep {
+  static final int PER_TTL = 4;
+
+  /** A page of this size takes Redis about a millisecond. */
+  private static final int PAGE = 200;
+
+  private static final Duration MAX_KAFKA_WAIT = Duration.ofSeconds(5);
+  private static final long RETRY_MS = 1_000;
+
+  private final WorkerConfig config;
+  private final WatchedKeys keys;
+  private final Clock clock;
+  private final Timer passes;
+  private final Replicas replicas;
+  private final Map<String, Long> dueAt = new HashMap<>();
+  private final Thread thread;
+  private int lfuDecayMinutes = -1;
+  private volatile Shard shard;
+  private volatile boolean stopped;
+  private volatile long passBeganAt;
+  private volatile long lastPassMs;
+  private volatile @Nullable String failure;
+
+  Sweep(WorkerConfig config, Shard shard, WatchedKeys keys, Clock clock, Timer passes) {
+    this.config = config;
+    this.shard = shard;
+    this.keys = keys;
+    this.clock = clock;
+    this.passes = passes;
+    replicas = new Replicas(config.redis(), clock);
+    thread = Threads.factory("sweep").newThread(this::run);
+  }
+
+  Sweep start() {
+    thread.start();
+    return this;
+  }
+
+  Shard shard() {
+    return shard;
+  }
+
+  /** Takes note of the master's present replicas. */
+  void update(Shard current) {
+    shard = current;
+  }
+
+  private void run() {
+    try (replicas) {
+      while (!stopped) {
+        long now = clock.millis();
+        // Those that are nearly due come along.
+        List<CacheConfig> due =
+            config.watchedCaches().stream()
+                .filter(cache -> dueAt.getOrDefault(cache.name(), 0L) <= now + period(cache) / 8)
+                .toList();
+        due.forEach(cache -> dueAt.put(cache.name(), now + period(cache)));
+        if (!due.isEmpty()) {
+          timedPass(due);
+        }
+        Thread.sleep(Math.max(0, Collections.min(dueAt.values()) - clock.millis()));
+      }
+    } catch (InterruptedException e) {
+      stopped = true;
+    }
+  }
+
+  private static long period(CacheConfig cache) {
+    return cache.lifetime().ttl() / PER_TTL;
+  }
+
+  private void timedPass(List<CacheConfig> caches) throws InterruptedException {
+    long beganAt = clock.millis();
+    passBeganAt = beganAt;
+    try {
+      failure = pass(caches);
+      lastPassMs = clock.millis() - beganAt;
+      passes.record(Duration.ofMillis(lastPassMs));
+    } catch (RuntimeException e) {
+      Failures.report("A sweep", e);
+      failure = shard.name() + " cannot be swept: " + Text.of(e);
+      caches.forEach(cache -> dueAt.put(cache.name(), clock.millis() + RETRY_MS));
+    } finally {
+      passBeganAt = 0;
+    }
+  }
+
+  /** Returns why some reads were not seen; null if all were. */
+  private @Nullable String pass(List<CacheConfig> caches) throws InterruptedException {
+    Map<String, RedisServer> others =
+        new HashMap<>(config.watch().get(Settings.WATCH_REPLICAS) ? replicas.of(shard) : Map.of());
+    List<String> prefixes = caches.stream().map(cache -> cache.keys().prefix()).distinct().toList();
+    int rate = config.watch().get(Settings.SWEEP_RATE);
+    int count = Math.min(PAGE, rate / 10);
+    List<String> blind = new ArrayList<>();
+    CompletableFuture<?> sent = CompletableFuture.completedFuture(true);
+    String cursor = UsagePage.NO_CURSOR;
+    do {
+      long nextPageAt = clock.nanos() + SECONDS.toNanos(count) / rate;
+      UsagePage page = Futures.join(UsagePage.scan(shard.master(), cursor, count, prefixes));
+      for (String address :
+          page.keys().isEmpty() ? Set.<String>of() : Set.copyOf(others.keySet())) {
+        try {
+          page = merge(page, Futures.join(page.on(requireNonNull(others.get(address)))));
+        } catch (RedisException e) {
+          others.remove(address);
+          blind.add("Reads on replica " + address + " are not seen: " + Text.of(e));
+        }
+      }
+      Futures.awaitQuietly(sent, MAX_KAFKA_WAIT);
+      sent = keys.see(page, caches, page.lfu() ? lfuDecayMinutes() : 0);
+      cursor = page.nextCursor();
+      NANOSECONDS.sleep(nextPageAt - clock.nanos());
+    } while (!cursor.equals(UsagePage.NO_CURSOR) && !stopped);
+    return blind.isEmpty() ? null : String.join(". ", blind);
+  }
+
+  /** Takes whichever server's use of each value is the later, or the higher. */
+  private static UsagePage merge(UsagePage master, UsagePage replica) {
+    if (master.lfu() != replica.lfu() && !replica.keys().isEmpty()) {
+      throw new RedisException("only one of it and its master has an LFU maxmemory-policy");
+    }
+    Map<String, UsagePage.Key> copies = new HashMap<>();
+    replica.keys().forEach(key -> copies.put(key.name(), key));
+    return new UsagePage(
+        master.nextCursor(),
+        master.at(),
+        master.lfu(),
+        master.keys().stream()
+            .map(
+                own -> {
+                  UsagePage.Key copy = copies.getOrDefault(own.name(), own);
+                  boolean usedMore =
+                      master.lfu() ? copy.usage() > own.usage() : copy.usage() < own.usage();
+                  return copy.expiresAt() == own.expiresAt() && usedMore ? copy : own;
+                })
+            .toList());
+  }
+
+  /**
+   * Zero where {@code CONFIG} is refused, as it is on most managed services. Only a counter that
+   * has risen then shows a read.
+   */
+  private int lfuDecayMinutes() {
+    if (lfuDecayMinutes < 0) {
+      try {
+        lfuDecayMinutes =
+            Integer.parseInt(
+                Futures.join(shard.master().call(redis -> redis.configGet("lfu-decay-time")))
+                    .getOrDefault("lfu-decay-time", "0"));
+      } catch (RedisCommandExecutionException e) {
+        lfuDecayMinutes = 0;
+      }
+    }
+    return lfuDecayMinutes;
+  }
+
+  /** Why reads are being missed; null if none are. */
+  @Nullable String obstacle() {
+    long beganAt = passBeganAt;
+    long passMs = Math.max(lastPassMs, beganAt == 0 ? 0 : clock.millis() - beganAt);
+    List<String> behind =
+        config.watchedCaches().stream()
+            .filter(cache -> passMs > cache.lifetime().ttl() / (PER_TTL - 1) + 500)
+            .map(CacheConfig::name)
+            .toList();
+    return behind.isEmpty()
+        ? failure
+        : "The sweep of "
+            + shard.name()
+            + " cannot keep up with the ttl of cache "
+            + String.join(", ", behind)
+            + ": it should take a quarter of that, and takes "
+            + Text.ofMillis(passMs)
+            + " or more. Raise watch.keysPerSecond or the ttl";
+  }
+
+  void stop() {
+    stopped = true;
+    thread.interrupt();
+  }
+}

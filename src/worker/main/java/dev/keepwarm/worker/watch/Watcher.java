@@ -1,0 +1,135 @@
+package dev.keepwarm.worker.watch;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Throttle;
+import dev.keepwarm.internal.events.AccessEvent;
+import dev.keepwarm.internal.model.ThreadScheduler;
+import dev.keepwarm.internal.store.RedisBackend;
+import dev.keepwarm.internal.store.Shard;
+import dev.keepwarm.worker.config.WorkerConfig;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Sweeps each master for which this worker gets the lease. A lease that is not renewed passes to
+ * another worker.
+ */
+public final class Watcher implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(Watcher.class);
+  private static final Duration LEASE = Duration.ofSeconds(2);
+  private static final Duration RENEWAL = Duration.ofMillis(500);
+
+  private final WorkerConfig config;
+  private final RedisBackend redis;
+  private final BooleanSupplier canReport;
+  private final WatchedKeys keys;
+  private final Timer passes;
+  private final ThreadScheduler thread;
+  private final String holder = UUID.randomUUID().toString();
+  private final Map<String, Sweep> sweeps = new ConcurrentHashMap<>();
+  private final Throttle warnings = new Throttle();
+
+  /** While {@code canReport} is false, it leaves the sweeps to the other workers. */
+  public Watcher(
+      WorkerConfig config,
+      RedisBackend redis,
+      Function<AccessEvent, CompletableFuture<?>> events,
+      BooleanSupplier canReport,
+      MeterRegistry meters) {
+    this.config = config;
+    this.redis = redis;
+    this.canReport = canReport;
+    keys = new WatchedKeys(config, events, meters);
+    passes = meters.timer("keepwarm.watch.sweep");
+    meters.gauge("keepwarm.watch.masters", sweeps, Map::size);
+    thread = new ThreadScheduler("watch", redis.scheduler());
+  }
+
+  public void start() {
+    thread.after(Duration.ZERO, this::renew);
+    thread.every(RENEWAL, this::renew);
+  }
+
+  private synchronized void renew() {
+    List<Shard> shards =
+        canReport.getAsBoolean() && redis.isUp() && !thread.isClosed()
+            ? Shard.all(redis.link())
+            : List.of();
+    Map<String, CompletableFuture<Boolean>> leases = new HashMap<>();
+    shards.forEach(
+        shard ->
+            leases.put(
+                shard.name(),
+                shard
+                    .lease(redis.link(), config.namespace(), holder, LEASE)
+                    .exceptionally(down -> false)));
+    leases.values().removeIf(held -> !held.join());
+    for (String name : Set.copyOf(sweeps.keySet())) {
+      if (!leases.containsKey(name)) {
+        requireNonNull(sweeps.remove(name)).stop();
+      }
+    }
+    shards.stream()
+        .filter(shard -> leases.containsKey(shard.name()))
+        .forEach(
+            shard ->
+                sweeps
+                    .computeIfAbsent(
+                        shard.name(),
+                        unused -> new Sweep(config, shard, keys, redis.scheduler(), passes).start())
+                    .update(shard));
+    obstacles()
+        .forEach(
+            (subject, why) -> {
+              if (warnings.allow(subject)) {
+                log.warn("{}", why);
+              }
+            });
+  }
+
+  /** Why reads are being missed, by what each reason is about. */
+  public Map<String, String> obstacles() {
+    Map<String, String> found = new TreeMap<>();
+    sweeps.forEach((master, sweep) -> found.compute(master, (same, none) -> sweep.obstacle()));
+    if (!sweeps.isEmpty() && keys.isFull()) {
+      found.put(
+          "maxKeys",
+          "A worker watches as many keys as watch.maxKeys allows, so the reads of others are not seen");
+    }
+    return found;
+  }
+
+  @Override
+  public void close() {
+    thread.close();
+    synchronized (this) {
+      sweeps.values().forEach(Sweep::stop);
+      Futures.awaitQuietly(
+          Futures.all(
+              sweeps.values().stream()
+                  .map(
+                      sweep ->
+                          sweep
+                              .shard()
+                              .lease(redis.link(), config.namespace(), holder, Duration.ZERO))
+                  .toList()),
+          RENEWAL);
+      sweeps.clear();
+    }
+  }
+}

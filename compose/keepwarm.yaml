@@ -5,6 +5,8 @@ redis:
 admin:
   port: ${ADMIN_PORT:-8080}
   token: ${ADMIN_TOKEN}
+gateway:
+  port: ${GATEWAY_PORT:-8081}
 topics:
   partitions: 6
 origins:
@@ -16,6 +18,13 @@ caches:
   product:
     origin: shop-db
     batchQuery: select id as _key, id, name, price from product where id in (:keys)
+    keyPattern: '\d{1,9}'
+    ttl: 10s
+  price:
+    origin: shop-db
+    watch: true
+    query: select price from product where id = cast(:key as bigint)
+    result: column
     keyPattern: '\d{1,9}'
     ttl: 10s
   bestsellers:

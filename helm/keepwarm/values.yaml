@@ -9,7 +9,7 @@ imagePullSecrets: []
 replicas: 2
 
 # The worker's configuration, as docs/configuration.md gives it. kafka, redis, origins and caches
-# are required. Write secrets as ${NAME}, and supply them below. The chart sets admin and stateDir.
+# are required. Write secrets as ${NAME}, and supply them below. The chart sets admin, gateway and stateDir.
 config: {}
 
 # Existing Secrets whose keys become environment variables.
@@ -24,6 +24,21 @@ admin:
   tokenSecret:
     name: ""
     key: token
+
+# The port that serves values, behind a Service named RELEASE-keepwarm-gateway.
+gateway:
+  enabled: false
+  port: 8081
+  # Required with enabled.
+  tokenSecret:
+    name: ""
+    key: token
+  # For each worker.
+  maxConnections: 12000
+  maxWaiters: 10000
+
+# text or json.
+logFormat: text
 
 # The heap is the memory limit less 448 MiB, which RocksDB, buffers, threads and the JVM take.
 # A million keys in demand need a heap of 512 MiB.
@@ -48,12 +63,20 @@ state:
 # Images with loaders or JDBC drivers. Each needs cp; the files in its folder join the class path.
 #   - {image: example/loaders:1, path: /jars}
 extraJars: []
+# For the workers and the topics job.
+extraVolumes: []
+extraVolumeMounts: []
+# Beside each worker. The topics job gets none, as it could not end while one runs.
+extraContainers: []
 
 topicsJob:
   # Creates the topics before each install and upgrade, so that the workers need no right to.
   enabled: false
   # Secrets for the job alone. Their variables override the workers'.
   envFromSecrets: []
+  # They override the workers', such as to turn a mesh's sidecar off.
+  podAnnotations: {}
+  podLabels: {}
 
 podDisruptionBudget:
   enabled: true
@@ -63,10 +86,19 @@ spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# On every object and pod.
+commonLabels: {}
+# On the workers' pods and the topics job's.
 podAnnotations: {}
 podLabels: {}
 priorityClassName: ""
+# An existing account, or the name of the one to create.
 serviceAccountName: ""
+serviceAccount:
+  # The topics job runs before the release exists, so it then gets an account of its own, with -topics after the name.
+  create: false
+  # Such as a cloud role.
+  annotations: {}
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 10001
@@ -100,6 +132,14 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+  # The labels of this release's series. By default those that the ServiceMonitor gives: its namespace and job.
+  selector: ""
+  # By default the runbook that the workers serve. Set a copy's address, to have it while they are down.
+  runbookUrl: ""
+  # By alert, as files/alerts.yaml names them. The threshold is the number that ends its expression.
+  #   KeepwarmLagHigh: {threshold: 60, for: 10m, severity: critical}
+  #   KeepwarmPaused: {enabled: false}
+  alerts: {}
 dashboard:
   enabled: false
   labels:
@@ -109,5 +149,7 @@ networkPolicy:
   enabled: false
   # Who may reach the admin port. With none, the pods of this namespace.
   from: []
+  # The same for the gateway.
+  gatewayFrom: []
   # With any rules here, all other outgoing traffic but DNS is refused.
   egress: []

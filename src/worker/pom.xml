@@ -91,6 +91,16 @@
       <version>12.1.15</version>
     </dependency>
     <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark-ext-gfm-tables</artifactId>
+      <version>0.33.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark-ext-heading-anchor</artifactId>
+      <version>0.33.0</version>
+    </dependency>
+    <dependency>
       <groupId>me.tongfei</groupId>
       <artifactId>progressbar</artifactId>
       <version>0.10.2</version>
@@ -130,6 +140,13 @@
           <include>topics.yaml</include>
         </includes>
         <targetPath>dev/keepwarm/worker/kafka</targetPath>
+      </resource>
+      <resource>
+        <directory>${keepwarm.home}/docs</directory>
+        <includes>
+          <include>runbook.md</include>
+        </includes>
+        <targetPath>dev/keepwarm/worker/admin</targetPath>
       </resource>
     </resources>
     <plugins>

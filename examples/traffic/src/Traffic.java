@@ -39,11 +39,24 @@ public final class Traffic {
     WarmCache<String> products =
         measured(keepwarm.cache("product", Codec.text()).ttl(Duration.ofSeconds(10)));
     WarmCache<String> bestsellers =
-        measured(keepwarm.cache("bestsellers", Codec.text()).ttl(Duration.ofSeconds(15)));
+        measured(
+            keepwarm
+                .cache("bestsellers", Codec.text())
+                .ttl(Duration.ofSeconds(15))
+                .nearCache(1 << 20));
     // The fleet only observes this one, so it has a loader.
     WarmCache<String> searches =
         measured(
             keepwarm.cache("search", Codec.text()).ttl(Duration.ofSeconds(10)).loader(word -> "0"));
+    // This one reports nothing, so the fleet has to watch Redis.
+    WarmCache<String> prices =
+        Keepwarm.builder()
+            .redis(env("REDIS_URL", "redis://localhost:6379"))
+            .build()
+            .cache("price", Codec.text())
+            .ttl(Duration.ofSeconds(10))
+            .loader(id -> "0")
+            .build();
     serveMetrics();
 
     Random random = new Random();
@@ -53,6 +66,7 @@ public final class Traffic {
           products.getAsync(Integer.toString((int) Math.pow(5_000, random.nextDouble())));
       var unusedList = bestsellers.getAsync(CATEGORIES.get(random.nextInt(CATEGORIES.size())));
       var unusedSearch = searches.getAsync(Integer.toString(random.nextInt(50)));
+      var unusedPrice = prices.getAsync(Integer.toString(1 + random.nextInt(20)));
       Thread.sleep(5);
     }
   }

@@ -1,103 +1,190 @@
+# The chart narrows each ".+" to its release, and sets the runbook's address and the thresholds.
 groups:
   - name: keepwarm
     rules:
       - alert: KeepwarmFleetDown
         expr: |
-          max by (namespace, job) (max_over_time(keepwarm_redis_up[1d]))
-          unless max by (namespace, job) (keepwarm_redis_up)
+          max by (namespace, job) (max_over_time(keepwarm_redis_up{job=~".+"}[1d]))
+          unless max by (namespace, job) (keepwarm_redis_up{job=~".+"})
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "No worker of {{ $labels.job }} is running."
-          runbook: docs/runbook.md#keepwarmfleetdown
+          runbook_url: http://localhost:8080/runbook#keepwarmfleetdown
+          runbook: http://localhost:8080/runbook#keepwarmfleetdown
       - alert: KeepwarmServerUnreachable
         expr: |
-          min by (namespace, job, instance) (keepwarm_kafka_up * keepwarm_redis_up) == 0
+          min by (namespace, job, instance) (keepwarm_kafka_up{job=~".+"} * keepwarm_redis_up{job=~".+"}) == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "Worker {{ $labels.instance }} cannot reach Kafka or Redis."
-          runbook: docs/runbook.md#keepwarmserverunreachable
+          runbook_url: http://localhost:8080/runbook#keepwarmserverunreachable
+          runbook: http://localhost:8080/runbook#keepwarmserverunreachable
       - alert: KeepwarmLagHigh
         expr: |
-          max by (namespace, job, group) (keepwarm_lag_seconds{group!~".*\\.invalidator.*"}) > 30
+          max by (namespace, job, group) (keepwarm_lag_seconds{job=~".+", group!~".*\\.invalidator.*"}) > 30
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "Group {{ $labels.group }} is over 30 s behind."
-          runbook: docs/runbook.md#keepwarmlaghigh
+          summary: "Group {{ $labels.group }} is {{ $value | humanizeDuration }} behind."
+          runbook_url: http://localhost:8080/runbook#keepwarmlaghigh
+          runbook: http://localhost:8080/runbook#keepwarmlaghigh
       - alert: KeepwarmInvalidationsDelayed
         expr: |
-          max by (namespace, job, group) (keepwarm_lag_seconds{group=~".*\\.invalidator"}) > 15
+          max by (namespace, job, group) (keepwarm_lag_seconds{job=~".+", group=~".*\\.invalidator"}) > 15
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "Invalidations have waited over 15 s, so readers may see old values."
-          runbook: docs/runbook.md#keepwarminvalidationsdelayed
+          summary: "Invalidations have waited {{ $value | humanizeDuration }}, so readers may see old values."
+          runbook_url: http://localhost:8080/runbook#keepwarminvalidationsdelayed
+          runbook: http://localhost:8080/runbook#keepwarminvalidationsdelayed
       - alert: KeepwarmBreakerOpen
         expr: |
-          max by (namespace, job, origin) (keepwarm_origin_breaker_open) == 1
+          max by (namespace, job, origin) (keepwarm_origin_breaker_open{job=~".+"}) == 1
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "Loads from origin {{ $labels.origin }} keep failing."
-          runbook: docs/runbook.md#keepwarmbreakeropen
+          runbook_url: http://localhost:8080/runbook#keepwarmbreakeropen
+          runbook: http://localhost:8080/runbook#keepwarmbreakeropen
       - alert: KeepwarmRebuildsFailing
         expr: |
-          sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{outcome="failed"}[5m]))
-          / sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total[5m])) > 0.1
+          sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{job=~".+", outcome="failed"}[5m]))
+          / sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{job=~".+"}[5m])) > 0.1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Over 10% of the rebuilds of cache {{ $labels.cache }} fail."
-          runbook: docs/runbook.md#keepwarmrebuildsfailing
+          summary: "{{ $value | humanizePercentage }} of the rebuilds of cache {{ $labels.cache }} fail."
+          runbook_url: http://localhost:8080/runbook#keepwarmrebuildsfailing
+          runbook: http://localhost:8080/runbook#keepwarmrebuildsfailing
       - alert: KeepwarmShedding
         expr: |
-          sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{outcome="shed"}[5m]))
-          / sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total[5m])) > 0.05
+          sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{job=~".+", outcome="shed"}[5m]))
+          / sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{job=~".+"}[5m])) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Over 5% of the rebuilds of cache {{ $labels.cache }} are shed."
-          runbook: docs/runbook.md#keepwarmshedding
+          summary: "{{ $value | humanizePercentage }} of the rebuilds of cache {{ $labels.cache }} are shed."
+          runbook_url: http://localhost:8080/runbook#keepwarmshedding
+          runbook: http://localhost:8080/runbook#keepwarmshedding
       - alert: KeepwarmRebuildsLate
         expr: |
-          sum by (namespace, job, cache) (rate(keepwarm_rebuilds_late_total[5m]))
-          / sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{outcome="rebuilt"}[5m])) > 0.25
+          sum by (namespace, job, cache) (rate(keepwarm_rebuilds_late_total{job=~".+"}[5m]))
+          / sum by (namespace, job, cache) (rate(keepwarm_rebuilds_total{job=~".+", outcome="rebuilt"}[5m])) > 0.25
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "Over 25% of the rebuilds of cache {{ $labels.cache }} land after the old value has expired."
-          runbook: docs/runbook.md#keepwarmrebuildslate
+          summary: "{{ $value | humanizePercentage }} of the rebuilds of cache {{ $labels.cache }} land after the old value has expired."
+          runbook_url: http://localhost:8080/runbook#keepwarmrebuildslate
+          runbook: http://localhost:8080/runbook#keepwarmrebuildslate
       - alert: KeepwarmTooManyKeys
         expr: |
-          sum by (namespace, job) (rate(keepwarm_keys_evicted_total[5m])) > 0
+          sum by (namespace, job) (rate(keepwarm_keys_evicted_total{job=~".+"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "The planner is at maxTrackedKeys, and forgets keys early."
-          runbook: docs/runbook.md#keepwarmtoomanykeys
+          runbook_url: http://localhost:8080/runbook#keepwarmtoomanykeys
+          runbook: http://localhost:8080/runbook#keepwarmtoomanykeys
       - alert: KeepwarmEventsDropped
         expr: |
-          sum by (namespace, job, reason) (rate(keepwarm_events_dropped_total[5m])) > 0.1
+          sum by (namespace, job, reason) (rate(keepwarm_events_dropped_total{job=~".+"}[5m])) > 0.1
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "Events are dropped as {{ $labels.reason }}."
-          runbook: docs/runbook.md#keepwarmeventsdropped
+          runbook_url: http://localhost:8080/runbook#keepwarmeventsdropped
+          runbook: http://localhost:8080/runbook#keepwarmeventsdropped
       - alert: KeepwarmReportsDropped
         expr: |
-          sum by (namespace, job, cache) (rate(keepwarm_client_dropped_reports_total[5m])) > 0
+          sum by (namespace, job, cache) (rate(keepwarm_client_dropped_reports_total{cache=~".+"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "Readers of cache {{ $labels.cache }} cannot report to Kafka."
-          runbook: docs/runbook.md#keepwarmreportsdropped
+          runbook_url: http://localhost:8080/runbook#keepwarmreportsdropped
+          runbook: http://localhost:8080/runbook#keepwarmreportsdropped
       - alert: KeepwarmPaused
         expr: |
-          max by (namespace, job, cache) (keepwarm_paused) == 1
+          max by (namespace, job, cache) (keepwarm_paused{job=~".+"}) == 1
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "Cache {{ $labels.cache }} has been paused for an hour."
-          runbook: docs/runbook.md#keepwarmpaused
+          summary: "Cache {{ $labels.cache }} is still paused."
+          runbook_url: http://localhost:8080/runbook#keepwarmpaused
+          runbook: http://localhost:8080/runbook#keepwarmpaused
+      - alert: KeepwarmNeverStarted
+        expr: |
+          absent_over_time(keepwarm_redis_up{job=~".+"}[1d])
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "No worker has been scraped for a day, or ever."
+          runbook_url: http://localhost:8080/runbook#keepwarmneverstarted
+          runbook: http://localhost:8080/runbook#keepwarmneverstarted
+      - alert: KeepwarmRedisRefusesWrites
+        expr: |
+          max by (namespace, job) (keepwarm_problems{job=~".+", kind="redis-writes"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Redis refuses writes, so nothing is rebuilt."
+          runbook_url: http://localhost:8080/runbook#keepwarmredisrefuseswrites
+          runbook: http://localhost:8080/runbook#keepwarmredisrefuseswrites
+      - alert: KeepwarmKafkaRefusesWrites
+        expr: |
+          max by (namespace, job) (keepwarm_problems{job=~".+", kind="kafka-writes"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka does not take the workers' records."
+          runbook_url: http://localhost:8080/runbook#keepwarmkafkarefuseswrites
+          runbook: http://localhost:8080/runbook#keepwarmkafkarefuseswrites
+      - alert: KeepwarmPlannerStuck
+        expr: |
+          max by (namespace, job, instance) (keepwarm_problems{job=~".+", kind="planner-stuck"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The planner of worker {{ $labels.instance }} makes no progress."
+          runbook_url: http://localhost:8080/runbook#keepwarmplannerstuck
+          runbook: http://localhost:8080/runbook#keepwarmplannerstuck
+      - alert: KeepwarmNoEvents
+        expr: |
+          sum by (namespace, job, cache) (increase(keepwarm_events_total{job=~".+"}[15m])) == 0
+          and sum by (namespace, job, cache) (increase(keepwarm_events_total{job=~".+"}[1d])) > 100
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Events for cache {{ $labels.cache }} have stopped arriving."
+          runbook_url: http://localhost:8080/runbook#keepwarmnoevents
+          runbook: http://localhost:8080/runbook#keepwarmnoevents
+      - alert: KeepwarmMissedInvalidations
+        expr: |
+          sum by (namespace, job, cache) (increase(keepwarm_invalidations_missed_total{job=~".+"}[15m])) > 0
+        for: 0m
+        labels: {severity: warning}
+        annotations:
+          summary: "Values of cache {{ $labels.cache }} change with no invalidation."
+          runbook_url: http://localhost:8080/runbook#keepwarmmissedinvalidations
+          runbook: http://localhost:8080/runbook#keepwarmmissedinvalidations
+      - alert: KeepwarmSweepBehind
+        expr: |
+          max by (namespace, job) (keepwarm_problems{job=~".+", kind="sweep"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Watching Redis misses reads."
+          runbook_url: http://localhost:8080/runbook#keepwarmsweepbehind
+          runbook: http://localhost:8080/runbook#keepwarmsweepbehind
+      - alert: KeepwarmGatewayFailing
+        expr: |
+          sum by (namespace, job) (rate(keepwarm_gateway_requests_seconds_count{job=~".+", status=~"5.."}[5m]))
+          / sum by (namespace, job) (rate(keepwarm_gateway_requests_seconds_count{job=~".+"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Many of the gateway's requests fail."
+          runbook_url: http://localhost:8080/runbook#keepwarmgatewayfailing
+          runbook: http://localhost:8080/runbook#keepwarmgatewayfailing

@@ -13,11 +13,21 @@ app.kubernetes.io/name: keepwarm
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- range $name, $value := .Values.commonLabels }}
+{{- if has $name (list "app.kubernetes.io/name" "app.kubernetes.io/instance" "app.kubernetes.io/version" "app.kubernetes.io/managed-by" "app.kubernetes.io/component") }}
+{{- fail (printf "commonLabels cannot set %s, which the chart sets" $name) }}
+{{- end }}
+{{ $name | quote }}: {{ $value | quote }}
+{{- end }}
 {{- end }}
 
 {{- define "keepwarm.config" -}}
 {{- $config := deepCopy .Values.config -}}
 {{- $_ := set $config "admin" (dict "host" "0.0.0.0" "port" .Values.admin.port "token" "${KEEPWARM_ADMIN_TOKEN:-}") -}}
+{{- with .Values.gateway }}{{ if .enabled -}}
+{{- $_ = required "gateway.tokenSecret.name is required, as the gateway serves values" .tokenSecret.name -}}
+{{- $_ = set $config "gateway" (dict "host" "0.0.0.0" "port" .port "token" "${KEEPWARM_GATEWAY_TOKEN}" "maxConnections" .maxConnections "maxWaiters" .maxWaiters) -}}
+{{- end }}{{ end -}}
 {{- $_ = set $config "stateDir" "/var/lib/keepwarm/state" -}}
 {{- if .Values.topicsJob.enabled -}}
 {{- $_ = set $config "topics" (set (default dict $config.topics) "create" false) -}}
@@ -60,11 +70,43 @@ securityContext:
 automountServiceAccountToken: false
 enableServiceLinks: false
 securityContext: {{- toYaml .Values.podSecurityContext | nindent 2 }}
-{{- range $name := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" "serviceAccountName" }}
+{{- range $name := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
 {{- with get $.Values $name }}
 {{ $name }}: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
+{{- with .Values.extraJars }}
+initContainers:
+  {{- range $i, $jars := . }}
+  - name: jars-{{ $i }}
+    image: {{ $jars.image | quote }}
+    command: [cp, -R, {{ printf "%s/." $jars.path | quote }}, /plugins]
+    {{- include "keepwarm.containerSecurity" $ | nindent 4 }}
+    resources: {{- toYaml $.Values.resources | nindent 6 }}
+    volumeMounts:
+      - {name: plugins, mountPath: /plugins}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Empty for the namespace's default account. */}}
+{{- define "keepwarm.account" -}}
+{{- default (ternary (include "keepwarm.name" .) "" .Values.serviceAccount.create) .Values.serviceAccountName -}}
+{{- end }}
+
+{{- define "keepwarm.env" -}}
+- name: JAVA_OPTS
+  value: {{ printf "-Xmx%sm %s" (include "keepwarm.heapMiB" .) .Values.javaOptions | trim | quote }}
+- {name: KEEPWARM_LOG_FORMAT, value: {{ .Values.logFormat }}}
+{{- with .Values.env }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{- define "keepwarm.token" -}}
+- name: {{ .variable }}
+  valueFrom:
+    secretKeyRef: {name: {{ .secret.name | quote }}, key: {{ .secret.key | quote }}}
 {{- end }}
 
 {{- define "keepwarm.container" -}}
@@ -80,6 +122,12 @@ resources: {{- toYaml .Values.resources | nindent 2 }}
 {{- range $i, $secret := .Values.mountSecrets }}
 - {name: secret-{{ $i }}, mountPath: /etc/keepwarm-secrets/{{ $secret }}, readOnly: true}
 {{- end }}
+{{- if .Values.extraJars }}
+- {name: plugins, mountPath: /opt/keepwarm/plugins, readOnly: true}
+{{- end }}
+{{- with .Values.extraVolumeMounts }}
+{{ toYaml . }}
+{{- end }}
 {{- end }}
 
 {{- define "keepwarm.volumes" -}}
@@ -88,5 +136,12 @@ resources: {{- toYaml .Values.resources | nindent 2 }}
 {{- range $i, $secret := .Values.mountSecrets }}
 - name: secret-{{ $i }}
   secret: {secretName: {{ $secret | quote }}}
+{{- end }}
+{{- if .Values.extraJars }}
+- name: plugins
+  emptyDir: {}
+{{- end }}
+{{- with .Values.extraVolumes }}
+{{ toYaml . }}
 {{- end }}
 {{- end }}

@@ -22,7 +22,7 @@ metadata:
     {{- include "keepwarm.labels" . | nindent 4 }}
     {{- with .Values.prometheusRule.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
+  {{- include "keepwarm.alerts" . | nindent 2 }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}
 ---

@@ -12,6 +12,11 @@ spec:
     - ports:
         - {port: admin}
       from: {{- default (list (dict "podSelector" dict)) .Values.networkPolicy.from | toYaml | nindent 8 }}
+    {{- if .Values.gateway.enabled }}
+    - ports:
+        - {port: gateway}
+      from: {{- default (list (dict "podSelector" dict)) .Values.networkPolicy.gatewayFrom | toYaml | nindent 8 }}
+    {{- end }}
   {{- with .Values.networkPolicy.egress }}
   egress:
     - ports:

@@ -11,7 +11,22 @@ metadata:
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 data:
   keepwarm.yaml: |
-    {{- include "keepwarm.config" . | nindent 4 }}
+    {{- omit (include "keepwarm.config" . | fromYaml) "gateway" | toYaml | nindent 4 }}
+{{- $account := include "keepwarm.account" . }}
+{{- if .Values.serviceAccount.create }}
+{{- $account = printf "%s-topics" $account }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $account }}
+  labels: {{- include "keepwarm.labels" . | nindent 4 }}
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-1"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    {{- with .Values.serviceAccount.annotations }}{{ toYaml . | nindent 4 }}{{ end }}
+{{- end }}
 ---
 apiVersion: batch/v1
 kind: Job
@@ -26,17 +41,19 @@ spec:
   activeDeadlineSeconds: 240
   template:
     metadata:
-      labels: {{- include "keepwarm.labels" . | nindent 8 }}
+      labels: {{- merge (dict) .Values.topicsJob.podLabels .Values.podLabels (include "keepwarm.labels" . | fromYaml) | toYaml | nindent 8 }}
+      annotations: {{- merge (dict) .Values.topicsJob.podAnnotations .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       {{- include "keepwarm.pod" . | nindent 6 }}
+      {{- with $account }}
+      serviceAccountName: {{ . | quote }}
+      {{- end }}
       restartPolicy: Never
       containers:
         - name: topics
           {{- include "keepwarm.container" . | nindent 10 }}
           args: [topics, --apply, --config, /etc/keepwarm/keepwarm.yaml]
-          {{- with .Values.env }}
-          env: {{- toYaml . | nindent 12 }}
-          {{- end }}
+          env: {{- include "keepwarm.env" . | nindent 12 }}
           {{- with concat .Values.envFromSecrets .Values.topicsJob.envFromSecrets }}
           envFrom:
             {{- range . }}

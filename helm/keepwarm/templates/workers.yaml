@@ -33,12 +33,15 @@ spec:
     metadata:
       labels:
         {{- include "keepwarm.selector" . | nindent 8 }}
-        {{- with .Values.podLabels }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- with merge (dict) .Values.podLabels .Values.commonLabels }}{{ toYaml . | nindent 8 }}{{ end }}
       annotations:
         checksum/config: {{ include "keepwarm.config" . | sha256sum | quote }}
         {{- with .Values.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
       {{- include "keepwarm.pod" . | nindent 6 }}
+      {{- with include "keepwarm.account" . }}
+      serviceAccountName: {{ . | quote }}
+      {{- end }}
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
       {{- with .Values.spreadOver }}
       topologySpreadConstraints:
@@ -50,31 +53,18 @@ spec:
             matchLabels: {{- include "keepwarm.selector" $ | nindent 14 }}
         {{- end }}
       {{- end }}
-      {{- with .Values.extraJars }}
-      initContainers:
-        {{- range $i, $jars := . }}
-        - name: jars-{{ $i }}
-          image: {{ $jars.image | quote }}
-          command: [cp, -R, {{ printf "%s/." $jars.path | quote }}, /plugins]
-          {{- include "keepwarm.containerSecurity" $ | nindent 10 }}
-          resources: {{- toYaml $.Values.resources | nindent 12 }}
-          volumeMounts:
-            - {name: plugins, mountPath: /plugins}
-        {{- end }}
-      {{- end }}
       containers:
         - name: worker
           {{- include "keepwarm.container" . | nindent 10 }}
           args: [worker, --config, /etc/keepwarm/keepwarm.yaml]
           env:
-            - name: JAVA_OPTS
-              value: {{ printf "-Xmx%sm %s" (include "keepwarm.heapMiB" .) .Values.javaOptions | trim | quote }}
-            {{- with .Values.admin.tokenSecret }}{{ if .name }}
-            - name: KEEPWARM_ADMIN_TOKEN
-              valueFrom:
-                secretKeyRef: {name: {{ .name | quote }}, key: {{ .key | quote }}}
-            {{- end }}{{ end }}
-            {{- with .Values.env }}{{ toYaml . | nindent 12 }}{{ end }}
+            {{- include "keepwarm.env" . | nindent 12 }}
+            {{- if .Values.admin.tokenSecret.name }}
+            {{- include "keepwarm.token" (dict "variable" "KEEPWARM_ADMIN_TOKEN" "secret" .Values.admin.tokenSecret) | nindent 12 }}
+            {{- end }}
+            {{- if .Values.gateway.enabled }}
+            {{- include "keepwarm.token" (dict "variable" "KEEPWARM_GATEWAY_TOKEN" "secret" .Values.gateway.tokenSecret) | nindent 12 }}
+            {{- end }}
           {{- with .Values.envFromSecrets }}
           envFrom:
             {{- range . }}
@@ -83,6 +73,9 @@ spec:
           {{- end }}
           ports:
             - {name: admin, containerPort: {{ .Values.admin.port }}}
+            {{- if .Values.gateway.enabled }}
+            - {name: gateway, containerPort: {{ .Values.gateway.port }}}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: admin}
             periodSeconds: 2
@@ -91,15 +84,13 @@ spec:
             httpGet: {path: /healthz, port: admin}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: admin}
+            httpGet: {path: /readyz{{ if .Values.gateway.enabled }}/gateway{{ end }}, port: admin}
             periodSeconds: 5
             timeoutSeconds: 3
           volumeMounts:
             {{- include "keepwarm.mounts" . | nindent 12 }}
             - {name: state, mountPath: /var/lib/keepwarm}
-            {{- if .Values.extraJars }}
-            - {name: plugins, mountPath: /opt/keepwarm/plugins, readOnly: true}
-            {{- end }}
+        {{- with .Values.extraContainers }}{{ toYaml . | nindent 8 }}{{ end }}
       volumes:
         - name: config
           configMap: {name: {{ include "keepwarm.name" . }}}
@@ -107,8 +98,4 @@ spec:
         {{- if not .Values.state.persistent }}
         - name: state
           emptyDir: {sizeLimit: {{ .Values.state.size }}}
-        {{- end }}
-        {{- if .Values.extraJars }}
-        - name: plugins
-          emptyDir: {}
         {{- end }}

@@ -4,18 +4,30 @@ import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Renders values for messages and logs, so that a user's text cannot pass for anything else. */
 public final class Text {
   private static final Pattern URL_SECRET =
       Pattern.compile("(?i)(?<=://)[^/@\\s]*(?=@)|(?<=password=)[^&;\\s]*");
 
+  /** What cannot be seen, looks like a space, or turns the text around. */
+  private static final Pattern INVISIBLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Z}&&[^ ]]");
+
   private Text() {}
 
   /** Quotes, escapes and shortens untrusted text. */
   public static String quote(String text) {
     return '"'
-        + new String(JsonStringEncoder.getInstance().quoteAsString(shorten(text, 120)))
+        + INVISIBLE
+            .matcher(new String(JsonStringEncoder.getInstance().quoteAsString(shorten(text, 120))))
+            .replaceAll(
+                found ->
+                    found
+                        .group()
+                        .chars()
+                        .mapToObj("\\\\u%04X"::formatted)
+                        .collect(Collectors.joining()))
         + '"';
   }
 

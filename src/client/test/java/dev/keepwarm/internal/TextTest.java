@@ -16,4 +16,10 @@ class TextTest {
   void quotedTextCannotStartALogLine() {
     assertThat(Text.quote("a\"\nb")).isEqualTo("\"a\\\"\\nb\"");
   }
+
+  @Test
+  void whatCannotBeSeenIsSpeltOut() {
+    assertThat(Text.quote("a" + (char) 0x202e + "b" + (char) 0xa0 + " é"))
+        .isEqualTo("\"a\\u202Eb\\u00A0 é\"");
+  }
 }

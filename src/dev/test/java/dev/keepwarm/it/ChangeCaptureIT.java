@@ -9,7 +9,9 @@ import static org.awaitility.Awaitility.await;
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.Cli;
 import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestServers;
 import dev.keepwarm.worker.Worker;
 import io.debezium.engine.ChangeEvent;
@@ -23,6 +25,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -295,5 +298,38 @@ class ChangeCaptureIT extends EnvironmentTest {
                       && env.kafka().lag(env, env.namespace.invalidatorGroup(0)) == 0);
       assertThat(reasons()).hasSize(2);
     }
+  }
+
+  @Test
+  void aWriteBehindTheConnectorsBackIsAMissedInvalidation() throws Exception {
+    String table = "stock_" + env.namespace.name();
+    TestServers.sql(
+        "create table "
+            + table
+            + " (id int primary key, amount int); insert into "
+            + table
+            + " values (1, 0), (2, 0), (3, 0)");
+    env.kafka().create("shop.public." + table, 1);
+    env.sql("query", "select amount from " + table + " where id = cast(:key as int)");
+    env.cacheSettings = "result: column, follow: {topic: shop.public." + table + "}";
+    AdminPort admin = new AdminPort(env.worker().adminPort());
+    capture(table, false, Map.of("skipped.operations", "d"));
+    env.own(new Steady(15, turn -> env.report("" + (1 + turn % 3), 5)));
+    await().until(() -> admin.metric("keepwarm_rebuilds_compared_total") >= 3);
+
+    TestServers.sql("update " + table + " set amount = 1 where id = 1");
+    TestServers.sql("delete from " + table + " where id = 2");
+    await()
+        .until(
+            () ->
+                admin.status().at("/caches/0/accuracy/missedInvalidations").asInt() > 0
+                    && !admin.status().at("/caches/0/accuracy/missedKeys").isEmpty());
+    assertThat(stored("1")).isEqualTo("1");
+    assertThat(admin.status().at("/caches/0/accuracy").findValuesAsText("key"))
+        .containsExactly("2");
+    Cli.Run status = env.cli("status");
+    assertThat(status.exit()).isEqualTo(1);
+    assertThat(status.out())
+        .contains("changed with no invalidation", "1 missed invalidation \"2\"");
   }
 }

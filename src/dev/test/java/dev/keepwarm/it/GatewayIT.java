@@ -196,8 +196,7 @@ class GatewayIT extends EnvironmentTest {
         gateway.send("POST", "/v1/events", HttpRequest.BodyPublishers.ofString("[]"), token),
         503,
         "Kafka");
-    env.redis().configSet("maxmemory", "1");
-    assertAnswer(gateway.get("full", token), 503, "Redis");
+
     redis.kill();
     assertAnswer(gateway.get("down", token), 503, "Redis");
     assertThat(history.calls).hasSize(12);

@@ -155,7 +155,7 @@ class LockModelIT extends EnvironmentTest {
   private boolean write(Holder holder, String written, boolean replayed) {
     boolean allowed = holder.token.equals(lock) && !holder.disturbed;
     Object[] arguments =
-        Stream.of(holder.token, holder.expiry, holder.digest, nextTtl(), 0, written)
+        Stream.of(holder.token, holder.expiry, holder.digest, nextTtl(), "wc", written)
             .filter(Objects::nonNull)
             .toArray();
     assertThat(run("write", keys, arguments).get(0))

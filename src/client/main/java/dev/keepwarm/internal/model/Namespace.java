@@ -1,5 +1,7 @@
 package dev.keepwarm.internal.model;
 
+import java.time.LocalDate;
+
 /** The names of one deployment's topics, consumer groups and shared Redis keys. */
 public record Namespace(String name) {
   public static final Namespace DEFAULT = new Namespace("keepwarm");
@@ -65,6 +67,16 @@ public record Namespace(String name) {
   public boolean owns(String redisKey) {
     return redisKey.startsWith(name + ":")
         && redisKey.substring(name.length()).matches("(?s):(canary|sweep|origin|probe):.*");
+  }
+
+  /** A Redis key that is written only to see whether the node with this hash tag takes writes. */
+  public String probeKey(String hashTag) {
+    return name + ":probe:{" + hashTag + "}";
+  }
+
+  /** The Redis hash of each worker's totals for one day. */
+  public String totalsKey(LocalDate day) {
+    return name + ":totals:" + day;
   }
 
   public String controls() {

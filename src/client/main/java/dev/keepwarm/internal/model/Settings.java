@@ -87,6 +87,12 @@ public final class Settings {
           ZERO,
           values -> ofMillis(values.millis(TTL) / 4));
 
+  /**
+   * The default of zero means that changes need not be invalidated. A followed table sets another.
+   */
+  public static final Setting<Duration> INVALIDATED_WITHIN =
+      duration("invalidatedWithin", values -> ZERO, ZERO, Limits.MAX_TIMEOUT);
+
   public static final Setting<Boolean> WATCH = flag("watch", false);
 
   /** Those that a cache in a worker's file takes, with each after the ones that it depends on. */
@@ -105,6 +111,7 @@ public final class Settings {
           MIN_READS_PER_TTL,
           BATCH_SIZE,
           BATCH_WAIT,
+          INVALIDATED_WITHIN,
           WATCH);
 
   // An origin.

@@ -3,6 +3,7 @@ package dev.keepwarm.internal.reader;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.keepwarm.internal.events.AccessEvent;
 import dev.keepwarm.internal.events.Reporter;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A key is reported at the end of a window if its count has doubled, if there is news of a load,
  * or if a tenth of its TTL has passed. So the planner hears of a new or a rising key within a
- * second, and of a steady one ten times in its life.
+ * second, and of a steady one ten times in its life, or every 15 s if it is busy.
  *
  * <p>Any thread may count. One thread at a time flushes, under the monitor.
  */
@@ -33,6 +34,13 @@ final class ReadTable {
 
   private static final int EXACT_READS = 1_024;
   private static final long MAX_QUIET_MS = 300_000;
+
+  /**
+   * A key that is read once a second or more is reported this often, so that its recent rate is
+   * known.
+   */
+  private static final int BUSY_SECONDS = 15;
+
   private static final int RETIRED = Integer.MIN_VALUE;
 
   /** Two probes of one value give expiries that are closer than this. */
@@ -229,6 +237,7 @@ final class ReadTable {
           || missing
           || entry.held >= entry.reported
           || entry.held == Limits.MAX_COUNT
+          || (entry.held >= BUSY_SECONDS && now - entry.reportedAt >= SECONDS.toNanos(BUSY_SECONDS))
           || entry.loadMs != null) {
         reportHeld(key, entry, now);
       }

@@ -32,8 +32,18 @@ public interface CacheStore {
     GRACED
   }
 
-  /** Whether a write was stored, and the lifetime of whatever Redis holds now. */
-  record Written(boolean stored, long ttl, long expiresAt) {}
+  /**
+   * Whether a write was stored, and the lifetime of whatever Redis holds now.
+   *
+   * @param replaced for a rebuilder: the {@code PEXPIRETIME} of the old value or "no such row";
+   *     zero if there was none
+   * @param differs whether the new answer is another than that one
+   */
+  record Written(boolean stored, long ttl, long expiresAt, long replaced, boolean differs) {
+    public Written(boolean stored, long ttl, long expiresAt) {
+      this(stored, ttl, expiresAt, 0, false);
+    }
+  }
 
   /** A failed load, which other readers should not repeat for so long. */
   record Failure(String error, long backoffMs) {}

@@ -6,7 +6,6 @@ import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.model.Namespace;
 import dev.keepwarm.internal.model.PublishedCache;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -32,18 +31,6 @@ public final class FleetSettings {
 
   /** Every cache that can be understood, by name. */
   public CompletableFuture<Map<String, PublishedCache>> read() {
-    return link.call(redis -> redis.hgetall(key))
-        .thenApply(
-            fields -> {
-              Map<String, PublishedCache> caches = new HashMap<>();
-              fields.forEach(
-                  (name, json) -> {
-                    PublishedCache cache = Json.readOrNull(json, PublishedCache.class);
-                    if (cache != null) {
-                      caches.put(new String(name, UTF_8), cache);
-                    }
-                  });
-              return caches;
-            });
+    return new PostedHash<>(link, new String(key, UTF_8), PublishedCache.class, KEPT).read();
   }
 }

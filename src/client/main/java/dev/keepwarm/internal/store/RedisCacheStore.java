@@ -123,7 +123,7 @@ final class RedisCacheStore implements CacheStore {
             due.expiresAt(),
             due.role().label(),
             Math.max(FOREIGN_MEMORY_MS, 4 * cache.lifetime().ttl()),
-            watched())
+            cache.get(Settings.WATCH) ? 1 : 0)
         .thenApply(
             reply ->
                 switch (reply.text(0)) {
@@ -177,19 +177,28 @@ final class RedisCacheStore implements CacheStore {
 
   private CompletableFuture<Written> write(
       Claim.Acquired lock, @Nullable LoadedValue value, long ttl) {
+    String flags =
+        (cache.get(Settings.WATCH) ? "w" : "") + (lock.role() == Due.Role.REBUILDER ? "c" : "");
     Object[] arguments =
         value == null
-            ? new Object[] {lock.token(), lock.expiry(), lock.digest(), ttl, watched()}
+            ? new Object[] {lock.token(), lock.expiry(), lock.digest(), ttl, flags}
             : new Object[] {
               lock.token(),
               lock.expiry(),
               lock.digest(),
               ttl,
-              watched(),
+              flags,
               ttl == CacheDefinition.NOT_STORED ? UNSTORED : value.bytes()
             };
     return unlock(Script.WRITE, lock, arguments)
-        .thenApply(reply -> new Written(reply.number(0) == 1, reply.number(1), reply.number(2)));
+        .thenApply(
+            reply ->
+                new Written(
+                    reply.number(0) == 1,
+                    reply.number(1),
+                    reply.number(2),
+                    reply.number(3),
+                    reply.number(4) == 1));
   }
 
   @Override
@@ -301,10 +310,6 @@ final class RedisCacheStore implements CacheStore {
         keys.stream().map(key -> names(key)[3]).toList(),
         cache.get(Settings.WAIT_FOR_REPLICAS),
         cache.get(Settings.REPLICA_TIMEOUT));
-  }
-
-  private int watched() {
-    return cache.get(Settings.WATCH) ? 1 : 0;
   }
 
   private byte[] name(String key) {

@@ -30,6 +30,7 @@ final class Script {
   static final Script TOUCH = new Script("touch");
   static final Script STALE = new Script("stale");
   static final Script CANARY = new Script("canary");
+  static final Script POST = new Script("post");
   static final Script LEASE = new Script("lease");
   static final Script SWEEP = new Script("sweep");
   static final Script TAG_LOG = new Script("tag-log");

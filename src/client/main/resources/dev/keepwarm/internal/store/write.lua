@@ -1,11 +1,14 @@
 -- Write, then unlock. Run twice, the second run finds no lock and changes nothing.
 -- KEYS: value, lock, absent marker, failure marker
--- ARGV: token, the expiry and digest that claim.lua gave, TTL ms (0: none), 1 if the cache is watched,
+-- ARGV: token, the expiry and digest that claim.lua gave, TTL ms (0: none), flags (w: the cache is watched, c: compare),
 --       value (left out for "no such row").
 --       A TTL of -1 stores nothing. In place of the value come the words for readers who wait for the fleet.
--- Replies: {stored (1 or 0), the PTTL and PEXPIRETIME of what Redis now holds}
+-- Replies: {stored (1 or 0), the PTTL and PEXPIRETIME of what Redis now holds,
+--           the PEXPIRETIME of the value or "no such row" that it was compared with (0: none), 1 if they differ}
+local compared, differs = 0, 0
+
 local function reply(stored, key)
-  return {stored, redis.call('PTTL', key), redis.call('PEXPIRETIME', key)}
+  return {stored, redis.call('PTTL', key), redis.call('PEXPIRETIME', key), compared, differs}
 end
 
 local function untouched()
@@ -34,8 +37,15 @@ if ARGV[4] == '-1' then
   redis.call('PEXPIRE', KEYS[4], 1000)
   return reply(1, KEYS[1])
 end
+if string.find(ARGV[5], 'c') then
+  local old = redis.pcall('GET', KEYS[1])
+  if old or ARGV[6] then
+    compared = math.max(0, redis.call('PEXPIRETIME', old and KEYS[1] or KEYS[3]))
+    differs = old == ARGV[6] and 0 or 1
+  end
+end
 if ARGV[6] then
-  if ARGV[5] == '1' and type(redis.pcall('OBJECT', 'FREQ', KEYS[1])) == 'number' then
+  if string.find(ARGV[5], 'w') and type(redis.pcall('OBJECT', 'FREQ', KEYS[1])) == 'number' then
     -- Only a new key's LFU counter is sure to show its next read. The first SET is for a full Redis to refuse.
     redis.call('SET', KEYS[2], ARGV[1], 'PX', 1000)
     redis.call('DEL', KEYS[1])

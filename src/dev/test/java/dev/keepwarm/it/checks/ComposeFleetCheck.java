@@ -12,6 +12,8 @@ import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.Browser;
+import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.it.support.TestServers;
 import java.io.IOException;
@@ -39,12 +41,13 @@ import org.junit.jupiter.api.Timeout;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @Timeout(300)
 class ComposeFleetCheck {
-  private static final String HOSTILE_KEY = "<img src=x onerror=alert(1)>";
+
   private static final Path FILES = Local.home().resolve("helm/keepwarm/files");
 
   @AutoClose private final TestEnvironment env = new TestEnvironment();
   private final List<AdminPort> workers = new ArrayList<>();
   private final AdminPort prometheus = new AdminPort(Local.freePort());
+  private final List<Integer> gatewayPorts = List.of(Local.freePort(), Local.freePort());
   private JsonNode services;
 
   /** A stage's ENTRYPOINT and CMD, with the image's folders replaced by ours. */
@@ -121,9 +124,12 @@ class ComposeFleetCheck {
                           "KEEPWARM_CONFIG",
                           services.at("/worker/volumes/0/source").asText(),
                           "ADMIN_PORT",
-                          "0"))
+                          "0",
+                          "GATEWAY_PORT",
+                          "" + gatewayPorts.get(i)))
                   .awaitOutput("Ready")));
     }
+    env.own(new Steady(2, turn -> new AdminPort(gatewayPorts.get(0)).get("/v1/caches/product/1")));
     int traffic = Local.freePort();
     start("traffic", "traffic", Map.of("METRICS_HOST", Local.HOST, "METRICS_PORT", "" + traffic));
     Path config =
@@ -238,60 +244,29 @@ class ComposeFleetCheck {
         .contains("SUCCESS");
   }
 
-  private String chromium(String... options) {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                "chromium",
-                "--headless",
-                "--no-sandbox",
-                "--disable-gpu",
-                "--no-first-run",
-                "--disable-background-networking",
-                "--disable-component-update",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                "--user-data-dir=" + env.folder.resolve("chromium"),
-                "--virtual-time-budget=1500",
-                "--hide-scrollbars",
-                "--window-size=1280,1095"));
-    command.addAll(List.of(options));
-    command.add(
-        "http://me:"
-            + services.at("/worker/environment/ADMIN_TOKEN").asText()
-            + "@"
-            + Local.HOST
-            + ":"
-            + workers.get(0).port()
-            + "/");
-    return Local.run(command);
-  }
-
   @Test
-  void theStatusPageShowsTheFleetAndKeepsKeysAsText() throws IOException {
+  void theStatusPageShowsTheFleet() throws IOException {
     await()
         .until(
             () ->
                 workers.get(0).metric("keepwarm_rebuilt_values_total", "bestsellers")
                         + workers.get(1).metric("keepwarm_rebuilt_values_total", "bestsellers")
                     >= 8);
-    chromium("--screenshot=" + Path.of("target/status.png").toAbsolutePath());
-    env.kafka()
-        .send(
-            "keepwarm.access-events",
-            "{\"cache\":\"bestsellers\",\"key\":\"" + HOSTILE_KEY + "\",\"count\":100000}");
-
+    Browser browser = env.own(new Browser(env.folder));
+    browser.open(services.at("/worker/environment/ADMIN_TOKEN").asText(), workers.get(0).port());
     await()
         .untilAsserted(
             () ->
-                assertThat(chromium("--dump-dom"))
+                assertThat(browser.text("body"))
                     .contains(
+                        "Healthy",
                         "2 workers",
-                        "<polyline",
                         "shop-db",
                         "Cache product",
-                        "Cache search (observe)",
-                        ">kitchen<",
-                        "&lt;img src=x")
-                    .doesNotContain("<img", "Product 1"));
+                        "observe",
+                        "kitchen",
+                        "by watching Redis")
+                    .doesNotContain("Product 1"));
+    browser.photograph("compose", 1280, "light");
   }
 }

@@ -36,7 +36,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class HelmCheck {
   private static final String CHART = Local.home().resolve("helm/keepwarm").toString();
   private static final String EVERYTHING =
-      "--set state.persistent=true,topicsJob.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,networkPolicy.enabled=true,networkPolicy.egress[0].ports[0].port=9092,admin.tokenSecret.name=admin,mountSecrets[0]=ca,extraJars[0].image=loaders:1,extraJars[0].path=/jars,podLabels.team=a,priorityClassName=high,resources.limits.memory=1.5Gi,autoscaling.kind=keda";
+      "--set state.persistent=true,topicsJob.enabled=true,serviceMonitor.enabled=true,prometheusRule.enabled=true,dashboard.enabled=true,networkPolicy.enabled=true,networkPolicy.egress[0].ports[0].port=9092,admin.tokenSecret.name=admin,mountSecrets[0]=ca,extraJars[0].image=loaders:1,extraJars[0].path=/jars,podLabels.team=a,priorityClassName=high,resources.limits.memory=1.5Gi,autoscaling.kind=keda,gateway.enabled=true,gateway.tokenSecret.name=gateway,logFormat=json,commonLabels.owner=b,podAnnotations.mesh=on,topicsJob.podAnnotations.mesh=off,serviceAccount.create=true,serviceAccount.annotations.role=r,extraVolumes[0].name=more,extraVolumes[0].configMap.name=more,extraVolumeMounts[0].name=more,extraVolumeMounts[0].mountPath=/more,prometheusRule.alerts.KeepwarmLagHigh.threshold=77,prometheusRule.alerts.KeepwarmPaused.enabled=false";
 
   @AutoClose private final TestEnvironment env = new TestEnvironment();
   private Path kubeconfig;
@@ -156,7 +156,7 @@ class HelmCheck {
   private WorkerConfig renderedConfig(String name) throws IOException {
     return WorkerConfig.parse(
         get("configmap/" + name).at("/data/keepwarm.yaml").asText(),
-        Map.of("SHOP_DB_PASSWORD", "secret"));
+        Map.of("SHOP_DB_PASSWORD", "secret", "KEEPWARM_GATEWAY_TOKEN", "secret"));
   }
 
   @Test
@@ -167,7 +167,12 @@ class HelmCheck {
     assertThat(renderedConfig("shop-keepwarm").cache("product").lifetime().ttl())
         .isEqualTo(600_000);
 
-    helm("upgrade", "shop", "--set config.caches.product.ttl=5m,autoscaling.kind=hpa");
+    helm(
+        "upgrade",
+        "shop",
+        "--set config.caches.product.ttl=5m,autoscaling.kind=hpa,extraContainers[0].name=proxy,extraContainers[0].image=proxy:1");
+    assertThat(get("deployment/shop-keepwarm").at("/spec/template/spec/containers/1/name").asText())
+        .isEqualTo("proxy");
 
     assertThat(get("deployment/shop-keepwarm").at("/spec/template/metadata/annotations"))
         .isNotEqualTo(before.at("/metadata/annotations"));
@@ -203,7 +208,40 @@ class HelmCheck {
     assertThat(
             get("scaledobject/all-keepwarm").at("/spec/triggers/0/metadata/consumerGroup").asText())
         .isEqualTo("keepwarm.planner");
-    assertThat(get("prometheusrule/all-keepwarm").at("/spec/groups/0/rules")).isNotEmpty();
+    JsonNode rules = get("prometheusrule/all-keepwarm").get("spec");
+    assertThat(rules.findValuesAsText("expr"))
+        .allMatch(
+            rule ->
+                rule.contains("namespace=\"default\", job=\"all-keepwarm\"")
+                    || rule.contains("cache=~\"product"))
+        .anyMatch(rule -> rule.endsWith("> 77"));
+    assertThat(rules.findValuesAsText("alert")).doesNotContain("KeepwarmPaused");
+    assertThat(rules.findValuesAsText("runbook_url"))
+        .allMatch(url -> url.startsWith("http://all-keepwarm.default.svc:8080/runbook#"));
+    assertThat(
+            Local.run(
+                List.of(
+                    Local.tool("promtool").toString(),
+                    "check",
+                    "rules",
+                    env.file("rules.yaml", rules.toString()).toString())))
+        .contains("SUCCESS");
+    JsonNode job = get("job/all-keepwarm-topics").at("/spec/template");
+    assertThat(
+            Stream.of(
+                    "/metadata/labels/team",
+                    "/metadata/labels/owner",
+                    "/metadata/annotations/mesh",
+                    "/spec/initContainers/0/image",
+                    "/spec/serviceAccountName")
+                .map(path -> job.at(path).asText()))
+        .containsExactly("a", "b", "off", "loaders:1", "all-keepwarm-topics");
+    assertThat(job.findValuesAsText("mountPath")).contains("/opt/keepwarm/plugins", "/more");
+    assertThat(get("serviceaccount/all-keepwarm").at("/metadata/annotations/role").asText())
+        .isEqualTo("r");
+    assertThat(get("service/all-keepwarm-gateway").at("/spec/ports/0/port").asInt())
+        .isEqualTo(8081);
+    assertThat(renderedConfig("all-keepwarm").gateway()).isNotNull();
     assertThat(
             Json.MAPPER
                 .readTree(
@@ -218,7 +256,9 @@ class HelmCheck {
     "replicaCount=3,replicaCount",
     "resources.limits.memory=256Mi,at least 640Mi",
     "terminationGracePeriodSeconds=10,terminationGracePeriodSeconds",
-    "config.caches=null,caches"
+    "config.caches=null,caches",
+    "gateway.enabled=true,gateway.tokenSecret.name",
+    "'prometheusRule.enabled=true,prometheusRule.alerts.Typo.for=1m',Typo"
   })
   void aBadValueIsRefusedByName(String value, String message) {
     assertThatThrownBy(() -> helm("template", "bad", "--set " + value))

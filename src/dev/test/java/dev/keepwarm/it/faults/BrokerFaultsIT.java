@@ -55,7 +55,7 @@ class BrokerFaultsIT extends FaultTest {
         .untilAsserted(
             () -> {
               assertThat(admin.get("/status.json").body())
-                  .contains("no leader, so their lag is unknown: " + followed + "-1\"");
+                  .contains("no leader, so their lag is unknown: " + followed + "-1 (since");
               assertThat(admin.metric("keepwarm_lag_records", followed, "partition=\"0\""))
                   .isZero();
               assertThat(admin.metric("keepwarm_lag_records", followed, "partition=\"1\"")).isNaN();

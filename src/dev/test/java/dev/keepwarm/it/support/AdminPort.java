@@ -1,9 +1,12 @@
 package dev.keepwarm.it.support;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
+import dev.keepwarm.internal.Json;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -32,6 +35,10 @@ public record AdminPort(int port) {
             (headers.length == 0 ? request : request.headers(headers)).build(),
             HttpResponse.BodyHandlers.ofString())
         .join();
+  }
+
+  public JsonNode status(String... headers) {
+    return Json.readOrNull(get("/status.json", headers).body().getBytes(UTF_8), JsonNode.class);
   }
 
   /** The sum of a metric's series that have all of these labels, such as {@code outcome="shed"}. */

@@ -2,6 +2,7 @@ package dev.keepwarm.worker.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
@@ -12,14 +13,25 @@ import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.status.Explanation;
 import dev.keepwarm.worker.status.FleetStatus;
+import io.lettuce.core.RedisException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.URLDecoder;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Semaphore;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.apache.kafka.common.KafkaException;
 import org.jspecify.annotations.Nullable;
 
 /** Serves the admin port. Every route only reads. */
@@ -30,7 +42,8 @@ public final class AdminServer implements AutoCloseable {
       Supplier<List<String>> obstacles,
       Supplier<List<String>> gatewayObstacles,
       Supplier<String> metrics,
-      Supplier<FleetStatus> status) {}
+      Supplier<FleetStatus> status,
+      Function<KeyId, Explanation> explanation) {}
 
   private record Reply(int status, String type, byte[] body) {
     static Reply text(int status, String text) {
@@ -48,6 +61,9 @@ public final class AdminServer implements AutoCloseable {
   private final ExecutorService threads = Threads.pool("admin", 16, 64);
   private final Sources sources;
   private final PortAuth auth;
+
+  /** Each explanation reads a partition of the planner's changelog. */
+  private final Semaphore explanations = new Semaphore(2);
 
   public AdminServer(WorkerConfig.Admin config, Sources sources) {
     this.sources = sources;
@@ -100,7 +116,7 @@ public final class AdminServer implements AutoCloseable {
 
   private Reply route(HttpExchange exchange) throws IOException {
     String path = exchange.getRequestURI().getPath();
-    if ((path.equals("/") || path.equals("/status.json"))
+    if (Set.of("/", "/status.json", "/explain.json").contains(path)
         && !auth.admits(
             exchange.getRequestHeaders().getFirst("Authorization"),
             exchange.getRequestHeaders().getFirst("Host"))) {
@@ -132,11 +148,36 @@ public final class AdminServer implements AutoCloseable {
               "text/plain; version=0.0.4; charset=utf-8",
               sources.metrics().get().getBytes(UTF_8));
       case "/status.json" -> new Reply(200, "application/json", Json.write(sources.status().get()));
+      case "/explain.json" ->
+          explain(requireNonNullElse(exchange.getRequestURI().getRawQuery(), ""));
+      case "/runbook" ->
+          new Reply(200, "text/html; charset=utf-8", RunbookPage.html().getBytes(UTF_8));
       case "/" -> Reply.file("status.html", "text/html");
       case "/status.css" -> Reply.file("status.css", "text/css");
       case "/status.js" -> Reply.file("status.js", "text/javascript");
-      default -> Reply.text(404, "try /, /status.json, /healthz, /readyz or /metrics");
+      default ->
+          Reply.text(
+              404, "try /, /status.json, /explain.json, /runbook, /healthz, /readyz or /metrics");
     };
+  }
+
+  private Reply explain(String query) {
+    if (!explanations.tryAcquire()) {
+      return Reply.text(503, "two other keys are being looked up; try again");
+    }
+    try {
+      Map<String, String> fields = new HashMap<>();
+      Pattern.compile("([^&=]+)=([^&]*)")
+          .matcher(query)
+          .results()
+          .forEach(field -> fields.put(field.group(1), URLDecoder.decode(field.group(2), UTF_8)));
+      KeyId id = new KeyId(fields.getOrDefault("cache", ""), fields.getOrDefault("key", ""));
+      return new Reply(200, "application/json", Json.write(sources.explanation().apply(id)));
+    } catch (IllegalArgumentException | KafkaException | RedisException e) {
+      return Reply.text(e instanceof IllegalArgumentException ? 400 : 503, Text.of(e));
+    } finally {
+      explanations.release();
+    }
   }
 
   @Override

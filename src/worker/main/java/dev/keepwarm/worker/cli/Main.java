@@ -59,6 +59,12 @@ public final class Main {
   private Main() {}
 
   public static void main(String[] arguments) {
+    String format = System.getenv().getOrDefault("KEEPWARM_LOG_FORMAT", "text");
+    if (!format.matches("text|json")) {
+      System.err.println(
+          "keepwarm: KEEPWARM_LOG_FORMAT must be text or json, but is " + Text.quote(format));
+      System.exit(2);
+    }
     System.getProperties()
         .putIfAbsent("logback.configurationFile", "dev/keepwarm/worker/cli/logback.xml");
     // Without these, a client that stops halfway holds a thread of the admin server for ever.

@@ -29,6 +29,9 @@ public record CacheConfig(
     List<Follow> follow,
     Compression compression,
     Set<String> alwaysWarm) {
+  public static final int SWEEPS_PER_TTL = 4;
+  private static final long FOLLOWED_WITHIN_MS = 5_000;
+
   public CacheConfig with(ValueRules more) {
     return new CacheConfig(
         definition.with(more), place, origin, mode, fetch, follow, compression, alwaysWarm);
@@ -148,6 +151,19 @@ public record CacheConfig(
         lifetime.grace(),
         lifetime.perValue(),
         definition.values().isTagged());
+  }
+
+  /** How soon after a change its invalidation should come; zero if none need come. */
+  public long invalidatedWithinMs() {
+    return follow.isEmpty()
+            || definition.settings().given().containsKey(Settings.INVALIDATED_WITHIN)
+        ? definition.millis(Settings.INVALIDATED_WITHIN)
+        : FOLLOWED_WITHIN_MS;
+  }
+
+  /** The time between sweeps, if it is watched. */
+  public long sweepMs() {
+    return lifetime().ttl() / SWEEPS_PER_TTL;
   }
 
   public boolean isWatched() {

@@ -1,5 +1,7 @@
 package dev.keepwarm.worker.gateway;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
@@ -14,7 +16,9 @@ import dev.keepwarm.worker.admin.PortAuth;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.kafka.Outbox;
+import java.net.URLDecoder;
 import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -29,7 +33,6 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.Promise;
-import org.eclipse.jetty.util.UrlEncoded;
 
 /** Answers the gateway's requests. No step blocks. */
 final class Routes extends Handler.Abstract {
@@ -154,8 +157,12 @@ final class Routes extends Handler.Abstract {
 
   private static String decode(String segment) {
     try {
-      return UrlEncoded.decodeString(segment.replace("+", "%2B"));
-    } catch (IllegalArgumentException e) {
+      byte[] bytes =
+          URLDecoder.decode(
+                  new String(segment.getBytes(UTF_8), ISO_8859_1).replace("+", "%2B"), ISO_8859_1)
+              .getBytes(ISO_8859_1);
+      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+    } catch (IllegalArgumentException | CharacterCodingException e) {
       throw new IllegalArgumentException(Text.quote(segment) + " is not percent-encoded UTF-8");
     }
   }

@@ -1,7 +1,9 @@
 package dev.keepwarm.worker.kafka;
 
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.internal.Text;
@@ -9,7 +11,10 @@ import dev.keepwarm.internal.Threads;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.Problem;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
@@ -31,6 +36,14 @@ public final class Outbox implements AutoCloseable {
   private final ExecutorService sender = Threads.pool("outbox", 1, MAX_QUEUED);
   private final Throttle warnings = new Throttle();
 
+  /** Why each topic's last record was lost, until one arrives. */
+  private final Map<String, String> refusals =
+      Caffeine.newBuilder()
+          .executor(Runnable::run)
+          .expireAfterWrite(ofMinutes(1))
+          .<String, String>build()
+          .asMap();
+
   public Outbox(KafkaClients kafka, Clock clock) {
     this.clock = clock;
     producer = kafka.producer();
@@ -40,9 +53,10 @@ public final class Outbox implements AutoCloseable {
   public CompletableFuture<?> send(String topic, @Nullable KeyId id, Object value) {
     CompletableFuture<Boolean> sent = new CompletableFuture<>();
     Futures.detach(
-        sent.exceptionally(
-            error -> {
-              if (!sender.isShutdown() && warnings.allow()) {
+        sent.handle(
+            (done, error) -> {
+              refusals.compute(topic, (same, before) -> error == null ? null : Text.of(error));
+              if (error != null && !sender.isShutdown() && warnings.allow()) {
                 log.warn("A record for {} did not reach Kafka: {}", topic, Text.of(error));
               }
               return false;
@@ -62,6 +76,16 @@ public final class Outbox implements AutoCloseable {
       sent.completeExceptionally(new KafkaException("too many records are waiting"));
     }
     return sent;
+  }
+
+  public List<Problem> problems() {
+    return refusals.entrySet().stream()
+        .map(
+            topic ->
+                Problem.Kind.KAFKA_WRITES.of(
+                    topic.getKey(),
+                    "Kafka does not take records for " + topic.getKey() + ": " + topic.getValue()))
+        .toList();
   }
 
   private void publish(ProducerRecord<String, byte[]> record, CompletableFuture<Boolean> sent) {

@@ -42,6 +42,10 @@ public final class Pauses implements Component {
     }
   }
 
+  public Set<String> targets() {
+    return Set.copyOf(paused);
+  }
+
   public boolean isPaused(CacheConfig cache) {
     return Control.covers(paused, cache);
   }

@@ -14,14 +14,13 @@ import dev.keepwarm.worker.invalidation.InvalidationConsumer;
 import dev.keepwarm.worker.invalidation.Invalidators;
 import dev.keepwarm.worker.invalidation.TableShapes;
 import dev.keepwarm.worker.kafka.Component;
-import dev.keepwarm.worker.kafka.Groups;
 import dev.keepwarm.worker.kafka.Outbox;
 import dev.keepwarm.worker.kafka.Pauses;
 import dev.keepwarm.worker.kafka.TopicIds;
 import dev.keepwarm.worker.planner.Planner;
 import dev.keepwarm.worker.rebuilder.Rebuilder;
+import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.WorkerStatus;
-import dev.keepwarm.worker.status.FleetStatus;
 import dev.keepwarm.worker.watch.FlushWatch;
 import dev.keepwarm.worker.watch.Watcher;
 import io.micrometer.core.instrument.Tags;
@@ -31,6 +30,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
@@ -40,7 +40,6 @@ import org.jspecify.annotations.Nullable;
 /** The components that need Kafka, which exist once its topics do. */
 final class KafkaComponents implements AutoCloseable {
 
-  private final Node.Shared shared;
   private final Outbox outbox;
 
   private final ThreadScheduler catalogue;
@@ -58,7 +57,7 @@ final class KafkaComponents implements AutoCloseable {
 
   KafkaComponents(
       Node.Shared shared, Origins origins, int partitions, Admin admin, BooleanSupplier kafkaIsUp) {
-    this.shared = shared;
+
     WorkerConfig config = shared.config();
     Scheduler scheduler = shared.redis().scheduler();
     pauses = new Pauses(shared.kafka(), config.namespace());
@@ -173,14 +172,20 @@ final class KafkaComponents implements AutoCloseable {
     return requireNonNull(rebuilders.get(cache.origin().name())).loadMs(cache.name());
   }
 
-  WorkerStatus status(List<Groups.Lag> lags) {
-    return new WorkerStatus(
-        1,
-        shared.name(),
-        shared.redis().scheduler().millis(),
-        rebuilders.values().stream().map(Rebuilder::status).toList(),
-        planner.status(),
-        FleetStatus.byTopic(lags, List.of()));
+  List<WorkerStatus.OriginStatus> origins() {
+    return rebuilders.values().stream().map(Rebuilder::status).toList();
+  }
+
+  List<Problem> problems() {
+    List<Problem> found = new ArrayList<>(outbox.problems());
+    Optional.ofNullable(posted).map(Outbox::problems).ifPresent(found::addAll);
+    Optional.ofNullable(watcher).map(Watcher::problems).ifPresent(found::addAll);
+    rebuilders.values().forEach(rebuilder -> found.addAll(rebuilder.problems()));
+    return found;
+  }
+
+  Set<String> pausedTargets() {
+    return pauses.targets();
   }
 
   /** Leaves every group at once and first, so that the others take over while loads land. */

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.internal.Failures;
+import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.internal.Throttle;
@@ -19,7 +20,11 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.gateway.Gateway;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.origin.Origin;
-import dev.keepwarm.worker.status.FleetStatus;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.WorkerStatus;
+import dev.keepwarm.worker.status.Explanation;
+import dev.keepwarm.worker.status.FleetSurvey;
+import dev.keepwarm.worker.status.KafkaView;
 import dev.keepwarm.worker.status.LagMonitor;
 import io.lettuce.core.RedisException;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -68,6 +73,12 @@ public final class Node implements AutoCloseable {
   private final PrometheusMeterRegistry prometheus =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
   private final ThreadScheduler housekeeping;
+
+  /** Each of these can block, and must not hold up the posts that show that the worker lives. */
+  private final ThreadScheduler checks;
+
+  private final ThreadScheduler surveys;
+  private final OwnHealth health;
   private final CompletableFuture<Void> terminated = new CompletableFuture<>();
   private final StatusPublisher publisher;
   private final LagMonitor lag;
@@ -78,9 +89,10 @@ public final class Node implements AutoCloseable {
   private volatile @Nullable Admission admission;
   private volatile @Nullable KafkaComponents components;
   private volatile String startProblem = "Kafka has not answered yet";
+  private volatile @Nullable String kafkaStartProblem;
   private volatile @Nullable KeepwarmException death;
   private final AtomicBoolean dying = new AtomicBoolean();
-  private volatile boolean stuck;
+
   private volatile boolean hasBeenReady;
   private volatile boolean closing;
 
@@ -129,6 +141,9 @@ public final class Node implements AutoCloseable {
             redis -> redis.clockOffsetMs() / 1000.0);
     publisher = new StatusPublisher(shared);
     housekeeping = new ThreadScheduler("housekeeping", clock);
+    checks = new ThreadScheduler("health", clock);
+    surveys = new ThreadScheduler("survey", clock);
+    health = new OwnHealth(shared);
     lag = new LagMonitor(config, shared.meters(), shared.redis().scheduler());
   }
 
@@ -147,13 +162,15 @@ public final class Node implements AutoCloseable {
           new AdminServer(
               shared.config().admin(),
               new AdminServer.Sources(
-                  () -> death != null ? "a part of the worker has died" : stuck ? STUCK : null,
+                  () ->
+                      death != null
+                          ? "a part of the worker has died"
+                          : health.isStuck() ? STUCK : null,
                   this::obstacles,
                   this::gatewayObstacles,
                   prometheus::scrape,
-                  () ->
-                      FleetStatus.gather(
-                          shared.config(), shared.redis(), lag.latest(), lag.history())));
+                  () -> FleetSurvey.take(shared.config(), shared.redis(), kafkaView(), ownStatus()),
+                  this::explain));
     }
 
     WorkerConfig.Gateway gatewayConfig = shared.config().gateway();
@@ -177,16 +194,16 @@ public final class Node implements AutoCloseable {
               gatewayConfig);
     }
     publisher.publishSettings(null);
-    housekeeping.every(HOUSEKEEPING, this::watchPlanner);
+    checks.every(HOUSEKEEPING, () -> health.check(kafkaView(), components));
+    surveys.every(
+        HOUSEKEEPING, () -> joined().map(KafkaComponents::planner).ifPresent(publisher::survey));
     housekeeping.every(
         HOUSEKEEPING,
         () -> {
-          KafkaComponents running = components;
-          publisher.publishSettings(running);
-          if (running != null) {
-            publisher.publishStatus(running, lag.latest());
-          }
+          publisher.publishSettings(components);
+          post();
         });
+    housekeeping.every(Duration.ofMinutes(1), publisher::tidy);
     starter =
         Threads.start(
             "start",
@@ -203,13 +220,28 @@ public final class Node implements AutoCloseable {
     return Optional.ofNullable(components);
   }
 
-  private void watchPlanner() {
+  private KafkaView kafkaView() {
     KafkaComponents running = components;
-    boolean before = stuck;
-    stuck = running != null && running.planner().isStuck(lag.isKafkaUp());
-    if (stuck && !before) {
-      log.error("The planner makes no progress, so the probes fail until it does");
+    return running == null
+        ? new KafkaView(null, kafkaStartProblem, List.of(), List.of(), null)
+        : lag.view(running.pausedTargets());
+  }
+
+  private WorkerStatus ownStatus() {
+    return publisher.status(components, kafkaView(), health.problems());
+  }
+
+  private void post() {
+    Futures.detach(publisher.post(ownStatus(), components));
+  }
+
+  private Explanation explain(KeyId id) {
+    Admin client = kafkaAdmin;
+    if (client == null || !kafkaView().isCurrent()) {
+      throw new KafkaException(
+          "Kafka is unreachable, and it holds what the planner knows of each key");
     }
+    return Explanation.of(shared.config(), id, shared.kafka(), client, shared.redis());
   }
 
   /** Waits for Kafka and Redis, however long, and joins the fleet. */
@@ -219,15 +251,16 @@ public final class Node implements AutoCloseable {
       try {
         Admin client = kafkaAdmin == null ? shared.kafka().admin() : kafkaAdmin;
         kafkaAdmin = client;
-        Admission checks = new Admission(shared, client);
-        admission = checks;
-        join(checks.prepare(), client);
-        checks.confirm();
+        Admission entry = new Admission(shared, client);
+        admission = entry;
+        join(entry.prepare(), client);
+        entry.confirm();
         return;
       } catch (KafkaException | RedisException e) {
         if (components != null || (e instanceof KafkaException && !KafkaClients.isPassing(e))) {
           throw e;
         }
+        kafkaStartProblem = e instanceof KafkaException ? Text.of(e) : null;
         startProblem =
             (e instanceof KafkaException
                     ? "Kafka at " + shared.config().kafka() + " is unreachable: "
@@ -247,7 +280,7 @@ public final class Node implements AutoCloseable {
           new KafkaComponents(shared, origins, partitions, client, lag::isKafkaUp);
       components = joining;
       // On the board before it is in a group, so that no other worker takes it for a stranger.
-      publisher.publishStatus(joining, List.of());
+      post();
 
       joining.start(this::die);
       lag.start(client);
@@ -259,10 +292,10 @@ public final class Node implements AutoCloseable {
       Threads.start(
           "stop",
           () -> {
-            Admission checks = admission;
+            Admission entry = admission;
             death =
                 new KeepwarmException(
-                    part + " failed: " + (checks == null ? Text.of(cause) : checks.explain(cause)),
+                    part + " failed: " + (entry == null ? Text.of(cause) : entry.explain(cause)),
                     cause);
             log.error(
                 "The worker is stopping: {}",
@@ -281,7 +314,7 @@ public final class Node implements AutoCloseable {
             closing
                 ? List.of("the worker is stopping")
                 : running == null ? List.of(startProblem) : running.obstacles());
-    if (stuck) {
+    if (health.isStuck()) {
       found.add(STUCK);
     }
     if (!lag.isKafkaUp()) {
@@ -353,12 +386,17 @@ public final class Node implements AutoCloseable {
       if (gateway != null) {
         gateway.close();
       }
-      housekeeping.close();
+      checks.close();
+      surveys.close();
       lag.close();
       if (components != null) {
         components.close();
       }
-      publisher.withdraw();
+      // It posts until here, or a long drain would pass for its death.
+      housekeeping.close();
+      KeepwarmException cause = death;
+      publisher.leave(
+          ownStatus(), components, cause == null || components == null ? null : cause.getMessage());
       Admin client = kafkaAdmin;
       if (client != null) {
         client.close(Duration.ZERO);

@@ -1,18 +1,21 @@
 package dev.keepwarm.worker.node;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.model.PublishedCache;
 import dev.keepwarm.internal.store.FleetSettings;
-import dev.keepwarm.worker.kafka.Groups;
+import dev.keepwarm.worker.planner.Planner;
+import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.WorkerStatus;
+import dev.keepwarm.worker.status.KafkaView;
 import dev.keepwarm.worker.status.StatusBoard;
+import dev.keepwarm.worker.status.Totals;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,16 +23,23 @@ import org.jspecify.annotations.Nullable;
  * its status for the fleet.
  */
 final class StatusPublisher {
+  private static final long MAX_SURVEY_AGE_MS = 15_000;
+
   private final Node.Shared shared;
   private final FleetSettings settings;
   private final StatusBoard board;
-  private @Nullable WorkerStatus status;
-  private long statusDueAt = Long.MIN_VALUE;
+  private final Totals totals;
+  private final long startedAt;
+  private volatile Planner.Survey survey = Planner.Survey.NONE;
+  private long surveyDueAt = Long.MIN_VALUE;
 
   StatusPublisher(Node.Shared shared) {
     this.shared = shared;
     settings = shared.redis().fleetSettings();
     board = new StatusBoard(shared.redis(), shared.config().namespace());
+    totals = new Totals(shared.redis(), shared.config().namespace());
+    startedAt = shared.redis().scheduler().millis();
+    Futures.awaitQuietly(board.makeRoomFor(shared.name()), shared.config().redis().timeout());
   }
 
   /** Repeated, so that a flush or a failover loses nothing for long. */
@@ -59,22 +69,50 @@ final class StatusPublisher {
                 }));
   }
 
-  /** Finding the hottest keys reads them all, so it is given a fiftieth of the time. */
-  synchronized void publishStatus(KafkaComponents components, List<Groups.Lag> lags) {
+  /** A survey reads every key, so it is given a fiftieth of the time. One thread calls this. */
+  void survey(Planner planner) {
     Clock clock = shared.redis().scheduler();
     long now = NANOSECONDS.toMillis(clock.nanos());
-    if (now >= statusDueAt) {
-      status = components.status(lags);
-      statusDueAt =
-          now
-              + Math.min(
-                  StatusBoard.MAX_AGE_MS / 2, 50 * (NANOSECONDS.toMillis(clock.nanos()) - now));
+    if (now >= surveyDueAt || !planner.partitions().equals(survey.partitions())) {
+      survey = planner.survey();
+      surveyDueAt =
+          now + Math.min(MAX_SURVEY_AGE_MS, 50 * (NANOSECONDS.toMillis(clock.nanos()) - now));
     }
-    // Posted every time, so that this worker is back on the board a second after a flush.
-    Futures.detach(board.publish(requireNonNull(status)));
   }
 
-  void withdraw() {
-    board.withdraw(shared.name()).exceptionally(down -> null).join();
+  WorkerStatus status(
+      @Nullable KafkaComponents components, KafkaView kafka, List<Problem> problems) {
+    long now = shared.redis().scheduler().millis();
+    Planner.Survey last = survey;
+    return new WorkerStatus(
+        1,
+        shared.name(),
+        last.caches().isEmpty() ? now : last.at(),
+        components == null ? List.of() : components.origins(),
+        last.caches(),
+        kafka.byTopic(List.of()),
+        new WorkerStatus.Health(startedAt, now, last.partitions(), problems, null));
+  }
+
+  /** Repeated, so that this worker is back on the board a second after a flush. */
+  CompletableFuture<?> post(WorkerStatus status, @Nullable KafkaComponents components) {
+    return CompletableFuture.allOf(board.publish(status), postTotals(components));
+  }
+
+  private CompletableFuture<?> postTotals(@Nullable KafkaComponents components) {
+    return totals.post(components == null ? Map.of() : components.planner().tallies());
+  }
+
+  void tidy() {
+    Futures.detach(board.tidy());
+  }
+
+  /** Takes this worker off the board, or leaves the cause of its death there. */
+  void leave(WorkerStatus status, @Nullable KafkaComponents components, @Nullable String death) {
+    CompletableFuture.allOf(
+            death == null ? board.withdraw(shared.name()) : board.publish(status.dead(death)),
+            postTotals(components))
+        .exceptionally(down -> null)
+        .join();
   }
 }

@@ -75,8 +75,9 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
   private final class Task {
     private final ProcessorContext<String, byte[]> context;
     private final KeyValueStore<String, byte[]> store;
-    private final KeyTable table = new KeyTable(planner);
+    private final KeyTable table;
     private final FirstReads firstReads;
+    private final UnexplainedChanges unexplained = new UnexplainedChanges();
     private final Cancellable ticker;
 
     /** Stored keys that are not tracked, to be deleted once the task runs. */
@@ -88,6 +89,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
     Task(ProcessorContext<String, byte[]> context) {
       this.context = context;
       store = context.getStateStore(STORE);
+      table = new KeyTable(planner, context.taskId().partition());
       long now = planner.clock.millis();
       lag = new EventLag(now);
       firstReads = new FirstReads(planner.firstReadsPerTask(), now);
@@ -110,6 +112,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
             orphan(stored.key);
           } else {
             key.cache.policy.limitLife(key, now);
+            key.lockFreshUntil = key.freshUntil();
             admit(key, now, this::orphan);
             long dueAt = key.cache.policy.dueAt(key, now, now);
             table.wakeBy(
@@ -161,6 +164,9 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
           lag.onEvent(timed.at());
           cache.events.increment();
           cache.reads.increment(timed.event().count());
+          if (timed.event().type() == AccessEvent.Type.INVALIDATED) {
+            unexplained.onInvalidated(cache, id);
+          }
           if (key == null) {
             onNewKey(new TrackedKey(id, cache), timed, now);
           } else {
@@ -218,7 +224,15 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
         key.cache.rebuildsUnread.increment();
       }
       lag.onResult(result.at(), now);
+      Boolean changed = key.isOwn() ? result.changed() : null;
       if (key.cache.policy.onResult(key, result, now)) {
+        key.cache.gain.onResult(key, result);
+        if (changed != null) {
+          (changed ? key.cache.changes.changed : key.cache.changes.same).increment();
+          if (changed) {
+            unexplained.add(key, now);
+          }
+        }
         store.put(key.id, key.encode(result.error()));
       }
       plan(key, now);
@@ -289,6 +303,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
     private void tick() {
       long now = planner.clock.millis();
       lag.onTick(now);
+      unexplained.expire(now - lag.millis(now));
       synchronized (table) {
         long startedAt = planner.clock.nanos();
         for (int fired = 0;

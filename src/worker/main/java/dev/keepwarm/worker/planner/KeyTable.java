@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 final class KeyTable {
   private static final int EVICTION_SAMPLE = 8;
 
+  final int partition;
   private final PlannerContext planner;
   private final Map<String, TrackedKey> keys = new HashMap<>();
   private final NavigableSet<TrackedKey> wanted = new TreeSet<>(TrackedKey.BY_TIMER);
@@ -25,7 +26,8 @@ final class KeyTable {
   /** Keys in {@code alwaysWarm}, which are never forgotten. */
   private int pinned;
 
-  KeyTable(PlannerContext planner) {
+  KeyTable(PlannerContext planner, int partition) {
+    this.partition = partition;
     this.planner = planner;
   }
 

@@ -6,12 +6,14 @@ import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.policy.Policy;
 import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.records.Tally;
 import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.DistributionSummary;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -33,6 +35,12 @@ final class PlannedCache {
   final Counter rebuildsRead;
   final Counter rebuildsUnread;
   final Counter evictions;
+  final Gain gain;
+  final Changes changes;
+
+  /** The time between sweeps; zero unless the cache is watched. */
+  final long sweepMs;
+
   private final Predicate<CacheConfig> paused;
   private final @Nullable Observer observer;
   private final Counter requests;
@@ -52,6 +60,9 @@ final class PlannedCache {
                 ? config.get(Settings.BATCH_WAIT).toMillis()
                 : 0);
     observer = config.isObserved() ? new Observer(config, policy, meters) : null;
+    gain = new Gain(config, policy, meters);
+    changes = new Changes(config.name(), meters);
+    sweepMs = config.isWatched() ? config.sweepMs() : 0;
     Tags tags = Tags.of("cache", config.name());
     meters.gauge("keepwarm.keys.tracked", tags, tracked);
     meters.gauge("keepwarm.keys.in.demand", tags, inDemand);
@@ -75,6 +86,10 @@ final class PlannedCache {
   }
 
   void onEvent(TrackedKey key, TimedEvent timed, long now) {
+    RecentRate.count(key, timed.event().count(), timed.at());
+    if (observer == null) {
+      gain.onEvent(key, timed.event(), timed.at());
+    }
     policy.onEvent(
         key,
         observer == null ? timed.event() : observer.play(key, timed.event(), timed.at()),
@@ -82,7 +97,7 @@ final class PlannedCache {
         now);
   }
 
-  WorkerStatus.CacheStatus status(List<WorkerStatus.HotKey> hottest) {
+  WorkerStatus.CacheStatus status(List<WorkerStatus.HotKey> hottest, int notWarm, int failing) {
     return new WorkerStatus.CacheStatus(
         config.name(),
         isPaused(),
@@ -91,7 +106,43 @@ final class PlannedCache {
         (long) rebuildsRead.count(),
         (long) rebuildsUnread.count(),
         observer == null ? null : observer.status(),
-        hottest);
+        hottest,
+        new WorkerStatus.Details(
+            config.origin().name(),
+            config.lifetime().ttl(),
+            config.isWatched(),
+            notWarm,
+            failing,
+            config.invalidatedWithinMs() > 0 ? changes.examples() : null));
+  }
+
+  /** Since this worker started. */
+  Map<Tally, Long> tallies() {
+    if (observer != null) {
+      WorkerStatus.Observed observed = observer.status();
+      return Map.of(
+          Tally.OBSERVED_WAITS_SAVED,
+          observed.waitsSaved(),
+          Tally.OBSERVED_LOADS_ADDED,
+          observed.loadsAdded(),
+          Tally.OBSERVED_LOADS_SAVED,
+          observed.loadsSavedVsCacheAside());
+    }
+    return Map.of(
+        Tally.WAITS_SAVED,
+        gain.waitsSaved(),
+        Tally.LOADS_ADDED,
+        gain.loadsAdded(),
+        Tally.REBUILDS_READ,
+        (long) rebuildsRead.count(),
+        Tally.REBUILDS_UNREAD,
+        (long) rebuildsUnread.count(),
+        Tally.COMPARED,
+        (long) (changes.same.count() + changes.changed.count()),
+        Tally.CHANGED,
+        (long) changes.changed.count(),
+        Tally.MISSED_INVALIDATIONS,
+        (long) changes.missed.count());
   }
 
   /** The request that is due; null if the cache is only observed, where it is answered at once. */

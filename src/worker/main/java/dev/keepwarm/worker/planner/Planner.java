@@ -10,6 +10,7 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.kafka.ClientVersions;
 import dev.keepwarm.worker.kafka.Component;
 import dev.keepwarm.worker.kafka.KafkaClients;
+import dev.keepwarm.worker.records.Tally;
 import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
@@ -20,6 +21,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsConfig;
@@ -27,7 +29,7 @@ import org.apache.kafka.streams.errors.StreamsUncaughtExceptionHandler;
 
 /** This worker's share of the planner. */
 public final class Planner implements Component {
-  private static final Duration STUCK_AFTER = ofSeconds(30);
+
   private static final Duration CLOSE_TIMEOUT = ofSeconds(10);
 
   private final PlannerContext planner;
@@ -113,12 +115,15 @@ public final class Planner implements Component {
     ClientVersions.leave(streams, CLOSE_TIMEOUT);
   }
 
-  /** Call it often. Time spent waiting for Kafka or for a rebalance does not count. */
-  public boolean isStuck(boolean kafkaIsUp) {
+  /**
+   * For how long a task has had no turn. Call it often. Time spent waiting for Kafka or for a
+   * rebalance does not count.
+   */
+  public long stalledMs(boolean kafkaIsUp) {
     if (!kafkaIsUp || streams.state() != KafkaStreams.State.RUNNING) {
       planner.heartbeats.excuse();
     }
-    return planner.heartbeats.longestSilenceMs() > STUCK_AFTER.toMillis();
+    return planner.heartbeats.longestSilenceMs();
   }
 
   /** Has those of its keys in demand loaded again that Redis has lost, and returns their number. */
@@ -126,7 +131,23 @@ public final class Planner implements Component {
     return LostKeys.restore(planner, isLostRedisKey);
   }
 
-  public List<WorkerStatus.CacheStatus> status() {
-    return HottestKeys.of(planner);
+  /** This worker's share of each cache, at one time, and the partitions that it covers. */
+  public record Survey(long at, Set<Integer> partitions, List<WorkerStatus.CacheStatus> caches) {
+    public static final Survey NONE = new Survey(0, Set.of(), List.of());
+  }
+
+  /** It reads every key in demand. */
+  public Survey survey() {
+    return KeySurvey.of(planner);
+  }
+
+  public Set<Integer> partitions() {
+    return planner.tables.stream().map(table -> table.partition).collect(Collectors.toSet());
+  }
+
+  /** By cache, since this worker started. */
+  public Map<String, Map<Tally, Long>> tallies() {
+    return planner.caches.values().stream()
+        .collect(Collectors.toMap(cache -> cache.config.name(), PlannedCache::tallies));
   }
 }

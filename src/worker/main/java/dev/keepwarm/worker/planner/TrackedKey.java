@@ -25,6 +25,17 @@ final class TrackedKey extends KeyState {
   /** What its unanswered request counts for in the budget; zero if there is none. */
   float urgencyOut;
 
+  /**
+   * The count of recent reads and the time that it covers, both decayed. {@link RecentRate} keeps
+   * them.
+   */
+  float recentReads;
+
+  float recentMs;
+
+  /** Until when the value would be fresh behind a lock alone. {@link Gain} keeps it. */
+  long lockFreshUntil;
+
   TrackedKey(String id, PlannedCache cache) {
     this.id = id;
     this.cache = cache;

@@ -50,6 +50,9 @@ public class KeyState {
   /** Whether the value is the fleet's, and no read of it has been reported yet. */
   boolean unread;
 
+  /** Whether the fleet stored the value or "no such row" that is known. */
+  boolean own;
+
   byte failures;
   @Nullable Outcome lastOutcome;
 
@@ -94,6 +97,20 @@ public class KeyState {
     return lastReadAt;
   }
 
+  /** When the value or "no such row" stops being fresh; zero if none is known. */
+  public final long freshUntil() {
+    return freshUntil;
+  }
+
+  /** Whether the fleet stored what Redis holds, and nothing has said since then that it is gone. */
+  public final boolean isOwn() {
+    return own && expiresAt != 0;
+  }
+
+  public final boolean isAbsent() {
+    return absent;
+  }
+
   public final void pin() {
     pinned = true;
   }
@@ -113,7 +130,13 @@ public class KeyState {
     ByteBuffer out =
         ByteBuffer.allocate(fixedBytes(version) + error.length)
             .put(version)
-            .put((byte) (sightings | (absent ? 4 : 0) | (suspect ? 8 : 0) | (unread ? 16 : 0)))
+            .put(
+                (byte)
+                    (sightings
+                        | (absent ? 4 : 0)
+                        | (suspect ? 8 : 0)
+                        | (unread ? 16 : 0)
+                        | (own ? 32 : 0)))
             .put(failures)
             .put((byte) (lastOutcome == null ? -1 : OUTCOMES.indexOf(lastOutcome)))
             .putFloat(reads)
@@ -142,6 +165,7 @@ public class KeyState {
     absent = (flags & 4) != 0;
     suspect = (flags & 8) != 0;
     unread = (flags & 16) != 0;
+    own = (flags & 32) != 0;
     failures = in.get();
     int outcome = in.get();
     lastOutcome = outcome < 0 || outcome >= OUTCOMES.size() ? null : OUTCOMES.get(outcome);

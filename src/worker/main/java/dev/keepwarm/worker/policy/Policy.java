@@ -174,6 +174,9 @@ public final class Policy {
       learnLife(state, result.ttlMs(), true);
     }
     boolean loaded = result.loadMs() != null;
+    state.own =
+        (loaded && result.outcome() != Outcome.FRESH)
+            || (state.own && state.expiresAt == result.expiresAt());
     if (result.at() < state.goneAt) {
       state.notBefore = loaded ? result.at() + DEBOUNCE_MS : 0;
       return;

@@ -15,6 +15,7 @@ import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.kafka.Outbox;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
+import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -126,6 +127,10 @@ public final class Rebuilder extends GroupMember {
     requests.stop();
     super.leave();
     pipeline.close(drain);
+  }
+
+  public List<Problem> problems() {
+    return requests.problems();
   }
 
   public WorkerStatus.OriginStatus status() {

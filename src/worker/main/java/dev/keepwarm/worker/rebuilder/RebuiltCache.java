@@ -33,6 +33,7 @@ final class RebuiltCache {
   final Origin.Fetcher fetcher;
   final Counter foreign;
   final Counter vetoed;
+  final RecentTrouble trouble;
   private final Map<Outcome, Counter> outcomes = new EnumMap<>(Outcome.class);
   private final Counter late;
   private final Timer loads;
@@ -53,6 +54,7 @@ final class RebuiltCache {
     this.config = config;
     this.store = store;
     this.fetcher = fetcher;
+    trouble = new RecentTrouble(config.name());
     Tags tags = Tags.of("cache", config.name());
     for (Outcome outcome : Outcome.values()) {
       outcomes.put(

@@ -10,6 +10,7 @@ import dev.keepwarm.internal.store.Claim;
 import dev.keepwarm.internal.store.OriginSlots;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
+import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
 import dev.keepwarm.worker.records.WorkerStatus;
@@ -17,6 +18,7 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -31,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 final class Requests {
   static final int MAX_UNFINISHED = 20_000;
 
-  private static final String HELD = "the cache is paused or only observed";
+  static final String HELD = "the cache is paused or only observed";
   private static final long SWEEP_MS = 250;
 
   /**
@@ -53,6 +55,7 @@ final class Requests {
   final Offsets offsets = new Offsets();
   private final Context worker;
   private final String origin;
+  private final int maxConcurrency;
   private final OriginSlots slots;
   private final Map<String, RebuiltCache> caches;
   private final Backlog backlog = new Backlog();
@@ -68,6 +71,7 @@ final class Requests {
     this.slots = slots;
     this.caches = caches;
     origin = config.name();
+    maxConcurrency = config.limits().maxConcurrency();
     results = new ResultPublisher(worker.resultsTopic(), worker.scheduler());
     dispatcher =
         new Dispatcher(config, worker.scheduler(), worker.pipeline(), slots, backlog, results);
@@ -153,6 +157,11 @@ final class Requests {
 
   WorkerStatus.OriginStatus status() {
     return new WorkerStatus.OriginStatus(
-        origin, slots.held(), backlog.size(), dispatcher.isBreakerOpen());
+        origin, slots.held(), backlog.size(), dispatcher.isBreakerOpen(), maxConcurrency);
+  }
+
+  List<Problem> problems() {
+    long now = worker.scheduler().millis();
+    return caches.values().stream().flatMap(cache -> cache.trouble.problems(now).stream()).toList();
   }
 }

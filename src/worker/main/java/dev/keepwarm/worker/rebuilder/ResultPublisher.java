@@ -89,15 +89,20 @@ final class ResultPublisher {
           request, clock.millis(), load.loadMs(), 0, false, "Redis did not take the write");
     }
     long at = clock.millisAt(load.asOf());
-    return written.stored()
-        ? RebuildResult.settled(
+    if (!written.stored()) {
+      return RebuildResult.unsettled(request, Outcome.SUPERSEDED, at, load.loadMs(), null);
+    }
+    RebuildResult result =
+        RebuildResult.settled(
             request,
             load.value() == null ? Outcome.ABSENT : Outcome.REBUILT,
             at,
             written.ttl(),
             written.expiresAt(),
-            load.loadMs())
-        : RebuildResult.unsettled(request, Outcome.SUPERSEDED, at, load.loadMs(), null);
+            load.loadMs());
+    return written.replaced() > 0 && written.replaced() == request.expiresAt()
+        ? result.withChanged(written.differs())
+        : result;
   }
 
   private RebuildResult failed(Job job, Loaded.Failed load) {
@@ -122,6 +127,7 @@ final class ResultPublisher {
   /** A result that is lost is asked for again by the planner. */
   private void send(Job job, RebuildResult result) {
     job.cache().answered(job.request(), result);
+    job.cache().trouble.note(job, result);
     Futures.whenDone(topic.apply(result), (sent, error) -> job.place().finish());
   }
 }

@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param ttlMs the {@code PTTL} of the value or of "no such row", if the outcome is settled
  * @param loadMs null if the origin was not called
  * @param suspect whether this key may be why a load failed
+ * @param changed whether the answer differs from the one that the request named; null if it did not
+ *     replace that one
  */
 public record RebuildResult(
     int v,
@@ -25,7 +27,8 @@ public record RebuildResult(
     @Nullable Long loadMs,
     long retryAfterMs,
     boolean suspect,
-    @Nullable String error) {
+    @Nullable String error,
+    @Nullable Boolean changed) {
   private static final int VERSION = 1;
 
   public RebuildResult {
@@ -53,6 +56,7 @@ public record RebuildResult(
         loadMs,
         0,
         false,
+        null,
         null);
   }
 
@@ -74,7 +78,8 @@ public record RebuildResult(
         loadMs,
         0,
         request.suspect(),
-        reason);
+        reason,
+        null);
   }
 
   public static RebuildResult failed(
@@ -96,7 +101,25 @@ public record RebuildResult(
         loadMs,
         retryAfterMs,
         suspect,
-        error);
+        error,
+        null);
+  }
+
+  public RebuildResult withChanged(boolean differs) {
+    return new RebuildResult(
+        v,
+        cache,
+        key,
+        outcome,
+        at,
+        requestAt,
+        ttlMs,
+        expiresAt,
+        loadMs,
+        retryAfterMs,
+        suspect,
+        error,
+        differs);
   }
 
   public KeyId id() {

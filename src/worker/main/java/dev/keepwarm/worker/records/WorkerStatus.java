@@ -1,18 +1,27 @@
 package dev.keepwarm.worker.records;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What one worker says of itself. Times are epoch milliseconds; counts are since it started. */
+/**
+ * What one worker says of itself. Times are epoch milliseconds; counts are since it started. The
+ * first release sent none of the fields that can be null.
+ *
+ * @param at when its caches' figures were taken
+ */
 public record WorkerStatus(
     int v,
     String name,
     long at,
     List<OriginStatus> origins,
     List<CacheStatus> caches,
-    List<TopicLag> lag) {
+    List<TopicLag> lag,
+    @Nullable Health health) {
   public static final int HOT_KEYS = 10;
 
   public WorkerStatus {
@@ -22,7 +31,42 @@ public record WorkerStatus(
     requireNonNull(lag);
   }
 
-  public record OriginStatus(String name, int slotsHeld, int backlog, boolean breakerOpen) {}
+  /**
+   * How it is, as of its last post.
+   *
+   * @param partitions those of the planner that its caches' figures cover
+   * @param death why it has stopped; null while it runs
+   */
+  public record Health(
+      long startedAt,
+      long postedAt,
+      Set<Integer> partitions,
+      List<Problem> problems,
+      @Nullable String death) {}
+
+  public long lastHeardAt() {
+    return health == null ? at : health.postedAt();
+  }
+
+  /** What is left of it once it has stopped for this reason. */
+  public WorkerStatus dead(String cause) {
+    return new WorkerStatus(
+        v,
+        name,
+        at,
+        List.of(),
+        List.of(),
+        List.of(),
+        new Health(
+            health == null ? 0 : health.startedAt(), lastHeardAt(), Set.of(), List.of(), cause));
+  }
+
+  public record OriginStatus(
+      String name,
+      int slotsHeld,
+      int backlog,
+      boolean breakerOpen,
+      @Nullable Integer maxConcurrency) {}
 
   public record CacheStatus(
       String name,
@@ -32,7 +76,25 @@ public record WorkerStatus(
       long rebuildsRead,
       long rebuildsUnread,
       @Nullable Observed observed,
-      List<HotKey> hottest) {}
+      List<HotKey> hottest,
+      @Nullable Details details) {}
+
+  /**
+   * More of a cache.
+   *
+   * @param notWarm keys in demand of which the planner knows no fresh value
+   * @param missed the latest missed invalidations; null if changes need not be invalidated
+   */
+  public record Details(
+      String origin,
+      long ttlMs,
+      boolean watched,
+      int notWarm,
+      int failing,
+      @Nullable List<MissedKey> missed) {}
+
+  /** A key whose change only a timed rebuild found. */
+  public record MissedKey(String key, long at) {}
 
   /**
    * What the fleet would change for a cache that it only observes.
@@ -44,6 +106,25 @@ public record WorkerStatus(
   public record Observed(
       long waitsSaved, long loadsAdded, long loadsSavedVsCacheAside, boolean loadTimeKnown) {}
 
-  /** A key in demand, with its reads per second. */
-  public record HotKey(String key, double rate, double score, long nextRebuildAt) {}
+  /**
+   * A key in demand. Rates are reads per second.
+   *
+   * @param rate over the planner's memory of several TTLs
+   * @param recentRate over about the last minute; null until this worker has had a report of it
+   * @param state warm, not warm, failing, shed, paused or observed
+   * @param freshUntil null if no fresh value is known
+   * @param loadMs null if no load has been timed
+   */
+  public record HotKey(
+      String key,
+      double rate,
+      double score,
+      long nextRebuildAt,
+      @Nullable Double recentRate,
+      @Nullable String state,
+      @Nullable Long freshUntil,
+      @Nullable Long loadMs) {
+    public static final Comparator<HotKey> COLDEST_FIRST =
+        Comparator.comparingDouble(key -> requireNonNullElse(key.recentRate(), key.rate()));
+  }
 }

@@ -57,6 +57,7 @@ public record Explanation(
       WorkerConfig config, KeyId id, KafkaClients kafka, Admin admin, RedisBackend redis) {
     RedisLink link = redis.link();
     CacheConfig cache = config.cache(id.cache());
+    cache.keys().check(id.key());
     StoredKeys.Found found = StoredKeys.find(kafka, config.namespace(), id);
     String owner =
         Groups.owners(admin, config.namespace().plannerGroup())
@@ -127,8 +128,10 @@ public record Explanation(
         inDemand,
         found.partition(),
         owner,
-        !tracked ? null : inDemand ? "rebuild" : "forget",
-        tracked
+        !tracked || (inDemand && (paused || cache.isObserved()))
+            ? null
+            : inDemand ? "rebuild" : "forget",
+        tracked && !(inDemand && (paused || cache.isObserved()))
             ? Math.max(now, inDemand ? policy.dueAt(state, now, now) : policy.forgetAt(state))
             : null,
         state.lastOutcome(),

@@ -10,6 +10,7 @@ import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.model.ThreadScheduler;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.kafka.Groups;
+import dev.keepwarm.worker.kafka.KafkaClients;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.MultiGauge;
 import io.micrometer.core.instrument.Tags;
@@ -19,12 +20,15 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.DescribeClusterOptions;
 import org.apache.kafka.common.KafkaException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,6 +42,7 @@ public final class LagMonitor implements AutoCloseable {
 
   private static final Logger log = LoggerFactory.getLogger(LagMonitor.class);
   private static final Duration PERIOD = ofSeconds(3);
+  private static final int PATIENCE_MS = 5_000;
   private static final int SAMPLES = 200;
 
   private final WorkerConfig config;
@@ -47,7 +52,8 @@ public final class LagMonitor implements AutoCloseable {
   private final Map<Tags, LagClock> clocks = new HashMap<>();
   private final Deque<Sample> history = new ConcurrentLinkedDeque<>();
   private volatile Map<Tags, Groups.Lag> latest = Map.of();
-  private volatile boolean kafkaUp = true;
+  private volatile @Nullable String outage;
+  private volatile @Nullable Long sampledAt;
   private final ThreadScheduler thread;
 
   public LagMonitor(WorkerConfig config, MeterRegistry meters, Clock clock) {
@@ -57,7 +63,9 @@ public final class LagMonitor implements AutoCloseable {
     records = MultiGauge.builder("keepwarm.lag.records").register(meters);
     seconds = MultiGauge.builder("keepwarm.lag.seconds").register(meters);
     meters.gauge(
-        "keepwarm.kafka.up", this, monitor -> monitor.kafkaUp && !monitor.latest.isEmpty() ? 1 : 0);
+        "keepwarm.kafka.up",
+        this,
+        monitor -> monitor.isKafkaUp() && !monitor.latest.isEmpty() ? 1 : 0);
   }
 
   public void start(Admin client) {
@@ -68,19 +76,22 @@ public final class LagMonitor implements AutoCloseable {
   private void sample(Admin admin) {
     List<Groups.Lag> lags;
     try {
+      // The calls for the lag would take twice as long to give up.
+      KafkaClients.result(
+          admin.describeCluster(new DescribeClusterOptions().timeoutMs(PATIENCE_MS)).nodes());
       lags = Groups.lag(admin, config);
     } catch (KafkaException e) {
-      if (kafkaUp && !thread.isClosed()) {
+      if (isKafkaUp() && !thread.isClosed()) {
         log.warn(
             "Kafka at {} does not answer, and will be retried: {}", config.kafka(), Text.of(e));
       }
-      kafkaUp = false;
+      outage = Text.of(e);
       return;
     }
-    if (!kafkaUp) {
+    if (!isKafkaUp()) {
       log.info("Kafka answers again");
     }
-    kafkaUp = true;
+
     long now = thread.millis();
     Map<Tags, Groups.Lag> timed = new LinkedHashMap<>();
     for (Groups.Lag lag : lags) {
@@ -103,6 +114,8 @@ public final class LagMonitor implements AutoCloseable {
                       .seconds(lag.committed(), lag.committed() + waiting, now)));
     }
     latest = timed;
+    sampledAt = now;
+    outage = null;
     register(records, lag -> (double) requireNonNull(lag.records()));
     register(seconds, lag -> requireNonNull(lag.seconds()));
     history.add(
@@ -129,7 +142,7 @@ public final class LagMonitor implements AutoCloseable {
                         this,
                         monitor -> {
                           Groups.Lag lag = monitor.latest.get(tags);
-                          return lag == null || lag.records() == null
+                          return lag == null || lag.records() == null || !monitor.isKafkaUp()
                               ? Double.NaN
                               : value.applyAsDouble(lag);
                         }))
@@ -137,15 +150,12 @@ public final class LagMonitor implements AutoCloseable {
   }
 
   public boolean isKafkaUp() {
-    return kafkaUp;
+    return outage == null;
   }
 
-  public List<Groups.Lag> latest() {
-    return List.copyOf(latest.values());
-  }
-
-  public List<Sample> history() {
-    return List.copyOf(history);
+  public KafkaView view(@Nullable Set<String> paused) {
+    return new KafkaView(
+        sampledAt, outage, List.copyOf(latest.values()), List.copyOf(history), paused);
   }
 
   @Override

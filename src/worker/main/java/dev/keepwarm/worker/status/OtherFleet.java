@@ -2,6 +2,7 @@ package dev.keepwarm.worker.status;
 
 import static java.time.Duration.ofSeconds;
 
+import dev.keepwarm.internal.Futures;
 import dev.keepwarm.internal.model.Namespace;
 import dev.keepwarm.internal.store.RedisBackend;
 import dev.keepwarm.worker.kafka.Groups;
@@ -57,8 +58,8 @@ public final class OtherFleet {
         return census;
       }
       if (redis.scheduler().millisSince(startedAt) > PATIENCE.toMillis()) {
-        // A Redis that is full has refused their posts too.
-        board.checkWritable();
+        // A Redis that refuses writes may have refused their posts too.
+        Futures.join(RedisHealth.probe(redis.link(), namespace, "all"));
         return census;
       }
       Thread.sleep(250);

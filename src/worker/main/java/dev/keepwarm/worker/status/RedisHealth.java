@@ -1,17 +1,64 @@
 package dev.keepwarm.worker.status;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.model.Namespace;
 import dev.keepwarm.internal.store.RedisLink;
+import dev.keepwarm.internal.store.Shard;
+import dev.keepwarm.worker.records.Problem;
 import io.lettuce.core.RedisException;
+import io.lettuce.core.SetArgs;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** What Redis's own settings will cost later. */
+/** Whether Redis works now, and what its own settings will cost later. */
 public final class RedisHealth {
   private static final Pattern POLICY = Pattern.compile("maxmemory_policy:(\\S+)");
 
   private RedisHealth() {}
+
+  /** Tries a write on each master. Blocks for up to one command's timeout. */
+  public static List<Problem> problems(RedisLink link, Namespace namespace) {
+    try {
+      List<CompletableFuture<Optional<Problem>>> probes =
+          Shard.all(link).stream()
+              .map(
+                  shard ->
+                      probe(link, namespace, shard.hashTag())
+                          .handle(
+                              (done, error) ->
+                                  Optional.ofNullable(error)
+                                      .map(cause -> problem(shard.name(), Futures.unwrap(cause)))))
+              .toList();
+      return probes.stream().flatMap(probe -> probe.join().stream()).toList();
+    } catch (RedisException e) {
+      return List.of(problem("Redis", e));
+    }
+  }
+
+  static CompletableFuture<String> probe(RedisLink link, Namespace namespace, String hashTag) {
+    return link.call(
+        redis ->
+            redis.set(
+                namespace.probeKey(hashTag).getBytes(UTF_8),
+                new byte[0],
+                SetArgs.Builder.px(1_000)));
+  }
+
+  static Problem problem(String server, Throwable error) {
+    String cause = Text.of(error);
+    return cause.matches("(OOM|READONLY|MISCONF|NOREPLICAS|NOPERM).*")
+        ? Problem.Kind.REDIS_WRITES.of(
+            server, server + " refuses writes, so nothing is rebuilt there: " + cause)
+        : Problem.Kind.REDIS.of(
+            server, cause.startsWith(server) ? cause : server + " does not answer: " + cause);
+  }
 
   /** Throws a {@code RedisException} if the server, or this user, has no {@code INFO}. */
   public static String evictionPolicy(RedisLink link) {

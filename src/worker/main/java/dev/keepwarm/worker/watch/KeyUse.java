@@ -3,6 +3,7 @@ package dev.keepwarm.worker.watch;
 import dev.keepwarm.internal.model.Lifetime;
 import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.store.UsagePage;
+import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.policy.Demand;
 import java.util.stream.LongStream;
 
@@ -51,7 +52,7 @@ final class KeyUse {
     long memory = rules.demand().memory();
     boolean first = now - seenAt > memory;
     if (first) {
-      seenAt = now - lifetime.ttl() / Sweep.PER_TTL;
+      seenAt = now - lifetime.ttl() / CacheConfig.SWEEPS_PER_TTL;
       expiresAt = 0;
       readAt = now - lifetime.ttl();
       gapMs = (float) lifetime.ttl();

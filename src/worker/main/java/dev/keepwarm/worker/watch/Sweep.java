@@ -33,7 +33,6 @@ import org.jspecify.annotations.Nullable;
  * Caches that are due together share a pass.
  */
 final class Sweep {
-  static final int PER_TTL = 4;
 
   /** A page of this size takes Redis about a millisecond. */
   private static final int PAGE = 200;
@@ -86,9 +85,9 @@ final class Sweep {
         // Those that are nearly due come along.
         List<CacheConfig> due =
             config.watchedCaches().stream()
-                .filter(cache -> dueAt.getOrDefault(cache.name(), 0L) <= now + period(cache) / 8)
+                .filter(cache -> dueAt.getOrDefault(cache.name(), 0L) <= now + cache.sweepMs() / 8)
                 .toList();
-        due.forEach(cache -> dueAt.put(cache.name(), now + period(cache)));
+        due.forEach(cache -> dueAt.put(cache.name(), now + cache.sweepMs()));
         if (!due.isEmpty()) {
           timedPass(due);
         }
@@ -97,10 +96,6 @@ final class Sweep {
     } catch (InterruptedException e) {
       stopped = true;
     }
-  }
-
-  private static long period(CacheConfig cache) {
-    return cache.lifetime().ttl() / PER_TTL;
   }
 
   private void timedPass(List<CacheConfig> caches) throws InterruptedException {
@@ -195,7 +190,7 @@ final class Sweep {
     long passMs = Math.max(lastPassMs, beganAt == 0 ? 0 : clock.millis() - beganAt);
     List<String> behind =
         config.watchedCaches().stream()
-            .filter(cache -> passMs > cache.lifetime().ttl() / (PER_TTL - 1) + 500)
+            .filter(cache -> passMs > cache.sweepMs() * 4 / 3 + 500)
             .map(CacheConfig::name)
             .toList();
     return behind.isEmpty()

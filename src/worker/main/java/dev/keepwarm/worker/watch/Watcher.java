@@ -9,6 +9,7 @@ import dev.keepwarm.internal.model.ThreadScheduler;
 import dev.keepwarm.internal.store.RedisBackend;
 import dev.keepwarm.internal.store.Shard;
 import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.records.Problem;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
@@ -93,17 +94,13 @@ public final class Watcher implements AutoCloseable {
                         shard.name(),
                         unused -> new Sweep(config, shard, keys, redis.scheduler(), passes).start())
                     .update(shard));
-    obstacles()
-        .forEach(
-            (subject, why) -> {
-              if (warnings.allow(subject)) {
-                log.warn("{}", why);
-              }
-            });
+    problems().stream()
+        .filter(problem -> warnings.allow(problem.id()))
+        .forEach(problem -> log.warn("{}", problem.cause()));
   }
 
-  /** Why reads are being missed, by what each reason is about. */
-  public Map<String, String> obstacles() {
+  /** Why reads are being missed. */
+  public List<Problem> problems() {
     Map<String, String> found = new TreeMap<>();
     sweeps.forEach((master, sweep) -> found.compute(master, (same, none) -> sweep.obstacle()));
     if (!sweeps.isEmpty() && keys.isFull()) {
@@ -111,7 +108,9 @@ public final class Watcher implements AutoCloseable {
           "maxKeys",
           "A worker watches as many keys as watch.maxKeys allows, so the reads of others are not seen");
     }
-    return found;
+    return found.entrySet().stream()
+        .map(each -> Problem.Kind.SWEEP.of(each.getKey(), each.getValue()))
+        .toList();
   }
 
   @Override

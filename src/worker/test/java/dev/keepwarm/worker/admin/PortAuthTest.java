@@ -1,5 +1,6 @@
 package dev.keepwarm.worker.admin;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,6 +15,18 @@ class PortAuthTest {
     assertThat(new PortAuth(null, true).admits(null, "localhost:8080")).isTrue();
     assertThat(new PortAuth(null, true).admits(null, "rebound.example:8080")).isFalse();
     assertThat(new PortAuth(null, false).admits("Bearer ", "localhost:8080")).isFalse();
+  }
+
+  @Test
+  void aTokenBeyondAsciiMayComeAsUtf8OrAsLatin1() {
+    PortAuth auth = new PortAuth(new Secret("clé", null), false);
+    assertThat(
+            Stream.of(
+                    "Bearer clé",
+                    new String("Bearer clé".getBytes(UTF_8), ISO_8859_1),
+                    "Bearer cl?")
+                .map(header -> auth.admits(header, "any")))
+        .containsExactly(true, true, false);
   }
 
   @Test

@@ -14,6 +14,8 @@ import dev.keepwarm.worker.policy.ModelValue;
 import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
+import dev.keepwarm.worker.records.Tally;
+import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.nio.file.Path;
@@ -37,10 +39,15 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.TopologyTestDriver;
+import org.assertj.core.data.Offset;
+import org.assertj.core.data.Percentage;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The whole topology on a virtual clock, with this test as its rebuilder. */
 class PlannerTopologyTest {
@@ -66,6 +73,10 @@ class PlannerTopologyTest {
   }
 
   private void start(int maxTrackedKeys) {
+    start(maxTrackedKeys, "ttl: 10s");
+  }
+
+  private void start(int maxTrackedKeys, String cacheSettings) {
     WorkerConfig config =
         WorkerConfig.parse(
             """
@@ -73,9 +84,9 @@ class PlannerTopologyTest {
         redis: {url: "redis://localhost:1"}
         planner: {maxTrackedKeys: %d}
         origins: {db: {java: {}}}
-        caches: {item: {origin: db, ttl: 10s, keyPattern: '[a-z0-9]+'}}
+        caches: {item: {origin: db, %s, keyPattern: '[a-z0-9]+'}}
         """
-                .formatted(maxTrackedKeys),
+                .formatted(maxTrackedKeys, cacheSettings),
             Map.of());
     Properties settings = new Properties();
     settings.put(StreamsConfig.STATE_DIR_CONFIG, stateDir.toString());
@@ -344,5 +355,66 @@ class PlannerTopologyTest {
       pass(1_000);
     }
     assertThat(requests).singleElement().matches(RebuildRequest::waiting);
+  }
+
+  @Test
+  void keysInAlwaysWarmOutlastAFloodAndNeedNoReads() {
+    stop();
+    start(100, "ttl: 10s, alwaysWarm: [home]");
+    IntStream.range(0, 300).forEach(i -> read("k" + i, "\"count\":50"));
+    pass(8 * TTL);
+    assertThat(value("home").isFresh(now)).isTrue();
+    assertThat(gauge("keepwarm.keys.tracked")).isEqualTo(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 15})
+  void hotKeysAreRankedByTheirLastMinute(int secondsBetweenReports) {
+    stop();
+    start(100, "ttl: 10m");
+    read("idle", "\"count\":1000000");
+    read("busy", "\"count\":100");
+    for (int second = 0; second < 90; second += secondsBetweenReports) {
+      pass(1_000L * secondsBetweenReports);
+      read("busy", "\"count\":" + 100 * secondsBetweenReports);
+    }
+    assertThat(
+            KeySurvey.of(planner).caches().get(0).hottest().stream()
+                .sorted(WorkerStatus.HotKey.COLDEST_FIRST)
+                .map(key -> key.key() + " " + Math.round(key.recentRate())))
+        .containsExactly("idle 0", "busy 100");
+  }
+
+  @Test
+  void theGainIsWhatALockAloneWouldHaveWaitedAndLoaded() {
+    keepReading("k", "\"count\":50", 400);
+    Map<Tally, Long> tallies = planner.caches.get("item").tallies();
+    // A lock loads once in 10.7 s, and 11 reads wait each time.
+    long locksLoads = 37;
+    assertThat(tallies.get(Tally.WAITS_SAVED))
+        .isCloseTo(11 * locksLoads, Percentage.withPercentage(5));
+    assertThat(tallies.get(Tally.LOADS_ADDED))
+        .isCloseTo(requests.size() - locksLoads, Offset.offset(1L));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true,0", "false,1"})
+  void aChangeIsMissedOnlyIfNoInvalidationFollowsInTime(boolean invalidated, long missed) {
+    stop();
+    start(100, "ttl: 10s, invalidatedWithin: 3s");
+    Function<RebuildRequest, RebuildResult> answering = rebuilder;
+    rebuilder =
+        request ->
+            request.expiresAt() == 0
+                ? answering.apply(request)
+                : answering.apply(request).withChanged(requests.size() == 2);
+    keepReading("k", "\"count\":50", 11);
+    if (invalidated) {
+      read("k", "\"type\":\"invalidated\"");
+    }
+    keepReading("k", "\"count\":50", 20);
+    assertThat(planner.caches.get("item").tallies())
+        .containsEntry(Tally.CHANGED, 1L)
+        .containsEntry(Tally.MISSED_INVALIDATIONS, missed);
   }
 }

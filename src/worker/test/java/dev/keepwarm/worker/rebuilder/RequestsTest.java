@@ -18,6 +18,7 @@ import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.origin.OriginException;
 import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -278,5 +279,26 @@ class RequestsTest {
     loadMs = 100;
     clock.pass(10_000);
     assertThat(outcomes()).hasSize(40).containsOnly(Outcome.REBUILT);
+  }
+
+  @Test
+  void aFailingKeyIsAProblemWithItsOwnErrorUntilItLoads() {
+    start("breaker: {failures: 1, delay: 3s}", false);
+    failing.put("bad", new IOException("HTTP 401"));
+    for (int attempt = 0; attempt < 2; attempt++) {
+      ask("bad", 1, false, false, 60_000);
+      clock.pass(1_000);
+    }
+    assertThat(requests.problems())
+        .singleElement()
+        .extracting(Problem::cause)
+        .asString()
+        .contains("cache item", "\"bad\"")
+        .endsWith("\": HTTP 401");
+    failing.clear();
+    clock.pass(2_000);
+    ask("bad", 1, false, false, 60_000);
+    clock.pass(200);
+    assertThat(requests.problems()).isEmpty();
   }
 }

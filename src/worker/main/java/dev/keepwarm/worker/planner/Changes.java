@@ -1,0 +1,55 @@
+package dev.keepwarm.worker.planner;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.keepwarm.internal.Throttle;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.WorkerStatus;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Counts how often one cache's timed rebuilds find a change. Only the fleet's own values are
+ * compared, as a service may write the same data in other bytes.
+ */
+final class Changes {
+  private static final Logger log = LoggerFactory.getLogger(Changes.class);
+  private static final int EXAMPLES = 5;
+
+  final Counter same;
+  final Counter changed;
+  final Counter missed;
+  private final Throttle warnings = new Throttle();
+
+  @GuardedBy("this")
+  private final Deque<WorkerStatus.MissedKey> examples = new ArrayDeque<>();
+
+  Changes(String cache, MeterRegistry meters) {
+    same = meters.counter("keepwarm.rebuilds.compared", "cache", cache, "changed", "false");
+    changed = meters.counter("keepwarm.rebuilds.compared", "cache", cache, "changed", "true");
+    missed = meters.counter("keepwarm.invalidations.missed", "cache", cache);
+  }
+
+  synchronized void miss(KeyId id, long at) {
+    missed.increment();
+    examples.removeIf(example -> example.key().equals(id.key()));
+    examples.addFirst(new WorkerStatus.MissedKey(id.key(), at));
+    if (examples.size() > EXAMPLES) {
+      examples.removeLast();
+    }
+    if (warnings.allow()) {
+      log.warn(
+          "A value of cache {} changed with no invalidation. The status page shows which",
+          id.cache());
+    }
+  }
+
+  /** The latest first. */
+  synchronized List<WorkerStatus.MissedKey> examples() {
+    return List.copyOf(examples);
+  }
+}

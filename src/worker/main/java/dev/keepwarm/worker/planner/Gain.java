@@ -1,0 +1,70 @@
+package dev.keepwarm.worker.planner;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.keepwarm.internal.events.AccessEvent;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.policy.Policy;
+import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.RebuildResult;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+
+/**
+ * What the fleet's rebuilds of one cache have bought and cost, against a lock alone. Each key's
+ * reads are played against the expiry that it would have behind a lock. Where that would have
+ * passed while the fleet's value was there, a load and its waits were spared.
+ */
+final class Gain {
+  private final Policy policy;
+  private final long meanJitter;
+  private final Counter waitsSaved;
+  private final Counter loadsSpared;
+  private final Counter loadsAhead;
+
+  Gain(CacheConfig cache, Policy policy, MeterRegistry meters) {
+    this.policy = policy;
+    meanJitter = cache.lifetime().perValue() ? 0 : cache.lifetime().jitter() / 2;
+    waitsSaved = meters.counter("keepwarm.waits.saved", "cache", cache.name());
+    loadsSpared = meters.counter("keepwarm.loads.spared", "cache", cache.name());
+    loadsAhead = meters.counter("keepwarm.loads.ahead", "cache", cache.name());
+  }
+
+  /** Call it before the policy has seen the event. */
+  void onEvent(TrackedKey key, AccessEvent event, long at) {
+    if (event.type() == AccessEvent.Type.INVALIDATED) {
+      key.lockFreshUntil = 0;
+    } else if (event.count() > 0 && at >= key.lockFreshUntil) {
+      long since = Math.min(at, key.lastReadAt());
+      long missedAt =
+          Math.min(at, Math.max(since, key.lockFreshUntil) + (at - since) / event.count());
+      double loadMs = policy.loadMs(key);
+      key.lockFreshUntil = missedAt + (long) loadMs + policy.demand().ttl(key) + meanJitter;
+      if (key.isOwn()
+          && !key.isAbsent()
+          && at < key.freshUntil()
+          && event.type() != AccessEvent.Type.MISSED) {
+        loadsSpared.increment();
+        waitsSaved.increment(1 + requireNonNullElse(RecentRate.of(key, at), 0.0) * loadMs / 1_000);
+      }
+    }
+  }
+
+  /** Call it after the policy has taken the result. */
+  void onResult(TrackedKey key, RebuildResult result) {
+    if (result.outcome() == Outcome.REBUILT && key.isUnread()) {
+      loadsAhead.increment();
+    } else if (result.outcome().isSettled() && (result.loadMs() != null || !key.isOwn())) {
+      // A lock alone would have made the same load.
+      key.lockFreshUntil = key.freshUntil();
+    }
+  }
+
+  long waitsSaved() {
+    return Math.round(waitsSaved.count());
+  }
+
+  long loadsAdded() {
+    return Math.round(loadsAhead.count() - loadsSpared.count());
+  }
+}

@@ -1,0 +1,92 @@
+package dev.keepwarm.worker.planner;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.keepwarm.worker.policy.Policy;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.WorkerStatus;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** One look at all of a cache's keys in demand: the most read, and how many are not warm. */
+final class KeySurvey {
+  private final PlannedCache cache;
+  private final boolean paused;
+  private final long now;
+  private final PriorityQueue<WorkerStatus.HotKey> hottest =
+      new PriorityQueue<>(WorkerStatus.HotKey.COLDEST_FIRST);
+  private double leastRate = -1;
+  private int notWarm;
+  private int failing;
+
+  private KeySurvey(PlannedCache cache, long now) {
+    this.cache = cache;
+    this.now = now;
+    paused = cache.isPaused();
+  }
+
+  static Planner.Survey of(PlannerContext planner) {
+    long now = planner.clock.millis();
+    Map<PlannedCache, KeySurvey> caches = new HashMap<>();
+    planner.caches.values().forEach(cache -> caches.put(cache, new KeySurvey(cache, now)));
+    Set<Integer> partitions = new TreeSet<>();
+    for (KeyTable table : planner.tables) {
+      synchronized (table) {
+        partitions.add(table.partition);
+        table
+            .inDemand()
+            .forEach(queue -> queue.forEach(key -> requireNonNull(caches.get(key.cache)).add(key)));
+      }
+    }
+    return new Planner.Survey(
+        now,
+        partitions,
+        caches.values().stream()
+            .map(each -> each.cache.status(List.copyOf(each.hottest), each.notWarm, each.failing))
+            .toList());
+  }
+
+  private void add(TrackedKey key) {
+    notWarm += isFresh(key) ? 0 : 1;
+    failing += key.lastOutcome() == Outcome.FAILED ? 1 : 0;
+    Policy policy = cache.policy;
+    Double recentRate = RecentRate.of(key, now);
+    if ((recentRate == null ? 1_000 * policy.demand().rate(key, now) : recentRate) > leastRate) {
+      long loadMs = Math.round(policy.loadMs(key));
+      hottest.add(
+          new WorkerStatus.HotKey(
+              KeyId.parse(key.id).key(),
+              1_000 * policy.demand().rate(key, now),
+              policy.score(key, now),
+              key.timerAt,
+              recentRate,
+              state(key),
+              isFresh(key) && !cache.config.isObserved() ? Long.valueOf(key.freshUntil()) : null,
+              loadMs == 0 ? null : Long.valueOf(loadMs)));
+      if (hottest.size() > WorkerStatus.HOT_KEYS) {
+        hottest.remove();
+        leastRate = requireNonNullElse(hottest.element().recentRate(), hottest.element().rate());
+      }
+    }
+  }
+
+  private boolean isFresh(TrackedKey key) {
+    return key.freshUntil() > now;
+  }
+
+  private String state(TrackedKey key) {
+    if (cache.config.isObserved() || paused) {
+      return paused ? "paused" : "observed";
+    }
+    if (key.hasError()) {
+      return key.lastOutcome() == Outcome.FAILED ? "failing" : "shed";
+    }
+    return isFresh(key) ? "warm" : "not warm";
+  }
+}

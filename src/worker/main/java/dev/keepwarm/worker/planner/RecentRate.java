@@ -1,0 +1,58 @@
+package dev.keepwarm.worker.planner;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A key's rate over about the last minute, for people to read. The policy does not use it.
+ *
+ * <p>A report covers the time since the one before. Its reads and that time are both summed with a
+ * time constant of 30 s, so their ratio is right from a key's first seconds on. Once reports are
+ * overdue, the rate fades to zero in a minute.
+ */
+final class RecentRate {
+  private static final double DECAY_MS = 30_000;
+  private static final double FADE_MS = 60_000;
+
+  /** Readers report a busy key this often. */
+  private static final long REPORT_MS = 16_000;
+
+  private static final long FIRST_REPORT_MS = 1_000;
+
+  private RecentRate() {}
+
+  /** Call it before the policy has counted these reads. */
+  static void count(TrackedKey key, int reads, long at) {
+    if (reads == 0) {
+      return;
+    }
+    long gap = key.lastReadAt() == 0 ? firstReportMs(key) : Math.max(0, at - key.lastReadAt());
+    if (key.recentMs == 0) {
+      gap = Math.max(FIRST_REPORT_MS, Math.min(gap, reportMs(key)));
+    }
+    double kept = Math.exp(-gap / DECAY_MS);
+    double coveredMs = DECAY_MS * (1 - kept);
+    key.recentReads =
+        (float) (key.recentReads * kept + reads * (gap == 0 ? 1 : coveredMs / (double) gap));
+    key.recentMs = (float) (key.recentMs * kept + coveredMs);
+  }
+
+  /** Reads per second; null if there has been no report since this worker took the key over. */
+  static @Nullable Double of(TrackedKey key, long now) {
+    if (key.recentMs == 0) {
+      return key.lastReadAt() == 0
+              || now - key.lastReadAt() > key.cache.config.lifetime().ttl() + FADE_MS
+          ? Double.valueOf(0)
+          : null;
+    }
+    long overdueMs = Math.max(0, now - key.lastReadAt() - reportMs(key));
+    return 1_000 * key.recentReads / key.recentMs * Math.max(0, 1 - overdueMs / FADE_MS);
+  }
+
+  private static long firstReportMs(TrackedKey key) {
+    return key.cache.sweepMs == 0 ? FIRST_REPORT_MS : key.cache.sweepMs;
+  }
+
+  private static long reportMs(TrackedKey key) {
+    return REPORT_MS + key.cache.sweepMs;
+  }
+}

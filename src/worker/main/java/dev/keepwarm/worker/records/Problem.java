@@ -1,0 +1,72 @@
+package dev.keepwarm.worker.records;
+
+import java.time.Instant;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that is wrong now.
+ *
+ * @param kind a {@link Kind}'s label, or one of a later release
+ * @param subject the cache, origin, group, worker or server that it is about; may be empty
+ * @param since in epoch milliseconds; null if unknown
+ * @param runbook the heading of its entry
+ */
+public record Problem(
+    String kind, String subject, String cause, @Nullable Long since, String runbook) {
+  /** In the order in which they are shown, which puts causes before their effects. */
+  public enum Kind {
+    KAFKA("KeepwarmServerUnreachable"),
+    REDIS("KeepwarmServerUnreachable"),
+    REDIS_WRITES("KeepwarmRedisRefusesWrites"),
+    KAFKA_WRITES("KeepwarmKafkaRefusesWrites"),
+    NO_WORKERS("KeepwarmFleetDown"),
+    WORKER_DIED("A worker died"),
+    WORKER_SILENT("A worker died"),
+    PLANNER_STUCK("KeepwarmPlannerStuck"),
+    CACHE_UNKNOWN("Workers disagree"),
+    FAILING("KeepwarmRebuildsFailing"),
+    SHEDDING("KeepwarmShedding"),
+    LAG("KeepwarmLagHigh"),
+    INVALIDATION_LAG("KeepwarmInvalidationsDelayed"),
+    SWEEP("KeepwarmSweepBehind"),
+    MISSED_INVALIDATIONS("KeepwarmMissedInvalidations");
+
+    private final String runbook;
+
+    Kind(String runbook) {
+      this.runbook = runbook;
+    }
+
+    public String label() {
+      return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    public Problem of(String subject, String cause) {
+      return new Problem(label(), subject, cause, null, runbook);
+    }
+  }
+
+  public Problem since(long time) {
+    return new Problem(kind, subject, cause, time, runbook);
+  }
+
+  /** What makes two reports one problem. */
+  public String id() {
+    return kind + ":" + subject;
+  }
+
+  /** Its entry's place in the runbook. */
+  public String anchor() {
+    return runbook.toLowerCase(Locale.ROOT).replace(' ', '-');
+  }
+
+  public String inOneLine() {
+    return cause
+        + " (since "
+        + (since == null ? "an unknown time" : Instant.ofEpochSecond(since / 1_000))
+        + "; runbook: docs/runbook.md#"
+        + anchor()
+        + ")";
+  }
+}

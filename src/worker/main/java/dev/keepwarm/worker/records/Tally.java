@@ -1,0 +1,15 @@
+package dev.keepwarm.worker.records;
+
+/** What is totalled for each cache over the status page's period. Redis holds their names. */
+public enum Tally {
+  WAITS_SAVED,
+  LOADS_ADDED,
+  REBUILDS_READ,
+  REBUILDS_UNREAD,
+  COMPARED,
+  CHANGED,
+  MISSED_INVALIDATIONS,
+  OBSERVED_WAITS_SAVED,
+  OBSERVED_LOADS_ADDED,
+  OBSERVED_LOADS_SAVED
+}

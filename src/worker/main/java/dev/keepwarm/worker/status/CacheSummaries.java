@@ -1,0 +1,261 @@
+package dev.keepwarm.worker.status;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
+
+import dev.keepwarm.internal.Text;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.records.Control;
+import dev.keepwarm.worker.records.Problem;
+import dev.keepwarm.worker.records.Tally;
+import dev.keepwarm.worker.records.WorkerStatus;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BinaryOperator;
+import java.util.function.ToLongBiFunction;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds up what the workers say of each cache, also of one that is not in this configuration.
+ *
+ * @param totals null while Redis is away
+ */
+record CacheSummaries(
+    WorkerConfig config, Roster roster, @Nullable Set<String> paused, Totals.@Nullable Sum totals) {
+  /**
+   * The TTL is called too short once so many comparisons have found changes in at most one in so
+   * many.
+   */
+  private static final int ENOUGH_COMPARED = 50;
+
+  private static final int EXAMPLES = 5;
+  private static final long MISSED_FOR_MS = 300_000;
+
+  List<FleetStatus.CacheSummary> all() {
+    return names().map(this::summary).toList();
+  }
+
+  private Stream<String> names() {
+    return Stream.concat(
+            config.caches().keySet().stream(),
+            roster.live.stream()
+                .flatMap(post -> post.caches().stream())
+                .map(WorkerStatus.CacheStatus::name)
+                .sorted())
+        .distinct();
+  }
+
+  private Stream<WorkerStatus.CacheStatus> shares(String name) {
+    return roster.live.stream()
+        .flatMap(post -> post.caches().stream())
+        .filter(share -> share.name().equals(name));
+  }
+
+  private Stream<WorkerStatus.Details> details(String name) {
+    return shares(name).map(WorkerStatus.CacheStatus::details).filter(Objects::nonNull);
+  }
+
+  private FleetStatus.CacheSummary summary(String name) {
+    Optional<CacheConfig> own = Optional.ofNullable(config.caches().get(name));
+    Optional<WorkerStatus.Details> theirs = details(name).findFirst();
+    String origin =
+        theirs
+            .map(WorkerStatus.Details::origin)
+            .or(() -> own.map(cache -> cache.origin().name()))
+            .orElse(null);
+    Long ttlMs =
+        theirs
+            .map(WorkerStatus.Details::ttlMs)
+            .or(() -> own.map(cache -> cache.lifetime().ttl()))
+            .orElse(null);
+    boolean isObserved =
+        shares(name).findAny().isPresent()
+            ? shares(name).anyMatch(share -> share.observed() != null)
+            : own.orElseThrow().isObserved();
+    boolean complete = roster.coversAllKeys(config.namespace());
+    boolean detailed = complete && !isObserved && details(name).count() == shares(name).count();
+    return new FleetStatus.CacheSummary(
+        name,
+        origin,
+        state(name, origin, isObserved),
+        ttlMs,
+        theirs
+            .map(WorkerStatus.Details::watched)
+            .or(() -> own.map(CacheConfig::isWatched))
+            .orElse(false),
+        complete
+            ? Long.valueOf(shares(name).mapToLong(WorkerStatus.CacheStatus::tracked).sum())
+            : null,
+        complete
+            ? Long.valueOf(shares(name).mapToLong(WorkerStatus.CacheStatus::inDemand).sum())
+            : null,
+        detailed
+            ? Long.valueOf(details(name).mapToLong(WorkerStatus.Details::notWarm).sum())
+            : null,
+        detailed
+            ? Long.valueOf(details(name).mapToLong(WorkerStatus.Details::failing).sum())
+            : null,
+        total(name, Tally.REBUILDS_READ, WorkerStatus.CacheStatus::rebuildsRead),
+        total(name, Tally.REBUILDS_UNREAD, WorkerStatus.CacheStatus::rebuildsUnread),
+        total(name, Tally.WAITS_SAVED, WorkerStatus.CacheStatus::rebuildsRead),
+        total(name, Tally.LOADS_ADDED, WorkerStatus.CacheStatus::rebuildsUnread),
+        isObserved && totals != null ? observed(name) : null,
+        isObserved || totals == null ? null : accuracy(name, totals, ttlMs),
+        roster.live.stream()
+            .filter(post -> !post.caches().isEmpty())
+            .map(WorkerStatus::at)
+            .min(Long::compare)
+            .orElse(null),
+        complete,
+        hottest(name));
+  }
+
+  private String state(String name, @Nullable String origin, boolean isObserved) {
+    if (paused == null
+        ? shares(name).anyMatch(WorkerStatus.CacheStatus::paused)
+        : paused.contains(Control.ofCache(name))
+            || (origin != null && paused.contains(Control.ofOrigin(origin)))) {
+      return "paused";
+    }
+    return isObserved
+        ? "observe"
+        : paused == null && shares(name).findAny().isEmpty() ? "unknown" : "warm";
+  }
+
+  /** A worker of the first release posts no totals, so its counts since its start stand in. */
+  private @Nullable Long total(
+      String name, Tally tally, ToLongFunction<WorkerStatus.CacheStatus> sinceStart) {
+    return totals == null
+        ? null
+        : Long.valueOf(
+            totals.of(name, tally)
+                + shares(name)
+                    .filter(share -> share.details() == null)
+                    .mapToLong(sinceStart)
+                    .sum());
+  }
+
+  private WorkerStatus.Observed observed(String name) {
+    ToLongBiFunction<Tally, ToLongFunction<WorkerStatus.Observed>> sum =
+        (tally, figure) ->
+            requireNonNull(
+                total(
+                    name,
+                    tally,
+                    share -> share.observed() == null ? 0 : figure.applyAsLong(share.observed())));
+    return new WorkerStatus.Observed(
+        sum.applyAsLong(Tally.OBSERVED_WAITS_SAVED, WorkerStatus.Observed::waitsSaved),
+        sum.applyAsLong(Tally.OBSERVED_LOADS_ADDED, WorkerStatus.Observed::loadsAdded),
+        sum.applyAsLong(Tally.OBSERVED_LOADS_SAVED, WorkerStatus.Observed::loadsSavedVsCacheAside),
+        shares(name)
+            .anyMatch(share -> share.observed() != null && share.observed().loadTimeKnown()));
+  }
+
+  private FleetStatus.Accuracy accuracy(String name, Totals.Sum sum, @Nullable Long ttlMs) {
+    long compared = sum.of(name, Tally.COMPARED);
+    long changed = sum.of(name, Tally.CHANGED);
+    return new FleetStatus.Accuracy(
+        compared,
+        changed,
+        details(name).anyMatch(details -> details.missed() != null)
+            ? Long.valueOf(sum.of(name, Tally.MISSED_INVALIDATIONS))
+            : null,
+        missed(name),
+        ttlMs == null || compared < ENOUGH_COMPARED || changed * ENOUGH_COMPARED > compared
+            ? null
+            : String.format(
+                Locale.ROOT,
+                "Timed rebuilds almost never find a change, so the TTL could be longer. At %s, about %,d of these %,d loads would be saved, and a change could stay unseen for twice as long",
+                Text.ofMillis(2 * ttlMs),
+                compared / 2,
+                compared));
+  }
+
+  private List<WorkerStatus.MissedKey> missed(String name) {
+    return details(name)
+        .flatMap(
+            details ->
+                requireNonNullElse(details.missed(), List.<WorkerStatus.MissedKey>of()).stream())
+        .sorted(Comparator.comparingLong(WorkerStatus.MissedKey::at).reversed())
+        .limit(EXAMPLES)
+        .toList();
+  }
+
+  /** While a partition moves, two workers may list one key. */
+  private List<WorkerStatus.HotKey> hottest(String name) {
+    return shares(name)
+        .flatMap(share -> share.hottest().stream())
+        .collect(
+            toMap(
+                WorkerStatus.HotKey::key,
+                key -> key,
+                BinaryOperator.maxBy(WorkerStatus.HotKey.COLDEST_FIRST)))
+        .values()
+        .stream()
+        .sorted(WorkerStatus.HotKey.COLDEST_FIRST.reversed())
+        .limit(WorkerStatus.HOT_KEYS)
+        .toList();
+  }
+
+  List<Problem> problems(long now) {
+    List<Problem> found = new ArrayList<>();
+    List<WorkerStatus> joined =
+        roster.live.stream().filter(post -> !post.caches().isEmpty()).toList();
+    names()
+        .forEach(
+            name -> {
+              List<WorkerStatus.MissedKey> recent =
+                  missed(name).stream().filter(key -> now - key.at() < MISSED_FOR_MS).toList();
+              if (!recent.isEmpty()) {
+                found.add(
+                    Problem.Kind.MISSED_INVALIDATIONS
+                        .of(
+                            name,
+                            "Values of cache "
+                                + name
+                                + " changed with no invalidation, and were stale until their timed rebuild: "
+                                + recent.stream()
+                                    .map(key -> Text.quote(key.key()))
+                                    .collect(joining(", ")))
+                        .since(recent.get(recent.size() - 1).at()));
+              }
+              List<String> lacking =
+                  joined.stream()
+                      .filter(
+                          post ->
+                              post.caches().stream().noneMatch(share -> share.name().equals(name)))
+                      .map(WorkerStatus::name)
+                      .sorted()
+                      .toList();
+              if (!lacking.isEmpty() && lacking.size() < joined.size()) {
+                Problem problem =
+                    Problem.Kind.CACHE_UNKNOWN.of(
+                        name,
+                        "Cache "
+                            + name
+                            + " is not in the configuration of "
+                            + String.join(", ", lacking)
+                            + ", so the keys planned there are not kept warm");
+                found.add(
+                    joined.stream()
+                        .map(WorkerStatus::health)
+                        .filter(Objects::nonNull)
+                        .map(WorkerStatus.Health::startedAt)
+                        .max(Long::compare)
+                        .map(problem::since)
+                        .orElse(problem));
+              }
+            });
+    return found;
+  }
+}

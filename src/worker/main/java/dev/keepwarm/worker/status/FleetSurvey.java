@@ -1,0 +1,137 @@
+package dev.keepwarm.worker.status;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.store.RedisBackend;
+import dev.keepwarm.worker.config.OriginConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.records.Control;
+import dev.keepwarm.worker.records.Problem;
+import dev.keepwarm.worker.records.WorkerStatus;
+import io.lettuce.core.RedisException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BinaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Puts together what Kafka says of the groups and what the workers have posted in Redis. */
+public final class FleetSurvey {
+  private static final List<String> ORDER =
+      Stream.of(Problem.Kind.values()).map(Problem.Kind::label).toList();
+
+  private FleetSurvey() {}
+
+  /** {@code own} is the status of the worker that asks; it is known without Redis. */
+  public static FleetStatus take(
+      WorkerConfig config, RedisBackend redis, KafkaView kafka, @Nullable WorkerStatus own) {
+    CompletableFuture<Collection<WorkerStatus>> board =
+        new StatusBoard(redis, config.namespace()).read();
+    CompletableFuture<Totals.Sum> sum = new Totals(redis, config.namespace()).read();
+    List<Problem> problems = new ArrayList<>(kafka.problems(config));
+    problems.addAll(
+        own == null ? RedisHealth.problems(redis.link(), config.namespace()) : List.of());
+    List<WorkerStatus> posts = new ArrayList<>();
+    Totals.Sum totals = null;
+    try {
+      posts.addAll(Futures.join(board));
+      totals = Futures.join(sum);
+    } catch (RedisException e) {
+      problems.add(RedisHealth.problem("Redis", e));
+    }
+    if (own != null) {
+      posts.removeIf(
+          post ->
+              post.name().equals(own.name())
+                  && (post.health() == null || post.health().death() == null));
+      posts.add(own);
+    }
+    long now = redis.scheduler().millis();
+    Roster roster = new Roster(kafka, posts, !board.isCompletedExceptionally(), now);
+    CacheSummaries caches = new CacheSummaries(config, roster, kafka.paused(), totals);
+    problems.addAll(roster.problems);
+    problems.addAll(caches.problems(now));
+    List<Problem> distinct = distinct(problems);
+    return new FleetStatus(
+        1,
+        config.namespace().name(),
+        now,
+        distinct.stream().map(Problem::inOneLine).toList(),
+        distinct,
+        roster.members,
+        roster.departed,
+        kafka.byTopic(roster.live),
+        kafka.at(),
+        !kafka.isCurrent(),
+        kafka.history(),
+        origins(config, roster, kafka.paused()),
+        totals == null ? null : totals.since(),
+        caches.all());
+  }
+
+  /** Of several reports of one problem, it keeps the one that has lasted longest. */
+  private static List<Problem> distinct(List<Problem> problems) {
+    return problems.stream()
+        .collect(
+            toMap(
+                Problem::id,
+                problem -> problem,
+                BinaryOperator.minBy(
+                    Comparator.comparingLong(
+                        problem -> requireNonNullElse(problem.since(), Long.MAX_VALUE)))))
+        .values()
+        .stream()
+        .sorted(
+            Comparator.<Problem>comparingInt(problem -> ORDER.indexOf(problem.kind()))
+                .thenComparing(Problem::subject))
+        .toList();
+  }
+
+  private static List<FleetStatus.OriginSummary> origins(
+      WorkerConfig config, Roster roster, @Nullable Set<String> paused) {
+    Map<String, List<WorkerStatus.OriginStatus>> shares = new LinkedHashMap<>();
+    config.origins().keySet().forEach(name -> shares.put(name, new ArrayList<>()));
+    roster.live.forEach(
+        post ->
+            post.origins()
+                .forEach(
+                    share ->
+                        shares
+                            .computeIfAbsent(share.name(), unused -> new ArrayList<>())
+                            .add(share)));
+    return shares.entrySet().stream()
+        .map(
+            origin -> {
+              List<WorkerStatus.OriginStatus> all = origin.getValue();
+              OriginConfig own = config.origins().get(origin.getKey());
+              boolean known = roster.hasAllPosts() && !all.isEmpty();
+              int open = (int) all.stream().filter(WorkerStatus.OriginStatus::breakerOpen).count();
+              return new FleetStatus.OriginSummary(
+                  origin.getKey(),
+                  known
+                      ? Integer.valueOf(
+                          all.stream().mapToInt(WorkerStatus.OriginStatus::slotsHeld).sum())
+                      : null,
+                  own == null
+                      ? all.get(0).maxConcurrency()
+                      : Integer.valueOf(own.limits().maxConcurrency()),
+                  known
+                      ? Integer.valueOf(
+                          all.stream().mapToInt(WorkerStatus.OriginStatus::backlog).sum())
+                      : null,
+                  known || open > 0 ? Integer.valueOf(open) : null,
+                  paused == null
+                      ? null
+                      : Boolean.valueOf(paused.contains(Control.ofOrigin(origin.getKey()))));
+            })
+        .toList();
+  }
+}

@@ -1,0 +1,102 @@
+package dev.keepwarm.worker.status;
+
+import dev.keepwarm.internal.Futures;
+import dev.keepwarm.internal.model.Namespace;
+import dev.keepwarm.internal.store.PostedHash;
+import dev.keepwarm.internal.store.RedisBackend;
+import dev.keepwarm.worker.records.Tally;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Each cache's totals since the start of yesterday, in UTC. Every run of a worker posts its own
+ * share of each day, so a post can be repeated, a restart loses nothing, and running workers put
+ * their shares back after a flush.
+ */
+public final class Totals {
+  private static final Duration KEPT = Duration.ofDays(2);
+
+  /** One run's counts for one day, by cache and by a {@link Tally}'s name. */
+  record Share(long since, Map<String, Map<String, Long>> caches) {}
+
+  /** The fleet's shares. */
+  record Sum(List<Share> shares) {
+    long of(String cache, Tally tally) {
+      return shares.stream()
+          .mapToLong(
+              share -> share.caches().getOrDefault(cache, Map.of()).getOrDefault(tally.name(), 0L))
+          .sum();
+    }
+
+    /** Null if nothing has been counted. */
+    @Nullable Long since() {
+      return shares.stream().map(Share::since).min(Long::compare).orElse(null);
+    }
+  }
+
+  private final RedisBackend redis;
+  private final Namespace namespace;
+  private final String run = UUID.randomUUID().toString();
+  private final NavigableMap<LocalDate, Share> own = new TreeMap<>();
+  private Map<String, Map<Tally, Long>> before = Map.of();
+
+  public Totals(RedisBackend redis, Namespace namespace) {
+    this.redis = redis;
+    this.namespace = namespace;
+  }
+
+  /** Takes this worker's counts since it started. */
+  public synchronized CompletableFuture<?> post(Map<String, Map<Tally, Long>> counts) {
+    long now = redis.scheduler().millis();
+    LocalDate today = dayOf(now);
+    own.headMap(today.minusDays(1)).clear();
+    Share share = own.computeIfAbsent(today, day -> new Share(now, new HashMap<>()));
+    counts.forEach(
+        (cache, tallies) ->
+            tallies.forEach(
+                (tally, count) -> {
+                  long added = count - before.getOrDefault(cache, Map.of()).getOrDefault(tally, 0L);
+                  if (added != 0) {
+                    share
+                        .caches()
+                        .computeIfAbsent(cache, unused -> new HashMap<>())
+                        .merge(tally.name(), added, Long::sum);
+                  }
+                }));
+    before = counts;
+    return Futures.all(
+        own.entrySet().stream()
+            .filter(day -> !day.getValue().caches().isEmpty())
+            .map(day -> hash(day.getKey()).post(run, day.getValue()))
+            .toList());
+  }
+
+  CompletableFuture<Sum> read() {
+    LocalDate today = dayOf(redis.scheduler().millis());
+    return hash(today.minusDays(1))
+        .read()
+        .thenCombine(
+            hash(today).read(),
+            (first, second) ->
+                new Sum(Stream.concat(first.values().stream(), second.values().stream()).toList()));
+  }
+
+  private PostedHash<Share> hash(LocalDate day) {
+    return new PostedHash<>(redis.link(), namespace.totalsKey(day), Share.class, KEPT);
+  }
+
+  private static LocalDate dayOf(long millis) {
+    return LocalDate.ofInstant(Instant.ofEpochMilli(millis), ZoneOffset.UTC);
+  }
+}

@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
     name = "bench",
     mixinStandardHelpOptions = true,
     subcommands = TraceBench.class,
-    description = "Runs benchmarks on local servers. All of them take about 40 minutes.")
+    description = "Runs benchmarks on local servers. All of them take about 50 minutes.")
 public final class Bench implements Callable<Integer> {
   /** One benchmark. */
   interface Step {
@@ -36,6 +36,8 @@ public final class Bench implements Callable<Integer> {
     STEPS.put("near", NearBench::run);
     STEPS.put("grace", GraceBench::run);
     STEPS.put("tags", TagsBench::run);
+    STEPS.put("watch", WatchBench::run);
+    STEPS.put("flush", FlushBench::run);
     STEPS.put("hot-key", HotKeyBench::run);
     STEPS.put("cold-start", ColdStartBench::run);
     STEPS.put("long-tail", LongTailBench::run);
@@ -49,7 +51,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "hit, cacheable, near, grace, tags, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
+          "hit, cacheable, near, grace, tags, watch, flush, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
   private List<String> names = new ArrayList<>();
 
   private Bench() {}

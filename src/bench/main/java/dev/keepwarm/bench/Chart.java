@@ -9,17 +9,17 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.stream.LongStream;
 
-/** Plots waits against loads, as SVG. */
+/** Plots waits against calls, as SVG. */
 record Chart(Map<String, List<Chart.Point>> series) {
-  record Point(String label, long loads, long waits) {}
+  record Point(String label, long calls, long waits) {}
 
   private static final List<String> COLOURS = List.of("#d9640a", "#2f7fd1", "#59636e");
-  private static final long STEP = 1_000;
+  private static final long STEP = 10_000;
 
   /** Maps a range of round numbers that holds every point to pixels. */
   private record Axis(long min, long max, int from, int to) {
     static Axis of(LongSummaryStatistics values, int from, int to) {
-      return new Axis(values.getMin() / STEP * STEP, (values.getMax() / STEP + 1) * STEP, from, to);
+      return new Axis(0, (values.getMax() / STEP + 1) * STEP, from, to);
     }
 
     long at(long value) {
@@ -33,13 +33,13 @@ record Chart(Map<String, List<Chart.Point>> series) {
 
   String svg() {
     List<Point> all = series.values().stream().flatMap(List::stream).toList();
-    Axis x = Axis.of(all.stream().mapToLong(Point::loads).summaryStatistics(), 70, 600);
+    Axis x = Axis.of(all.stream().mapToLong(Point::calls).summaryStatistics(), 70, 600);
     Axis y = Axis.of(all.stream().mapToLong(Point::waits).summaryStatistics(), 320, 40);
     StringBuilder svg =
         new StringBuilder(
-            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 720 370' font-family='sans-serif' font-size='12'>\n<rect width='720' height='370' fill='white'/>\n");
+            "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 780 370' font-family='sans-serif' font-size='12'>\n<rect width='780' height='370' fill='white'/>\n");
     svg.append(text(20, 22, "start", "black", "Repeat waits"))
-        .append(text(335, 360, "middle", "black", "Origin loads"));
+        .append(text(335, 360, "middle", "black", "Origin calls"));
     y.ticks()
         .forEach(
             tick ->
@@ -60,17 +60,17 @@ record Chart(Map<String, List<Chart.Point>> series) {
               "<polyline points='%s' fill='none' stroke='%s' stroke-width='2'/>%n"
                   .formatted(
                       points.stream()
-                          .map(point -> x.at(point.loads()) + "," + y.at(point.waits()))
+                          .map(point -> x.at(point.calls()) + "," + y.at(point.waits()))
                           .collect(joining(" ")),
                       colour));
           points.forEach(
               point ->
                   svg.append(
                           "<circle cx='%d' cy='%d' r='4' fill='%s'/>%n"
-                              .formatted(x.at(point.loads()), y.at(point.waits()), colour))
+                              .formatted(x.at(point.calls()), y.at(point.waits()), colour))
                       .append(
                           text(
-                              x.at(point.loads()) + (below ? -8 : 8),
+                              x.at(point.calls()) + (below ? -8 : 8),
                               y.at(point.waits()) + (below ? 10 : -6),
                               below ? "end" : "start",
                               colour,

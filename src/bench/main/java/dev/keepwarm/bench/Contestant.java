@@ -1,8 +1,10 @@
 package dev.keepwarm.bench;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import com.alicp.jetcache.CacheValueHolder;
 import com.alicp.jetcache.RefreshPolicy;
 import com.alicp.jetcache.redis.lettuce.RedisLettuceCacheBuilder;
 import dev.keepwarm.Codec;
@@ -14,12 +16,16 @@ import dev.keepwarm.dev.load.HandWritten;
 import dev.keepwarm.internal.Threads;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.api.StatefulRedisConnection;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.redisson.Redisson;
 import org.redisson.api.RLock;
 import org.redisson.api.RMapCache;
@@ -29,6 +35,7 @@ import org.redisson.config.Config;
 import org.slf4j.LoggerFactory;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
+import org.springframework.data.redis.cache.RedisCacheWriter;
 import org.springframework.data.redis.connection.lettuce.LettuceConnectionFactory;
 import org.springframework.data.redis.serializer.RedisSerializationContext;
 import org.springframework.data.redis.serializer.RedisSerializer;
@@ -41,10 +48,14 @@ enum Contestant {
   JETCACHE("JetCache"),
   REDISSON("Redisson"),
   SPRING("Spring Data Redis"),
+  SPRING_LOCKING("Spring Data Redis, locking writer"),
+  NO_FLEET("Keepwarm, no fleet"),
+  STARTER("Keepwarm, through @Cacheable"),
   KEEPWARM("Keepwarm");
 
   /** One cache, with the load time that a peer must be told in advance. */
-  record Setup(Stage stage, String name, Duration ttl, Duration load, SlowOrigin origin) {}
+  record Setup(
+      Stage stage, String name, Duration ttl, Duration load, UnaryOperator<String> origin) {}
 
   final String title;
 
@@ -66,17 +77,21 @@ enum Contestant {
           jetCache(
               setup, setup.ttl().minus(setup.load().multipliedBy(2)), setup.ttl().multipliedBy(3));
       case REDISSON -> redisson(setup);
-      case SPRING -> spring(setup);
+      case SPRING -> spring(setup, RedisCacheWriter::nonLockingRedisCacheWriter);
+      case SPRING_LOCKING -> spring(setup, RedisCacheWriter::lockingRedisCacheWriter);
+      case NO_FLEET -> keepwarm(setup, null);
+      case STARTER -> SpringService.withFleet(setup);
       case KEEPWARM -> keepwarm(setup, setup.stage().kafka.servers());
     };
   }
 
-  static Client keepwarm(Setup setup, String kafka) {
+  static Client keepwarm(Setup setup, @Nullable String kafka) {
+    Keepwarm.Builder builder = Keepwarm.builder().redis(setup.stage().redis.url());
     WarmCache<String> cache =
-        AtExit.close(Keepwarm.builder().redis(setup.stage().redis.url()).kafka(kafka).build())
+        AtExit.close((kafka == null ? builder : builder.kafka(kafka)).build())
             .cache(setup.name(), Codec.text())
             .ttl(setup.ttl())
-            .loader(setup.origin()::load)
+            .loader(setup.origin()::apply)
             .build();
     return key -> requireNonNull(cache.get(key));
   }
@@ -88,7 +103,7 @@ enum Contestant {
   private static HandWritten byHand(
       Setup setup, StatefulRedisConnection<String, String> connection) {
     return new HandWritten(
-        connection.sync(), setup.name() + ":", setup.ttl(), setup.origin()::load);
+        connection.sync(), setup.name() + ":", setup.ttl(), setup.origin()::apply);
   }
 
   /** The paper's rule with β = 1. The read that draws a rebuild does not wait for it. */
@@ -119,7 +134,29 @@ enum Contestant {
     return RedisLettuceCacheBuilder.createRedisLettuceCacheBuilder()
         .redisClient(lettuce(setup))
         .keyPrefix(setup.name() + ":")
+        .valueEncoder(Contestant::encodeHolder)
+        .valueDecoder(Contestant::decodeHolder)
         .expireAfterWrite(setup.ttl().toMillis(), MILLISECONDS);
+  }
+
+  /** The two times that JetCache keeps with a value, then the text. */
+  private static byte[] encodeHolder(Object value) {
+    CacheValueHolder<?> holder = (CacheValueHolder<?>) value;
+    byte[] text = holder.getValue().toString().getBytes(UTF_8);
+    return ByteBuffer.allocate(2 * Long.BYTES + text.length)
+        .putLong(holder.getExpireTime())
+        .putLong(holder.getAccessTime())
+        .put(text)
+        .array();
+  }
+
+  private static Object decodeHolder(byte[] bytes) {
+    ByteBuffer in = ByteBuffer.wrap(bytes);
+    CacheValueHolder<String> holder = new CacheValueHolder<>();
+    holder.setExpireTime(in.getLong());
+    holder.setAccessTime(in.getLong());
+    holder.setValue(new String(bytes, in.position(), in.remaining(), UTF_8));
+    return holder;
   }
 
   static RedissonClient redissonClient(Setup setup) {
@@ -136,7 +173,7 @@ enum Contestant {
         AtExit.close(
             jetCacheOnRedis(setup)
                 .cachePenetrateProtect(true)
-                .<String, String>loader(setup.origin()::load)
+                .<String, String>loader(setup.origin()::apply)
                 .refreshPolicy(
                     RefreshPolicy.newPolicy(refresh.toMillis(), MILLISECONDS)
                         .stopRefreshAfterLastAccess(idleStop.toMillis(), MILLISECONDS))
@@ -163,7 +200,7 @@ enum Contestant {
       try {
         value = map.get(key);
         if (value == null) {
-          value = setup.origin().load(key);
+          value = setup.origin().apply(key);
           map.fastPut(key, value, setup.ttl().toMillis(), MILLISECONDS);
         }
         return value;
@@ -173,15 +210,16 @@ enum Contestant {
     };
   }
 
-  /** What {@code @Cacheable(sync = true)} calls on the default cache manager. */
-  private static Client spring(Setup setup) {
+  /** What {@code @Cacheable(sync = true)} calls on a cache manager with this writer. */
+  private static Client spring(
+      Setup setup, Function<LettuceConnectionFactory, RedisCacheWriter> writer) {
     LettuceConnectionFactory connections =
         new LettuceConnectionFactory(Local.HOST, setup.stage().redis.port());
     connections.afterPropertiesSet();
     AtExit.<AutoCloseable>close(connections::destroy);
     org.springframework.cache.Cache cache =
         requireNonNull(
-            RedisCacheManager.builder(connections)
+            RedisCacheManager.builder(writer.apply(connections))
                 .cacheDefaults(
                     RedisCacheConfiguration.defaultCacheConfig()
                         .entryTtl(setup.ttl())
@@ -190,6 +228,6 @@ enum Contestant {
                                 RedisSerializer.string())))
                 .build()
                 .getCache(setup.name()));
-    return key -> requireNonNull(cache.get(key, () -> setup.origin().load(key)));
+    return key -> requireNonNull(cache.get(key, () -> setup.origin().apply(key)));
   }
 }

@@ -49,7 +49,7 @@ final class HitBench {
     stage.createTopics(stage.config("keepwarm", "java: {}", "keepwarm: {origin: db, ttl: 10m}"));
     SlowOrigin origin = new SlowOrigin(Duration.ZERO);
     Function<String, Contestant.Setup> setup =
-        name -> new Contestant.Setup(stage, name, ofMinutes(10), ofMillis(1), origin);
+        name -> new Contestant.Setup(stage, name, ofMinutes(10), ofMillis(1), origin::load);
     Map<String, Client> clients = new LinkedHashMap<>();
     Stream.of(Contestant.values())
         .forEach(each -> clients.put(each.title, each.client(setup.apply(each.cacheName()))));

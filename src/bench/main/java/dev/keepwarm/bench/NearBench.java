@@ -44,7 +44,7 @@ final class NearBench {
     WarmCache<String> near =
         keepwarm.cache("near", Codec.text()).ttl(TTL).nearCache(BYTES).loader(origin::load).build();
     Function<String, Contestant.Setup> setup =
-        name -> new Contestant.Setup(stage, name, TTL, ofMillis(1), origin);
+        name -> new Contestant.Setup(stage, name, TTL, ofMillis(1), origin::load);
     Map<String, Client> clients = new LinkedHashMap<>();
     clients.put(Contestant.RAW.title, Contestant.RAW.client(setup.apply("raw")));
     clients.put("JetCache, two levels", jetCache(setup.apply("jetcache")));
@@ -71,7 +71,7 @@ final class NearBench {
                         .buildCache(),
                     Contestant.jetCacheOnRedis(setup).buildCache())
                 .expireAfterWrite(TTL.toMillis(), MILLISECONDS)
-                .<String, String>loader(setup.origin()::load)
+                .<String, String>loader(setup.origin()::apply)
                 .buildCache());
     return cache::get;
   }
@@ -87,7 +87,7 @@ final class NearBench {
     return key -> {
       String value = map.get(key);
       if (value == null) {
-        value = setup.origin().load(key);
+        value = setup.origin().apply(key);
         map.fastPut(key, value);
       }
       return value;

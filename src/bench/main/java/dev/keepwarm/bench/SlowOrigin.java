@@ -37,13 +37,4 @@ final class SlowOrigin {
   int loadsOf(String key) {
     return perKey.getOrDefault(key, 0);
   }
-
-  /**
-   * Whether a read that began then was answered by a load that had yet to end, and was not the
-   * key's first.
-   */
-  static boolean isRepeatWait(String value, long beganAt) {
-    String[] parts = value.split("\\|", 3);
-    return Long.parseLong(parts[0]) - beganAt > 0 && !parts[1].equals("1");
-  }
 }

@@ -20,7 +20,7 @@ record Team(Contestant contestant, SlowOrigin origin, List<Client> clients) {
       if (contestant == Contestant.KEEPWARM) {
         stage.worker(16, Map.of(cache, "ttl: " + Text.of(ttl)), name -> origin::load);
       }
-      Contestant.Setup setup = new Contestant.Setup(stage, cache, ttl, load, origin);
+      Contestant.Setup setup = new Contestant.Setup(stage, cache, ttl, load, origin::load);
       teams.add(
           new Team(
               contestant,

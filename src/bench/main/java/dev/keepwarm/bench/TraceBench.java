@@ -1,46 +1,19 @@
 package dev.keepwarm.bench;
 
-import static java.time.Duration.ofMinutes;
 import static java.util.Comparator.comparingLong;
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.stream.Collectors.groupingBy;
 
-import com.zaxxer.hikari.HikariDataSource;
-import dev.keepwarm.Codec;
-import dev.keepwarm.Keepwarm;
-import dev.keepwarm.WarmCache;
-import dev.keepwarm.dev.AtExit;
-import dev.keepwarm.dev.LocalPostgres;
-import dev.keepwarm.dev.load.HandWritten;
-import dev.keepwarm.dev.load.Traffic;
 import dev.keepwarm.internal.Text;
-import dev.keepwarm.internal.model.Lifetime;
 import dev.keepwarm.internal.model.Limits;
-import dev.keepwarm.worker.Worker;
-import dev.keepwarm.worker.cli.Table;
-import dev.keepwarm.worker.simulate.Simulation;
 import dev.keepwarm.worker.simulate.Trace;
-import io.lettuce.core.RedisClient;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.SQLException;
 import java.time.Duration;
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.atomic.AtomicLongArray;
-import java.util.function.IntFunction;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -54,7 +27,6 @@ import picocli.CommandLine.Parameters;
     mixinStandardHelpOptions = true,
     description = "Replay a time,key trace, sped up, with workers loading from PostgreSQL.")
 final class TraceBench implements Callable<Integer> {
-  private record Read(long at, String key) {}
 
   @Parameters(paramLabel = "FILE")
   private Path file = Path.of("");
@@ -87,157 +59,45 @@ final class TraceBench implements Callable<Integer> {
         "--ttl divided by --speed", ttl.dividedBy(speed), Limits.MIN_TTL, Limits.MAX_TTL);
     Trace whole = Trace.read(file, null, null);
     long from = Math.max(0, whole.spanMs() - last.toMillis());
-    List<Read> reads =
-        whole.reads().entrySet().stream()
+    List<long[]> keys = List.copyOf(whole.reads().values());
+    List<Replay.Read> reads =
+        IntStream.range(0, keys.size())
+            .boxed()
             .flatMap(
                 key ->
-                    LongStream.of(key.getValue())
+                    LongStream.of(keys.get(key))
                         .filter(at -> at >= from)
-                        .mapToObj(at -> new Read(at - from, key.getKey())))
-            .sorted(comparingLong(Read::at))
+                        .mapToObj(at -> new Replay.Read((at - from) / speed, key)))
+            .sorted(comparingLong(Replay.Read::at))
             .toList();
     System.out.printf(
         Locale.ROOT,
         "Replaying %,d reads in %s%n",
         reads.size(),
         Text.ofMillis((whole.spanMs() - from) / speed));
-    Bench.measure(stage -> replay(stage, reads));
+    Bench.measure(
+        stage -> compare(new Replay(stage, reads, ttl.dividedBy(speed), load.dividedBy(speed))));
     return 0;
   }
 
-  /** Sleeps, counts the load, and gives what {@link SlowOrigin} would, on the wall clock. */
-  private String query(String cache, String parameter) {
-    return "insert into loads select '"
-        + cache
-        + "', "
-        + parameter
-        + ", 1 from pg_sleep("
-        + load.toMillis() / speed
-        + " / 1000.0) on conflict (cache, key) do update set n = loads.n + 1 returning cast(extract(epoch from clock_timestamp()) * 1000000 as bigint) || '|' || n || '|'";
-  }
+  private void compare(Replay replay) throws IOException, InterruptedException {
+    Replay.Entry lock = replay.lock(Database.Query.CHEAP);
+    Stream.of(0.7, 3.0).forEach(replay::jetCache);
+    Replay.Entry plain = replay.keepwarm(1, false, Database.Query.CHEAP);
+    Replay.Entry watched = ttl.dividedBy(speed).toSeconds() < 2 ? null : replay.watched();
+    replay.keepwarm(0.1, true, Database.Query.CHEAP);
+    Replay.Entry batched = replay.keepwarm(0.02, true, Database.Query.CHEAP);
+    replay.run("The trace at " + speed + " times its speed");
 
-  private void replay(Stage stage, List<Read> reads) throws Exception {
-    HikariDataSource database = AtExit.close(new HikariDataSource());
-    database.setJdbcUrl(new LocalPostgres().url());
-    database.setMaximumPoolSize(32);
-    ask(database, "create table loads (cache text, key text, n int, primary key (cache, key))");
-    Duration realTtl = ttl.dividedBy(speed);
-    String yaml =
-        stage.config(
-            "keepwarm",
-            "jdbc: {url: '" + database.getJdbcUrl() + "'}",
-            "warm: {origin: db, result: column, ttl: "
-                + Text.of(realTtl)
-                + ", query: \""
-                + query("warm", ":key")
-                + "\"}");
-    for (Worker worker :
-        Stream.generate(() -> AtExit.close(Worker.builder().configText(yaml).start()))
-            .limit(2)
-            .toList()) {
-      worker.awaitReady(ofMinutes(2));
-    }
-    WarmCache<String> warm =
-        AtExit.close(
-                Keepwarm.builder().redis(stage.redis.url()).kafka(stage.kafka.servers()).build())
-            .cache("warm", Codec.text())
-            .ttl(realTtl)
-            .loader(key -> ask(database, query("warm", "?"), key))
-            .build();
-    HandWritten locked =
-        new HandWritten(
-            AtExit.close(RedisClient.create(stage.redis.url())).connect().sync(),
-            "locked:",
-            realTtl,
-            key -> ask(database, query("locked", "?"), key));
-    List<Client> clients = List.of(locked::locked, key -> requireNonNull(warm.get(key)));
-    AtomicLongArray waits = new AtomicLongArray(2);
-    try (Traffic traffic = new Traffic()) {
-      for (Read read : reads) {
-        IntStream.range(0, 2)
-            .forEach(
-                i ->
-                    traffic.at(
-                        MILLISECONDS.toNanos(read.at()) / speed,
-                        scheduled -> {
-                          long beganAt = ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
-                          waits.addAndGet(
-                              i,
-                              SlowOrigin.isRepeatWait(clients.get(i).read(read.key()), beganAt)
-                                  ? 1
-                                  : 0);
-                        }));
-      }
-    }
-    IntFunction<Simulation.Result> measured =
-        i ->
-            new Simulation.Result(
-                i == 0 ? null : 1.0,
-                waits.get(i),
-                Long.parseLong(
-                    ask(
-                        database,
-                        "select sum(n) from loads where cache = ?",
-                        i == 0 ? "locked" : "warm")));
-    report(List.of(measured.apply(0), measured.apply(1)), reads);
-  }
-
-  private void report(List<Simulation.Result> measured, List<Read> reads) throws IOException {
-    Table table =
-        new Table(
-            "",
-            "Repeat waits",
-            "Loads",
-            "Simulated waits",
-            "Simulated loads",
-            "Simulated waits, not sped up",
-            "Simulated loads, not sped up");
-    for (Simulation.Result real : measured) {
-      Simulation.Result fast = simulate(reads, speed, real.minReadsPerTtl());
-      Simulation.Result slow = simulate(reads, 1, real.minReadsPerTtl());
-      table.row(
-          real.minReadsPerTtl() == null ? "Lock alone" : "Keepwarm",
-          real.repeatWaits(),
-          real.loads(),
-          fast.repeatWaits(),
-          fast.loads(),
-          slow.repeatWaits(),
-          slow.loads());
-    }
-    Stage.print("The trace at " + speed + " times its speed", table);
+    Replay.figures("trace", plain, lock);
     Stage.figure(
-        "traceWaitsVsLock",
-        (double) measured.get(1).repeatWaits() / Math.max(1, measured.get(0).repeatWaits()));
-    Stage.figure("traceLoadsVsLock", (double) measured.get(1).loads() / measured.get(0).loads());
-  }
-
-  private Simulation.Result simulate(List<Read> reads, int times, @Nullable Double minReadsPerTtl) {
-    Map<String, long[]> byKey =
-        reads.stream()
-            .collect(
-                groupingBy(
-                    Read::key,
-                    Collectors.collectingAndThen(
-                        Collectors.toList(),
-                        own -> own.stream().mapToLong(read -> read.at() / times).toArray())));
-    return Simulation.run(
-        new Trace(byKey, reads.size(), reads.get(reads.size() - 1).at() / times, List.of()),
-        Lifetime.of(ttl.dividedBy(times)),
-        load.toMillis() / times,
-        minReadsPerTtl);
-  }
-
-  private static String ask(HikariDataSource database, String sql, String... parameters) {
-    try (Connection connection = database.getConnection();
-        PreparedStatement statement = connection.prepareStatement(sql)) {
-      for (int i = 0; i < parameters.length; i++) {
-        statement.setString(i + 1, parameters[i]);
-      }
-      return statement.execute() && statement.getResultSet().next()
-          ? statement.getResultSet().getString(1)
-          : "";
-    } catch (SQLException e) {
-      throw new IllegalStateException(e);
+        "traceLoadsVsLock",
+        (double) plain.total().use().rows() / (double) lock.total().use().rows());
+    Replay.figures("traceBatched", batched, lock);
+    if (watched != null) {
+      Stage.figure(
+          "traceWatchedWaitsVsReports",
+          (double) watched.total().waits() / (double) Math.max(1, plain.total().waits()));
     }
   }
 }

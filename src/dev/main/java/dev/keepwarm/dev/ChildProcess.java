@@ -68,6 +68,10 @@ public final class ChildProcess implements AutoCloseable {
     return process.onExit().orTimeout(limit.toMillis(), MILLISECONDS).join().exitValue();
   }
 
+  public long pid() {
+    return process.pid();
+  }
+
   public boolean isAlive() {
     return process.isAlive();
   }

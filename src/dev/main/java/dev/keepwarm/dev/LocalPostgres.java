@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Map;
@@ -17,7 +18,8 @@ public final class LocalPostgres implements AutoCloseable {
   private final Path folder = Local.folder("postgres");
   private final ChildProcess process;
 
-  public LocalPostgres() {
+  /** Starts one, with further settings such as {@code work_mem=8MB}. */
+  public LocalPostgres(String... settings) {
     Path postgres;
     try {
       postgres = Local.tool("postgres").toRealPath();
@@ -39,6 +41,11 @@ public final class LocalPostgres implements AutoCloseable {
             "UTF8",
             "--locale=C",
             "--no-sync"));
+    try {
+      Files.write(Path.of(data, "postgresql.conf"), List.of(settings), StandardOpenOption.APPEND);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
     process =
         new ChildProcess(
                 unprivileged(

@@ -83,7 +83,12 @@ public final class Settings {
       new Setting<>(
           "batchWait",
           Setting.Kind.DURATION,
-          values -> ofMillis(Math.min(values.millis(TTL) / 50, 5_000)),
+          // A long tail is worth keeping warm only in full batches.
+          values ->
+              ofMillis(
+                  values.get(MIN_READS_PER_TTL) < 1
+                      ? Math.min(values.millis(TTL) / 10, 30_000)
+                      : Math.min(values.millis(TTL) / 50, 5_000)),
           ZERO,
           values -> ofMillis(values.millis(TTL) / 4));
 

@@ -69,11 +69,11 @@ class ReadTableTest {
   }
 
   @Test
-  void aSteadyKeyIsReportedRarelyButANewOrRisingOneAtOnce() {
+  void aBusyKeyIsReportedEveryFifteenSecondsButANewOrRisingOneAtOnce() {
     readFor(1, 10);
     assertThat(events).hasSize(1);
     readFor(3_599, 10);
-    assertThat(events).hasSizeBetween(12, 25);
+    assertThat(events).hasSizeBetween(240, 245);
 
     int before = events.size();
     readFor(1, 10_000);
@@ -82,5 +82,14 @@ class ReadTableTest {
     readFor(2, 1);
     readFor(300, 0);
     assertThat(events.stream().mapToInt(AccessEvent::count).sum()).isEqualTo(46_002);
+  }
+
+  @Test
+  void aQuietKeyIsReportedAboutOnceInFifteenReads() {
+    for (int read = 0; read < 360; read++) {
+      readFor(1, 1);
+      readFor(9, 0);
+    }
+    assertThat(events).hasSizeBetween(24, 30);
   }
 }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.keepwarm.CacheBuilder;
+import dev.keepwarm.Keepwarm;
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
@@ -76,6 +77,11 @@ final class FaultHarness implements AutoCloseable {
   /** The second reader always has a near cache. With this, both do. */
   Duration serveWhileDown = Duration.ZERO;
 
+  Duration grace = Duration.ZERO;
+
+  /** With this, each value is tagged with its key, and a second key is invalidated by its tag. */
+  boolean tagged;
+
   private final AtomicInteger probes = new AtomicInteger();
   private WarmCache<String> waiter;
   private LockAlone lock;
@@ -103,7 +109,7 @@ final class FaultHarness implements AutoCloseable {
   void startTraffic() {
     readers.add(reader(!serveWhileDown.isZero()));
     readers.add(reader(true));
-    waiter = env.waiter().readTimeout(ofMillis(1_500)).staleIfError(staleIfError).build();
+    waiter = withFeatures(env.waiter().readTimeout(ofMillis(1_500))).build();
     lock = env.own(new LockAlone(env));
     env.own(new Steady(300, turn -> lock.read(HOT.get(turn % HOT.size()))));
     Zipf ranks = new Zipf(tail.size(), 1.1);
@@ -119,13 +125,26 @@ final class FaultHarness implements AutoCloseable {
     env.own(
         new Steady(
             1.5, turn -> origin.update(tail.get(0), () -> readers.get(0).invalidate(tail.get(0)))));
+    if (tagged) {
+      Keepwarm writer = env.client(true);
+      env.own(
+          new Steady(
+              1, turn -> origin.update(tail.get(1), () -> writer.invalidateTag(tail.get(1)))));
+    }
+  }
+
+  private CacheBuilder<String> withFeatures(CacheBuilder<String> builder) {
+    return (tagged ? builder.tagsFrom((key, value) -> List.of(key)) : builder)
+        .staleIfError(staleIfError)
+        .invalidationGrace(grace);
   }
 
   private WarmCache<String> reader(boolean near) {
-    CacheBuilder<String> builder = env.reader().staleIfError(staleIfError);
+    CacheBuilder<String> builder = withFeatures(env.reader());
     WarmCache<String> reader =
         (near ? builder.nearCache(1 << 20).serveWhileRedisIsDown(serveWhileDown) : builder).build();
-    history.allowances.put(reader, near ? ofSeconds(1).plus(serveWhileDown) : Duration.ZERO);
+    history.allowances.put(
+        reader, grace.plus(near ? ofSeconds(1).plus(serveWhileDown) : Duration.ZERO));
     return reader;
   }
 

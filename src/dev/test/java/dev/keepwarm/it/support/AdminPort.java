@@ -22,7 +22,7 @@ public record AdminPort(int port) {
   public static AdminPort of(ChildProcess worker) {
     Matcher address =
         Pattern.compile("Status page: http://[^:]+:(\\d+)")
-            .matcher(worker.awaitOutput("Status page").output());
+            .matcher(worker.awaitOutput("Status page").output().replace("\\/", "/"));
     assertThat(address.find()).isTrue();
     return new AdminPort(Integer.parseInt(address.group(1)));
   }

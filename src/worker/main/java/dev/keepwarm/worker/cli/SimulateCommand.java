@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.cli;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -10,6 +11,7 @@ import dev.keepwarm.internal.model.Lifetime;
 import dev.keepwarm.internal.model.Limits;
 import dev.keepwarm.internal.model.SettingValues;
 import dev.keepwarm.internal.model.Settings;
+import dev.keepwarm.worker.simulate.Advice;
 import dev.keepwarm.worker.simulate.Simulation;
 import dev.keepwarm.worker.simulate.Trace;
 import java.nio.file.Path;
@@ -68,20 +70,59 @@ final class SimulateCommand implements Callable<Integer> {
           "Keep only the paths or keys that hold a match. Its groups, if it has any, are the key.")
   private @Nullable Pattern keyPattern;
 
+  @Option(
+      names = "--batch",
+      paramLabel = "N",
+      description =
+          "The workers load up to so many keys in one call, which takes as long as one load.")
+  private @Nullable Integer batch;
+
+  @Option(
+      names = "--workers",
+      paramLabel = "N",
+      description =
+          "With --batch: how many workers there are, as each gathers its own batches. Default: 1.")
+  private @Nullable Integer workers;
+
   @Option(names = "--json", description = "Print JSON.")
   private boolean json;
 
   @Override
   public Integer call() {
-    Lifetime lifetime =
-        Lifetime.of(
-            SettingValues.DEFAULTS.with(Settings.TTL, ttl).withIfGiven(Settings.JITTER, jitter));
+    SettingValues settings =
+        SettingValues.DEFAULTS.with(Settings.TTL, ttl).withIfGiven(Settings.JITTER, jitter);
+    Lifetime lifetime = Lifetime.of(settings);
+    if (batch == null && workers != null) {
+      throw new IllegalArgumentException("--workers needs --batch");
+    }
+    int size =
+        Limits.checkRange(
+            "--batch", requireNonNullElse(batch, 1), 1, Settings.BATCH_SIZE.max(settings));
+    int fleet =
+        Limits.checkRange(
+            "--workers", requireNonNullElse(workers, 1), 1, Settings.PARTITIONS.max(settings));
     Limits.checkRange("--load", load, Duration.ZERO, Limits.MAX_TIMEOUT);
     Trace trace = Trace.read(file, unit, keyPattern);
     List<Simulation.Result> results =
-        Stream.of(null, 2.0, 1.0, 0.5, 0.25)
-            .map(threshold -> Simulation.run(trace, lifetime, load.toMillis(), threshold))
+        Stream.of(null, 2.0, 1.0, 0.5, 0.25, 0.1, 0.02)
+            .limit(batch == null ? 5 : 7)
+            .map(
+                threshold ->
+                    Simulation.run(
+                        trace,
+                        lifetime,
+                        load.toMillis(),
+                        threshold,
+                        threshold == null || size == 1
+                            ? Simulation.Batching.NONE
+                            : new Simulation.Batching(
+                                size,
+                                settings
+                                    .with(Settings.MIN_READS_PER_TTL, threshold)
+                                    .millis(Settings.BATCH_WAIT),
+                                fleet)))
             .toList();
+    Advice advice = Advice.of(results, size > 1);
     CommandLine line = requireNonNull(spec).commandLine();
     Simulation.Result aside = Simulation.cacheAside(trace, lifetime, load.toMillis());
     trace.remarks().forEach(line.getErr()::println);
@@ -96,7 +137,7 @@ final class SimulateCommand implements Callable<Integer> {
       line.getOut()
           .println(
               results.stream()
-                  .map(result -> toJson(result, aside).toString().replace(".0,", ","))
+                  .map(result -> toJson(result, aside, advice).toString().replace(".0,", ","))
                   .collect(joining(",\n  ", "[\n  ", "\n]")));
       return 0;
     }
@@ -109,7 +150,9 @@ final class SimulateCommand implements Callable<Integer> {
             "Loads",
             "vs lock",
             "Waits vs cache-aside",
-            "Loads vs cache-aside");
+            "Loads vs cache-aside",
+            "Calls",
+            "vs lock");
     BiConsumer<String, Simulation.Result> row =
         (name, result) ->
             table.row(
@@ -119,35 +162,49 @@ final class SimulateCommand implements Callable<Integer> {
                 result.loads(),
                 ratio(result.loads(), lock.loads()),
                 ratio(result.repeatWaits(), aside.repeatWaits()),
-                ratio(result.loads(), aside.loads()));
+                ratio(result.loads(), aside.loads()),
+                result.calls(),
+                ratio(result.calls(), lock.calls()));
     row.accept("cache-aside", aside);
-    results.forEach(
-        result ->
-            row.accept(
-                result.minReadsPerTtl() == null
-                    ? "lock alone"
-                    : "minReadsPerTtl: " + Text.ofAmount(result.minReadsPerTtl()),
-                result));
+    results.forEach(result -> row.accept(name(result), result));
     line.getOut()
         .printf(
             Locale.ROOT,
-            "%,d reads of %,d keys over %s%n%n%s%n%nA repeat wait is a read that waits for the origin, other than for a key's first load.%n",
+            "%,d reads of %,d keys over %s%n%n%s%n%nA repeat wait is a read that waits for the origin, other than for a key's first load.%n%s%nRecommended: %s. %s%n",
             trace.count(),
             trace.reads().size(),
             Text.ofMillis(trace.spanMs()),
-            table);
+            table,
+            size == 1
+                ? ""
+                : "A batch is one call. This is for "
+                    + Table.count(fleet, "worker")
+                    + "; more of them make more batches, as --workers shows.\n",
+            name(advice.choice()),
+            advice.reason());
     return 0;
+  }
+
+  private static String name(Simulation.Result result) {
+    return result.minReadsPerTtl() == null
+        ? "lock alone"
+        : "minReadsPerTtl: " + Text.ofAmount(result.minReadsPerTtl());
   }
 
   /**
    * Cache-aside goes inside the lock's object, so that the array keeps its rows and their order.
    */
-  private static ObjectNode toJson(Simulation.Result result, Simulation.Result aside) {
+  private static ObjectNode toJson(
+      Simulation.Result result, Simulation.Result aside, Advice advice) {
     ObjectNode row = Json.MAPPER.valueToTree(result);
+    if (result.equals(advice.choice())) {
+      row.put("recommended", advice.reason());
+    }
     if (result.minReadsPerTtl() == null) {
       row.putObject("cacheAside")
           .put("repeatWaits", aside.repeatWaits())
-          .put("loads", aside.loads());
+          .put("loads", aside.loads())
+          .put("calls", aside.calls());
     }
     return row;
   }

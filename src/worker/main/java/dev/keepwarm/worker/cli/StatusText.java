@@ -95,7 +95,7 @@ record StatusText(FleetStatus status) {
       Table keys =
           new Table(
               cache.complete() ? "Key" : "Key (of some workers only)",
-              "Reads/s, last minute",
+              cache.watched() ? "Reads/s, at least" : "Reads/s, last minute",
               "State",
               "Fresh for",
               "Next rebuild");

@@ -64,7 +64,7 @@ final class KeySurvey {
               KeyId.parse(key.id).key(),
               1_000 * policy.demand().rate(key, now),
               policy.score(key, now),
-              key.timerAt,
+              nextRebuildAt(key),
               recentRate,
               state(key),
               isFresh(key) && !cache.config.isObserved() ? Long.valueOf(key.freshUntil()) : null,
@@ -74,6 +74,12 @@ final class KeySurvey {
         leastRate = requireNonNullElse(hottest.element().recentRate(), hottest.element().rate());
       }
     }
+  }
+
+  /** A key's timer is often earlier, as it is never moved back. */
+  private long nextRebuildAt(TrackedKey key) {
+    long dueAt = cache.policy.dueAt(key, now, now);
+    return key.awaitsAnswer(now) ? now : dueAt == Policy.NEVER ? key.timerAt : dueAt;
   }
 
   private boolean isFresh(TrackedKey key) {

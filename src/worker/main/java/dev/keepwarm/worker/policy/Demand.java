@@ -6,11 +6,14 @@ import dev.keepwarm.worker.config.CacheConfig;
 
 /**
  * Whether a key is worth rebuilding. Its rate λ is a count of reads, each decayed by its age with a
- * time constant of four TTLs.
+ * time constant of four TTLs, or more where {@code minReadsPerTtl} is below one.
  */
-public record Demand(Lifetime lifetime, double minReadsPerTtl) {
+public record Demand(Lifetime lifetime, double minReadsPerTtl, double memoryTtls) {
   private static final int DECAY_TTLS = 4;
   private static final int IDLE_TTLS = 3;
+
+  /** The least decayed count that is ever demand, so that one read alone is none. */
+  private static final double FEWEST_READS = 1.28;
 
   /**
    * Readers report once a second, so a shorter life could not be told from a key that has gone
@@ -20,6 +23,19 @@ public record Demand(Lifetime lifetime, double minReadsPerTtl) {
 
   /** In reads per millisecond. */
   private static final double PINNED_WEIGHT = 1;
+
+  /**
+   * A rate can be told from a lower one only over a time that holds more than one read. The memory
+   * is 16 TTLs at 0.1, and 64 at 0.02.
+   */
+  public Demand(Lifetime lifetime, double minReadsPerTtl) {
+    this(
+        lifetime,
+        minReadsPerTtl,
+        Math.max(
+            DECAY_TTLS * Math.pow(Math.min(1, minReadsPerTtl), -0.6),
+            FEWEST_READS / minReadsPerTtl));
+  }
 
   public static Demand of(CacheConfig cache) {
     return new Demand(cache.lifetime(), cache.get(Settings.MIN_READS_PER_TTL));
@@ -56,25 +72,24 @@ public record Demand(Lifetime lifetime, double minReadsPerTtl) {
     long ttl = ttl(state);
     long life = state.lastReadAt - state.answeredAt > ttl ? ttl : life(state);
     return state.sightings > 1
-        && now - state.lastReadAt <= IDLE_TTLS * Math.min(life, ttl)
+        && (double) (now - state.lastReadAt)
+            <= memoryTtls * IDLE_TTLS / DECAY_TTLS * (double) Math.min(life, ttl)
         && rate(state, now) * life >= minReadsPerTtl;
   }
 
-  /**
-   * Less than demand: whether anyone has read the key in the time after which it is never loaded.
-   */
+  /** Less than demand: whether anyone has read the key in the last three TTLs. */
   boolean wasReadLately(KeyState state, long now) {
     return now - state.lastReadAt <= IDLE_TTLS * ttl(state);
   }
 
   /** For how long a read of any key can count. */
   public long memory() {
-    return DECAY_TTLS * lifetime.ttl();
+    return (long) (memoryTtls * (double) lifetime.ttl());
   }
 
   /** For how long a read of this key counts. Unread for so long, it is forgotten. */
   long memory(KeyState state) {
-    return DECAY_TTLS * ttl(state);
+    return (long) (memoryTtls * (double) ttl(state));
   }
 
   /** The TTL of this key's values. */

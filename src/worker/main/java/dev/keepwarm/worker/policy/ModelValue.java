@@ -39,10 +39,18 @@ public final class ModelValue {
     nextFreshUntil = 0;
   }
 
+  private boolean isDue(RebuildRequest request, long now) {
+    return freshUntil(now) == request.expiresAt() || freshUntil(now) - now <= request.leadMs();
+  }
+
+  public boolean needsLoad(RebuildRequest request, long now) {
+    return isDue(request, now) && now >= loadEndsAt;
+  }
+
   /** Does what a rebuilder would. The result is dated when it would be sent. */
   public RebuildResult answer(RebuildRequest request, long now, long loadMs, long ttl) {
     long expiry = freshUntil(now);
-    if (expiry != request.expiresAt() && expiry - now > request.leadMs()) {
+    if (!isDue(request, now)) {
       return RebuildResult.settled(request, Outcome.FRESH, now, expiry - now, expiry, null);
     }
     return load(now, loadMs, ttl)

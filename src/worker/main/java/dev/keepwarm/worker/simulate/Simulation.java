@@ -1,5 +1,7 @@
 package dev.keepwarm.worker.simulate;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.keepwarm.internal.events.AccessEvent;
 import dev.keepwarm.internal.model.Lifetime;
@@ -9,17 +11,24 @@ import dev.keepwarm.worker.policy.ModelValue;
 import dev.keepwarm.worker.policy.Policy;
 import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.records.Outcome;
+import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
 import java.util.ArrayDeque;
+import java.util.Comparator;
 import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.SplittableRandom;
 import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Plays a trace against a lock alone, or against the planner's own {@link Policy} and the reader's
- * backstop.
+ * Plays a trace against a lock alone, or against the planner's own {@link Policy}, the rebuilders'
+ * batches and the reader's backstop. A reader that misses loads its key itself.
  */
 public final class Simulation {
   /**
@@ -27,11 +36,19 @@ public final class Simulation {
    *
    * @param minReadsPerTtl null for a lock alone
    * @param repeatWaits reads that waited for the origin, other than for a key's first load
+   * @param loads keys loaded
+   * @param calls to the origin, of which a batch is one
    */
   public record Result(
       @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable Double minReadsPerTtl,
       long repeatWaits,
-      long loads) {}
+      long loads,
+      long calls) {}
+
+  /** Each worker gathers batches of its own. */
+  public record Batching(int size, long waitMs, int workers) {
+    public static final Batching NONE = new Batching(1, 0, 1);
+  }
 
   /** Zero means "unknown" to the policy, so the virtual clock starts later. */
   private static final long START = 1L << 40;
@@ -40,46 +57,156 @@ public final class Simulation {
   private static final AccessEvent READ =
       new AccessEvent(ID.cache(), ID.key(), AccessEvent.Type.ACCESSED, 1, null, null, null);
 
+  private record Step(long at, long number, Runnable action) {}
+
   private final Lifetime lifetime;
   private final long loadMs;
   private final @Nullable Policy policy;
+  private final Batching batching;
+  private final Queue<Step> steps =
+      new PriorityQueue<>(Comparator.comparingLong(Step::at).thenComparingLong(Step::number));
+  private long scheduled;
+  private long clock = START;
   private long repeatWaits;
   private long loads;
+  private long calls;
 
-  private Simulation(Lifetime lifetime, long loadMs, @Nullable Double minReadsPerTtl) {
+  private Simulation(
+      Lifetime lifetime, long loadMs, @Nullable Double minReadsPerTtl, Batching batching) {
     this.lifetime = lifetime;
     this.loadMs = loadMs;
-    policy = minReadsPerTtl == null ? null : new Policy(lifetime, minReadsPerTtl, 0);
+    this.batching = batching;
+    policy =
+        minReadsPerTtl == null ? null : new Policy(lifetime, minReadsPerTtl, batching.waitMs());
   }
 
-  /** Gives the same result every time. Keys do not affect each other, so each is played alone. */
+  /** Gives the same result every time. */
   public static Result run(
-      Trace trace, Lifetime lifetime, long loadMs, @Nullable Double minReadsPerTtl) {
-    Simulation simulation = new Simulation(lifetime, loadMs, minReadsPerTtl);
-    trace.reads().forEach((key, times) -> simulation.new Key(key).play(times, trace.spanMs()));
-    return new Result(minReadsPerTtl, simulation.repeatWaits, simulation.loads);
+      Trace trace,
+      Lifetime lifetime,
+      long loadMs,
+      @Nullable Double minReadsPerTtl,
+      Batching batching) {
+    Simulation simulation = new Simulation(lifetime, loadMs, minReadsPerTtl, batching);
+    List<Batcher> workers =
+        Stream.generate(() -> simulation.new Batcher()).limit(batching.workers()).toList();
+    trace
+        .reads()
+        .forEach(
+            (key, times) -> {
+              simulation
+                  .new Key(
+                      key, times, workers.get(new KeyId(ID.cache(), key).partition(workers.size())))
+                  .plan();
+              // Without batches keys do not affect each other, and one at a time is faster.
+              if (batching.size() == 1) {
+                simulation.playUntil(START + trace.spanMs());
+              }
+            });
+    simulation.playUntil(START + trace.spanMs());
+    return new Result(minReadsPerTtl, simulation.repeatWaits, simulation.loads, simulation.calls);
+  }
+
+  private void at(long time, Runnable action) {
+    steps.add(new Step(time, scheduled++, action));
+  }
+
+  private void playUntil(long end) {
+    for (Step step = steps.poll(); step != null && step.at() <= end; step = steps.poll()) {
+      clock = step.at();
+      step.action().run();
+    }
+    steps.clear();
+    clock = START;
+  }
+
+  private final class Batcher {
+    private Map<Key, RebuildRequest> batch = new LinkedHashMap<>();
+
+    void add(Key key, RebuildRequest request) {
+      Map<Key, RebuildRequest> joined = batch;
+      joined.put(key, request);
+      if (joined.size() == batching.size()) {
+        send(joined);
+      } else if (joined.size() == 1) {
+        at(clock + batching.waitMs(), () -> send(joined));
+      }
+    }
+
+    private void send(Map<Key, RebuildRequest> leaving) {
+      if (!leaving.isEmpty()) {
+        batch = new LinkedHashMap<>();
+        long before = loads;
+        leaving.forEach(Key::answer);
+        calls += loads > before ? 1 : 0;
+        leaving.clear();
+      }
+    }
   }
 
   private final class Key {
     private final ModelValue value = new ModelValue();
     private final RandomGenerator random;
+    private final long[] times;
+    private final Batcher worker;
     private KeyState state = new KeyState();
     private @Nullable RebuildResult onItsWay;
-    private long clock = START;
+    private int reads;
 
-    Key(String key) {
+    /** Only its latest plan is carried out. */
+    private int plans;
+
+    Key(String key, long[] times, Batcher worker) {
       random = new SplittableRandom(key.hashCode());
+      this.times = times;
+      this.worker = worker;
     }
 
-    void play(long[] times, long end) {
-      for (long time : times) {
-        advanceTo(START + time);
-        read(time >= times[0] + Math.max(1, loadMs));
+    /** Schedules whichever comes first: a result, its timer or its next read. */
+    void plan() {
+      long readAt = reads < times.length ? START + times[reads] : Policy.NEVER;
+      long dueAt =
+          policy == null ? Policy.NEVER : Math.max(clock, policy.dueAt(state, clock, clock));
+      long resultAt = onItsWay == null ? Policy.NEVER : Math.max(clock, onItsWay.at());
+      long next = Math.min(resultAt, Math.min(dueAt, readAt));
+      Runnable action = next == resultAt ? this::deliver : next == dueAt ? this::ask : this::read;
+      int plan = ++plans;
+      if (next != Policy.NEVER) {
+        at(
+            next,
+            () -> {
+              if (plan == plans) {
+                action.run();
+                plan();
+              }
+            });
       }
-      advanceTo(START + end);
     }
 
-    private void read(boolean repeat) {
+    private void deliver() {
+      requireNonNull(policy).onResult(state, requireNonNull(onItsWay), clock);
+      onItsWay = null;
+    }
+
+    private void ask() {
+      if (requireNonNull(policy).dueAt(state, clock, clock) <= clock) {
+        RebuildRequest request = policy.request(ID, state, clock);
+        if (value.needsLoad(request, clock)) {
+          worker.add(this, request);
+        } else {
+          answer(request);
+        }
+      }
+    }
+
+    void answer(RebuildRequest request) {
+      onItsWay = value.answer(request, clock, loadMs, lifetime.drawTtl(random));
+      loads += onItsWay.outcome() == Outcome.REBUILT ? 1 : 0;
+      plan();
+    }
+
+    private void read() {
+      boolean repeat = times[reads++] >= times[0] + Math.max(1, loadMs);
       boolean missed = !value.isFresh(clock);
       boolean early =
           policy != null
@@ -92,6 +219,7 @@ public final class Simulation {
       boolean loaded = (missed || early) && value.load(clock, loadMs, lifetime.drawTtl(random));
       repeatWaits += missed && repeat ? 1 : 0;
       loads += loaded ? 1 : 0;
+      calls += loaded ? 1 : 0;
       if (policy != null) {
         if (policy.forgetAt(state) <= clock) {
           state = new KeyState();
@@ -105,29 +233,6 @@ public final class Simulation {
             clock,
             clock);
       }
-    }
-
-    /** Fires the timers and delivers the results that come before this time. */
-    private void advanceTo(long until) {
-      while (policy != null) {
-        long dueAt = Math.max(clock, policy.dueAt(state, clock, clock));
-        if (onItsWay != null && onItsWay.at() <= Math.min(dueAt, until)) {
-          clock = Math.max(clock, onItsWay.at());
-          policy.onResult(state, onItsWay, clock);
-          onItsWay = null;
-        } else if (dueAt <= until) {
-          clock = dueAt;
-          if (policy.dueAt(state, clock, clock) <= clock) {
-            onItsWay =
-                value.answer(
-                    policy.request(ID, state, clock), clock, loadMs, lifetime.drawTtl(random));
-            loads += onItsWay.outcome() == Outcome.REBUILT ? 1 : 0;
-          }
-        } else {
-          break;
-        }
-      }
-      clock = until;
     }
   }
 
@@ -150,6 +255,6 @@ public final class Simulation {
         }
       }
     }
-    return new Result(null, repeatWaits, loads);
+    return new Result(null, repeatWaits, loads, loads);
   }
 }

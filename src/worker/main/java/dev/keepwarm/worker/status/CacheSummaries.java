@@ -175,7 +175,7 @@ record CacheSummaries(
             ? null
             : String.format(
                 Locale.ROOT,
-                "Timed rebuilds almost never find a change, so the TTL could be longer. At %s, about %,d of these %,d loads would be saved, and a change could stay unseen for twice as long",
+                "Changes are rare, so the TTL could be longer. At %s, about %,d of these %,d loads would be saved, and a change could stay unseen for twice as long",
                 Text.ofMillis(2 * ttlMs),
                 compared / 2,
                 compared));

@@ -25,7 +25,7 @@ final class KeyUse {
   record Rules(Demand demand, int lfuDecayMinutes) {}
 
   /** Redis dates a use by a clock that it sets ten times a second, and later if it is busy. */
-  private static final long CLOCK_SLACK_MS = 250;
+  static final long CLOCK_SLACK_MS = 250;
 
   private static final int NEW_KEYS_COUNTER = 5;
   private static final double MIN_GAP_MS = 250;

@@ -127,6 +127,13 @@ final class Sweep {
     do {
       long nextPageAt = clock.nanos() + SECONDS.toNanos(count) / rate;
       UsagePage page = Futures.join(UsagePage.scan(shard.master(), cursor, count, prefixes));
+      // Early in a second, an idle time fits two seconds. Short passes a second apart would all be
+      // in doubt.
+      long doubtMs = KeyUse.CLOCK_SLACK_MS - page.at() % 1_000;
+      if (doubtMs > 0 && !page.lfu() && cursor.equals(UsagePage.NO_CURSOR)) {
+        Thread.sleep(doubtMs + 1);
+        page = Futures.join(UsagePage.scan(shard.master(), cursor, count, prefixes));
+      }
       for (String address :
           page.keys().isEmpty() ? Set.<String>of() : Set.copyOf(others.keySet())) {
         try {

@@ -119,7 +119,7 @@ function hottest(cache, now) {
       !cache.complete && element("span", "badge", "some workers' keys are missing"),
       age > 5000 && element("span", "badge", `${duration(age)} old`)),
     cache.hottest.length === 0 ? element("p", "soft", cache.complete ? "No key is in demand." : "Unknown.") : table(
-      [["Key"], ["Reads/s, last minute", "number"], ["State", "number"], ["Load", "number wide"],
+      [["Key"], [cache.watched ? "Reads/s, at least" : "Reads/s, last minute", "number"], ["State", "number"], ["Load", "number wide"],
         ["Fresh for", "number wide"], ["Next rebuild", "number"]],
       cache.hottest.map((key) => [
         keyText(key.key),

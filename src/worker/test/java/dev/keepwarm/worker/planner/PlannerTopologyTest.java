@@ -364,7 +364,7 @@ class PlannerTopologyTest {
     IntStream.range(0, 300).forEach(i -> read("k" + i, "\"count\":50"));
     pass(8 * TTL);
     assertThat(value("home").isFresh(now)).isTrue();
-    assertThat(gauge("keepwarm.keys.tracked")).isEqualTo(1);
+    assertThat(planner.caches.get("item").tracked).hasValue(1);
   }
 
   @ParameterizedTest

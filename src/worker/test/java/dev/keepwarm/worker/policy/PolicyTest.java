@@ -11,6 +11,8 @@ import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -198,5 +200,27 @@ class PolicyTest {
             9L),
         NOW + 9);
     assertThat(policy.dueAt(state, NOW + 9, NOW + 9)).isEqualTo(Policy.NEVER);
+  }
+
+  @Test
+  void memoryGrowsOnlyBelowOneReadPerTtl() {
+    assertThat(
+            Stream.of(100.0, 1.0, 0.1, 0.02, 0.01)
+                .map(
+                    least ->
+                        Math.round(
+                            new Demand(Lifetime.of(ofMillis(1_000)), least).memory() / 1_000.0)))
+        .containsExactly(4L, 4L, 16L, 64L, 128L);
+  }
+
+  @Property(seed = "3", tries = 100)
+  void aKeyReadAtTwiceTheLeastRateStaysInDemandAndLapsesOnceUnread(
+      @ForAll @IntRange(min = 1, max = 100) int hundredths) {
+    Demand demand = new Demand(Lifetime.of(ofMillis(10_000)), hundredths / 100.0);
+    KeyState state = new KeyState();
+    long gap = 500_000L / hundredths;
+    LongStream.range(0, 20).forEach(read -> demand.count(state, 1, NOW + read * gap));
+    assertThat(demand.holds(state, state.lastReadAt + gap)).isTrue();
+    assertThat(demand.holds(state, state.lastReadAt + demand.memory())).isFalse();
   }
 }

@@ -282,7 +282,7 @@ class RequestsTest {
   }
 
   @Test
-  void aFailingKeyIsAProblemWithItsOwnErrorUntilItLoads() {
+  void aFailingKeyIsAProblemWithItsOwnErrorUntilItIsFresh() {
     start("breaker: {failures: 1, delay: 3s}", false);
     failing.put("bad", new IOException("HTTP 401"));
     for (int attempt = 0; attempt < 2; attempt++) {
@@ -295,8 +295,7 @@ class RequestsTest {
         .asString()
         .contains("cache item", "\"bad\"")
         .endsWith("\": HTTP 401");
-    failing.clear();
-    clock.pass(2_000);
+    store.set("bad", "a reader loaded it", 50_000);
     ask("bad", 1, false, false, 60_000);
     clock.pass(200);
     assertThat(requests.problems()).isEmpty();

@@ -8,8 +8,10 @@ import dev.keepwarm.internal.model.Lifetime;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,9 +74,9 @@ class SimulationTest {
   void aSteadyKeyWaitsEveryTtlWithALockAndNeverWithThePlanner() throws IOException {
     Trace trace =
         read(IntStream.range(0, 1_000).mapToObj(i -> i * 1_000 + ",k").collect(joining("\n")));
-    assertThat(Simulation.run(trace, LIFETIME, 100, null))
-        .isEqualTo(new Simulation.Result(null, 90, 91));
-    Simulation.Result planned = Simulation.run(trace, LIFETIME, 100, 1.0);
+    assertThat(Simulation.run(trace, LIFETIME, 100, null, Simulation.Batching.NONE))
+        .isEqualTo(new Simulation.Result(null, 90, 91, 91));
+    Simulation.Result planned = Simulation.run(trace, LIFETIME, 100, 1.0, Simulation.Batching.NONE);
     assertThat(planned.repeatWaits()).isZero();
     assertThat(planned.loads()).isBetween(100L, 112L);
   }
@@ -101,6 +103,37 @@ class SimulationTest {
   void cacheAsideLoadsForEveryReadThatWaits() throws IOException {
     Trace trace = read("0,k\n50,k\n5000,k\n11000,k\n11050,k\n11099,k\n11100,k");
     assertThat(Simulation.cacheAside(trace, LIFETIME, 100))
-        .isEqualTo(new Simulation.Result(null, 3, 5));
+        .isEqualTo(new Simulation.Result(null, 3, 5, 5));
+  }
+
+  @Test
+  void inBatchesALongTailWaitsLessWithFewerCalls() throws IOException {
+    Trace trace =
+        read(
+            IntStream.range(0, 10_000)
+                .mapToObj(i -> i * 100 + "," + i % 500)
+                .collect(joining("\n")));
+    List<Simulation.Result> results =
+        Stream.of(null, 1.0, 0.1)
+            .map(
+                least ->
+                    Simulation.run(
+                        trace, LIFETIME, 100, least, new Simulation.Batching(100, 1_000, 1)))
+            .toList();
+    assertThat(results.subList(0, 2))
+        .allMatch(result -> result.repeatWaits() == 9_500 && result.calls() == 10_000);
+    Simulation.Result tail = results.get(2);
+    assertThat(tail.repeatWaits()).isLessThanOrEqualTo(1_000);
+    assertThat(tail.calls() - tail.repeatWaits() - 500)
+        .as("a batch a second")
+        .isBetween(850L, 1_100L);
+    assertThat(Advice.of(results, true).choice())
+        .as("it loads each key five times for each read")
+        .isEqualTo(results.get(0));
+    assertThat(
+            Advice.of(
+                    List.of(results.get(0), new Simulation.Result(0.1, 3_000, 30_000, 5_000)), true)
+                .reason())
+        .contains("0.32 of a lock's repeat waits, for 0.50 of its calls and 3.00");
   }
 }

@@ -1,0 +1,74 @@
+package dev.keepwarm.bench;
+
+import dev.keepwarm.dev.AtExit;
+import dev.keepwarm.internal.model.Namespace;
+import dev.keepwarm.worker.kafka.Groups;
+import java.util.function.UnaryOperator;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.cache.annotation.Cacheable;
+import org.springframework.cache.annotation.EnableCaching;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.support.GenericApplicationContext;
+
+/** A Spring Boot application with one cached method. */
+final class SpringService {
+  static final String CACHE = "product";
+
+  static class Products {
+    private final UnaryOperator<String> origin;
+
+    Products(UnaryOperator<String> origin) {
+      this.origin = origin;
+    }
+
+    @Cacheable(CACHE)
+    public String find(String key) {
+      return origin.apply(key);
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @EnableAutoConfiguration
+  @EnableCaching
+  static class Application {}
+
+  private SpringService() {}
+
+  /** The first of a stage's instances is its worker too. */
+  static Client withFleet(Contestant.Setup setup) {
+    Stage stage = setup.stage();
+    String group = new Namespace("spring").plannerGroup();
+    Client client =
+        start(
+            stage,
+            setup.origin(),
+            "keepwarm.defaults.ttl=" + setup.ttl(),
+            "keepwarm.worker.enabled=" + Groups.members(stage.admin, group).isEmpty(),
+            "keepwarm.worker.admin-port=-1",
+            "keepwarm.worker.partitions=4");
+    Stage.await("the application's worker", () -> !Groups.owners(stage.admin, group).isEmpty());
+    return client;
+  }
+
+  static Client start(Stage stage, UnaryOperator<String> origin, String... properties) {
+    return AtExit.close(
+                new SpringApplicationBuilder(Application.class)
+                    .registerShutdownHook(false)
+                    .initializers(
+                        (GenericApplicationContext context) ->
+                            context.registerBean(Products.class, () -> new Products(origin)))
+                    .properties(
+                        "spring.main.banner-mode=off",
+                        "logging.level.root=warn",
+                        "spring.cache.type=redis",
+                        "spring.cache.redis.time-to-live=10m",
+                        "spring.data.redis.url=" + stage.redis.url(),
+                        "spring.kafka.bootstrap-servers=" + stage.kafka.servers(),
+                        "keepwarm.namespace=spring")
+                    .properties(properties)
+                    .run())
+            .getBean(Products.class)
+        ::find;
+  }
+}

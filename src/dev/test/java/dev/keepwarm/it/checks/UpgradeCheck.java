@@ -1,0 +1,210 @@
+package dev.keepwarm.it.checks;
+
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.WarmCache;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.Guarantees;
+import dev.keepwarm.it.support.TestEnvironment;
+import dev.keepwarm.it.support.TestServers;
+import dev.keepwarm.worker.Worker;
+import dev.keepwarm.worker.cli.Main;
+import java.io.File;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * The released worker and client beside today's, with the rights that the released worker asks for.
+ */
+class UpgradeCheck extends EnvironmentTest {
+  private final Path released =
+      Path.of(
+          Local.run(List.of(Local.home().resolve("bin/released").toString()))
+              .lines()
+              .reduce((first, last) -> last)
+              .orElseThrow());
+  private LocalRedis redis;
+
+  private List<String> releasedJava(String... arguments) {
+    String classPath =
+        Stream.concat(
+                Stream.of("client", "worker")
+                    .map(
+                        module ->
+                            released
+                                .resolve(
+                                    "src/" + module + "/target/keepwarm-" + module + "-0.1.0.jar")
+                                .toString()),
+                Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+                    .filter(entry -> !entry.startsWith(Local.home().resolve("src").toString())))
+            .collect(joining(File.pathSeparator));
+    return Stream.concat(
+            Stream.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx512m",
+                "-Djava.io.tmpdir=" + env.folder,
+                "-cp",
+                classPath),
+            Stream.of(arguments))
+        .toList();
+  }
+
+  private List<String> releasedCommand(String... arguments) {
+    return releasedJava(
+        Stream.of(
+                Stream.of(Main.class.getName()),
+                Stream.of(arguments),
+                Stream.of("-c", env.file("released.yaml", env.yaml()).toString()))
+            .flatMap(words -> words)
+            .toArray(String[]::new));
+  }
+
+  private ChildProcess releasedWorker() {
+    return env.own(
+            new ChildProcess(
+                releasedCommand("worker"),
+                Map.of(),
+                env.folder.resolve("released-" + UUID.randomUUID())))
+        .awaitOutput("Ready");
+  }
+
+  private static void stop(ChildProcess worker) {
+    worker.signal("TERM");
+    assertThat(worker.awaitExit(ofSeconds(40))).as(worker.output()).isZero();
+  }
+
+  private String urlOf(String user) {
+    return redis.url().replace("//", "//" + env.namespace.name() + "-" + user + ":secret@");
+  }
+
+  /** {@code SecuredIT} shows that the Kafka rights which are printed today are enough. */
+  @BeforeEach
+  void grantTheReleasedRights() {
+    redis = env.own(new LocalRedis(Local.freePort()));
+    env.redisUrl = redis.url();
+    String printed = Local.run(releasedCommand("topics", "--print"));
+    String today = env.cli("topics", "--print").out();
+    UnaryOperator<String> kafkaRights =
+        text ->
+            text.substring(
+                text.indexOf("# Consumer groups"), text.indexOf("# Kafka ACLs for pause"));
+    assertThat(kafkaRights.apply(today)).isEqualTo(kafkaRights.apply(printed));
+    printed
+        .lines()
+        .filter(line -> line.startsWith("ACL SETUSER"))
+        .forEach(line -> TestServers.command(redis, (Object[]) (line + " >secret").split(" ")));
+    env.redisUrl = urlOf("worker");
+    env.client = builder -> builder.redis(urlOf("reader"));
+  }
+
+  @AfterEach
+  void nothingWasRefused() {
+    assertThat(TestServers.command(redis, "ACL", "LOG").replaceAll("object, client\\|\\w+", ""))
+        .doesNotContain("object,");
+  }
+
+  @Test
+  void oldAndNewWorkersAndClientsRunTogetherAndRollBothWays() throws Exception {
+    env.ttl = ofSeconds(4);
+    ChildProcess oldWorker = releasedWorker();
+    ChildProcess oldReader =
+        env.own(
+                new ChildProcess(
+                    releasedJava(
+                        Local.home()
+                            .resolve("src/dev/test/resources/ReleasedReader.java")
+                            .toString(),
+                        urlOf("reader"),
+                        env.kafkaServers(),
+                        env.namespace.name(),
+                        env.prefix,
+                        env.ttl.toString()),
+                    Map.of(),
+                    env.folder.resolve("reader")))
+            .awaitOutput("read 0|");
+    WarmCache<String> reader = env.waiter().build();
+    List<String> keys = TestEnvironment.keys(12);
+    env.traffic(
+        List.of(reader), 200, () -> keys.get(ThreadLocalRandom.current().nextInt(keys.size())));
+    Runnable invalidateAndSee =
+        () -> {
+          origin.update("old", () -> reader.invalidate("old"));
+          long version = origin.update("old");
+          env.kafka().send(env.namespace.invalidations(), "{\"cache\":\"item\",\"key\":\"old\"}");
+          oldReader.awaitOutput("read " + version + "|");
+          long since = System.nanoTime();
+          await()
+              .until(
+                  () ->
+                      keys.stream()
+                          .allMatch(
+                              key ->
+                                  history.callsOf(key).stream()
+                                      .anyMatch(call -> call.start() > since)));
+        };
+    invalidateAndSee.run();
+
+    ChildProcess newWorker = env.process("").awaitOutput("Ready");
+    env.awaitFleet(2);
+    invalidateAndSee.run();
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(env.cli("status").out())
+                    .contains("Healthy: 2 workers", "13 keys in demand"));
+    assertThat(Local.run(releasedCommand("status"))).contains("13 keys in demand");
+
+    stop(oldWorker);
+    invalidateAndSee.run();
+    releasedWorker();
+    stop(newWorker);
+    invalidateAndSee.run();
+    Guarantees.answered(history, ofSeconds(30));
+    history.calls.removeIf(call -> call.keys().contains("old"));
+    Guarantees.singleFlight(history, Duration.ZERO);
+  }
+
+  @ParameterizedTest(name = "from its own folder: {0}")
+  @ValueSource(booleans = {true, false})
+  void theReleasedPlannersStateIsRestoredWhole(boolean keepFolder) throws Exception {
+    env.ttl = ofMinutes(10);
+    env.topSettings += keepFolder ? "\nstateDir: " + env.folder.resolve("state") : "";
+    ChildProcess oldWorker = releasedWorker();
+    List<String> keys = TestEnvironment.keys(50);
+    keys.forEach(key -> env.report(key, 100 + Integer.parseInt(key)));
+    await()
+        .until(
+            () ->
+                history.calls.size() == keys.size()
+                    && env.cli("explain", "item", "49").out().contains("rebuilt"));
+    stop(oldWorker);
+
+    try (Worker worker = env.worker()) {
+      AdminPort admin = new AdminPort(worker.adminPort());
+      await().until(() -> admin.status().at("/caches/0/inDemand").asInt() == keys.size());
+      assertThat(admin.status().at("/caches/0/hottest/0/key").asText()).isEqualTo("49");
+      history.clear();
+      TestServers.command(redis, "FLUSHALL");
+      await().until(() -> history.calls.size() == keys.size());
+    }
+  }
+}

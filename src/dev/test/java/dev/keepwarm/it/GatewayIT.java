@@ -17,6 +17,7 @@ import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.worker.Worker;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
@@ -42,7 +43,7 @@ class GatewayIT extends EnvironmentTest {
   }
 
   private static Socket ask(GatewayPort gateway, String key) throws IOException {
-    Socket socket = new Socket(Local.HOST, gateway.port());
+    Socket socket = new Socket(InetAddress.getLoopbackAddress(), gateway.port());
     socket.setSoTimeout(60_000);
     socket
         .getOutputStream()
@@ -166,8 +167,8 @@ class GatewayIT extends EnvironmentTest {
     List<Socket> waiting = List.of(ask(gateway, "slow"), ask(gateway, "slow"));
     await().until(() -> admin.metric("keepwarm_gateway_waiters") == 2);
     assertThat(answer(ask(gateway, "slow"))).startsWith("HTTP/1.1 503").contains("maxWaiters");
-    env.own(new Socket(Local.HOST, gateway.port()));
-    env.own(new Socket(Local.HOST, gateway.port()));
+    env.own(new Socket(InetAddress.getLoopbackAddress(), gateway.port()));
+    env.own(new Socket(InetAddress.getLoopbackAddress(), gateway.port()));
     await().until(() -> admin.metric("keepwarm_gateway_connections") == 4);
     assertThat(answer(ask(gateway, "slow"))).startsWith("HTTP/1.1 503").contains("maxConnections");
     gate.open();

@@ -141,7 +141,13 @@ final class GuardedCall {
 
   private synchronized void keepLocks() {
     if (!ended) {
-      renewal = scheduler.after(cache.get(Settings.LOCK_LEASE).dividedBy(3), this::renewLocks);
+      renewal =
+          scheduler.after(
+              Duration.ofMillis(
+                  cache.lockLeaseMs(
+                          asked.values().stream().anyMatch(due -> due.role() == Due.Role.REBUILDER))
+                      / 3),
+              this::renewLocks);
     }
   }
 

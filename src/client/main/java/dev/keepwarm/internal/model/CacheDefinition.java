@@ -20,6 +20,8 @@ public record CacheDefinition(
   /** From {@link #drawTtl}: the value must not be stored. */
   public static final long NOT_STORED = -1;
 
+  private static final long MIN_REBUILDER_LEASE_MS = 2_000;
+
   public static CacheDefinition of(String name, KeyRules keys, SettingValues settings) {
     if (!settings.given().containsKey(Settings.TTL)) {
       throw new IllegalStateException("ttl is not set for cache " + name);
@@ -85,6 +87,18 @@ public record CacheDefinition(
 
   public <T extends Comparable<T>> T get(Setting<T> setting) {
     return settings.get(setting);
+  }
+
+  /**
+   * A reader that has stalled holds up a key that is missing anyway, but a rebuilder holds up one
+   * that is warm. So unless the lease is set, a rebuilder's ends within a hot key's lead where it
+   * can, and a reader then rebuilds the value in time.
+   */
+  public long lockLeaseMs(boolean ofRebuilder) {
+    long lease = millis(Settings.LOCK_LEASE);
+    return ofRebuilder && !settings.given().containsKey(Settings.LOCK_LEASE)
+        ? Math.min(lease, Math.max(MIN_REBUILDER_LEASE_MS, lifetime.ttl() / 12))
+        : lease;
   }
 
   public long millis(Setting<Duration> setting) {

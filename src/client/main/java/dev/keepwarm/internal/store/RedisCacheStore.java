@@ -118,7 +118,7 @@ final class RedisCacheStore implements CacheStore {
             link,
             names(key),
             token,
-            cache.millis(Settings.LOCK_LEASE),
+            cache.lockLeaseMs(due.role() == Due.Role.REBUILDER),
             dueTtl,
             due.expiresAt(),
             due.role().label(),
@@ -146,7 +146,10 @@ final class RedisCacheStore implements CacheStore {
       Futures.detach(tags.open(cache));
     }
     return Script.RENEW.run(
-        link, new byte[][] {names(lock.key())[1]}, lock.token(), cache.millis(Settings.LOCK_LEASE));
+        link,
+        new byte[][] {names(lock.key())[1]},
+        lock.token(),
+        cache.lockLeaseMs(lock.role() == Due.Role.REBUILDER));
   }
 
   @Override

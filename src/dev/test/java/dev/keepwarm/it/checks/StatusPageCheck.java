@@ -256,6 +256,7 @@ class StatusPageCheck {
     kafka.stop();
     assertProblem("kafka-down", "Kafka at", "does not answer");
     assertThat(browser.text("#fleet h2")).contains("as of");
+    assertThat(status().at("/caches/0/notWarm").isNull()).isTrue();
     kafka.start();
     reporting = true;
   }

@@ -36,12 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
  * The released worker and client beside today's, with the rights that the released worker asks for.
  */
 class UpgradeCheck extends EnvironmentTest {
-  private final Path released =
-      Path.of(
-          Local.run(List.of(Local.home().resolve("bin/released").toString()))
-              .lines()
-              .reduce((first, last) -> last)
-              .orElseThrow());
+  private final Path released = Local.home().resolve(".tools/released");
   private LocalRedis redis;
 
   private List<String> releasedJava(String... arguments) {
@@ -99,6 +94,7 @@ class UpgradeCheck extends EnvironmentTest {
   /** {@code SecuredIT} shows that the Kafka rights which are printed today are enough. */
   @BeforeEach
   void grantTheReleasedRights() {
+    Local.run(List.of(Local.home().resolve("bin/released").toString()));
     redis = env.own(new LocalRedis(Local.freePort()));
     env.redisUrl = redis.url();
     String printed = Local.run(releasedCommand("topics", "--print"));
@@ -116,9 +112,13 @@ class UpgradeCheck extends EnvironmentTest {
     env.client = builder -> builder.redis(urlOf("reader"));
   }
 
+  /**
+   * A worker asks for {@code INFO} once, to warn of an unsafe eviction policy, and does without.
+   */
   @AfterEach
-  void nothingWasRefused() {
-    assertThat(TestServers.command(redis, "ACL", "LOG").replaceAll("object, client\\|\\w+", ""))
+  void nothingElseWasRefused() {
+    assertThat(
+            TestServers.command(redis, "ACL", "LOG").replaceAll("object, (client\\|\\w+|info)", ""))
         .doesNotContain("object,");
   }
 

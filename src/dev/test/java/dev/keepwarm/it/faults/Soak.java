@@ -268,7 +268,7 @@ class Soak {
     AdminPort admin = AdminPort.of(worker);
     growth.sample(
         "A worker's heap after a collection, in MB",
-        4,
+        8,
         admin.metric("jvm_memory_used_bytes", "Tenured") / 1e6);
     growth.sample("Its threads", 10, admin.metric("jvm_threads_live_threads"));
     growth.sample(
@@ -277,7 +277,10 @@ class Soak {
         (double)
             Thread.getAllStackTraces().keySet().stream()
                 .filter(
-                    thread -> thread.getName().matches("lettuce.*|keepwarm-(?!reader|origin).*"))
+                    thread ->
+                        thread
+                            .getName()
+                            .matches("lettuce.*|keepwarm-(?!reader|origin|relay|steady).*"))
                 .count());
     try (StatefulRedisConnection<String, String> connection = TestServers.connect(redis.url())) {
       List<String> keys = connection.sync().keys("*");

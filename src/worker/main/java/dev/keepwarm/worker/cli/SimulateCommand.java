@@ -170,7 +170,7 @@ final class SimulateCommand implements Callable<Integer> {
     line.getOut()
         .printf(
             Locale.ROOT,
-            "%,d reads of %,d keys over %s%n%n%s%n%nA repeat wait is a read that waits for the origin, other than for a key's first load.%n%s%nRecommended: %s. %s%n",
+            "%,d reads of %,d keys over %s%n%n%s%n%nA repeat wait is a read that waits for the origin, other than for a key's first load.%n%s%nRecommended: %s%n%s%n",
             trace.count(),
             trace.reads().size(),
             Text.ofMillis(trace.spanMs()),

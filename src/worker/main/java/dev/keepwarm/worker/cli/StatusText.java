@@ -108,7 +108,9 @@ record StatusText(FleetStatus status) {
                       key.recentRate() == null ? UNKNOWN : Table.decimal(key.recentRate(), 2),
                       requireNonNullElse(key.state(), UNKNOWN),
                       key.freshUntil() == null ? "-" : from(key.freshUntil()),
-                      cache.state().equals("warm") ? from(key.nextRebuildAt()) : "-"));
+                      cache.state().equals("warm") && key.state() != null
+                          ? from(key.nextRebuildAt())
+                          : "-"));
       lines.addAll(keys.toString().lines().toList());
     }
     return String.join("\n  ", lines);

@@ -126,5 +126,9 @@ public record WorkerStatus(
       @Nullable Long loadMs) {
     public static final Comparator<HotKey> COLDEST_FIRST =
         Comparator.comparingDouble(key -> requireNonNullElse(key.recentRate(), key.rate()));
+
+    public HotKey withUnknownState() {
+      return new HotKey(key, rate, score, nextRebuildAt, recentRate, null, null, loadMs);
+    }
   }
 }

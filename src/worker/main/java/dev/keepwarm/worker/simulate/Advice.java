@@ -19,9 +19,9 @@ public record Advice(Simulation.Result choice, String reason) {
     Simulation.Result lock = results.get(0);
     double maxCalls = batched ? MAX_CALLS_IN_BATCHES : MAX_CALLS;
     String budget =
-        Text.ofAmount(maxCalls)
-            + " times a lock's calls"
-            + (batched ? " and " + Text.ofAmount(MAX_LOADS) + " times its keys loaded" : "");
+        batched
+            ? "a lock's calls and " + Text.ofAmount(MAX_LOADS) + " times its keys loaded"
+            : Text.ofAmount(MAX_CALLS) + " times a lock's calls";
     return results.stream()
         .skip(1)
         .filter(

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  * @param totals null while Redis is away
  */
 record CacheSummaries(
-    WorkerConfig config, Roster roster, @Nullable Set<String> paused, Totals.@Nullable Sum totals) {
+    WorkerConfig config, Roster roster, KafkaView kafka, Totals.@Nullable Sum totals) {
   /**
    * The TTL is called too short once so many comparisons have found changes in at most one in so
    * many.
@@ -83,7 +83,11 @@ record CacheSummaries(
             ? shares(name).anyMatch(share -> share.observed() != null)
             : own.orElseThrow().isObserved();
     boolean complete = roster.coversAllKeys(config.namespace());
-    boolean detailed = complete && !isObserved && details(name).count() == shares(name).count();
+    boolean detailed =
+        complete
+            && knowsWhatIsWarm()
+            && !isObserved
+            && details(name).count() == shares(name).count();
     return new FleetStatus.CacheSummary(
         name,
         origin,
@@ -121,6 +125,7 @@ record CacheSummaries(
   }
 
   private String state(String name, @Nullable String origin, boolean isObserved) {
+    Set<String> paused = kafka.paused();
     if (paused == null
         ? shares(name).anyMatch(WorkerStatus.CacheStatus::paused)
         : paused.contains(Control.ofCache(name))
@@ -204,7 +209,17 @@ record CacheSummaries(
         .stream()
         .sorted(WorkerStatus.HotKey.COLDEST_FIRST.reversed())
         .limit(WorkerStatus.HOT_KEYS)
+        .map(
+            key ->
+                knowsWhatIsWarm() || !requireNonNullElse(key.state(), "").endsWith("warm")
+                    ? key
+                    : key.withUnknownState())
         .toList();
+  }
+
+  /** Without Kafka or Redis, the planner's idea of what Redis holds is out of date. */
+  private boolean knowsWhatIsWarm() {
+    return kafka.isCurrent() && totals != null;
   }
 
   List<Problem> problems(long now) {

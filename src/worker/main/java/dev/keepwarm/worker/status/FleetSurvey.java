@@ -36,9 +36,11 @@ public final class FleetSurvey {
     CompletableFuture<Collection<WorkerStatus>> board =
         new StatusBoard(redis, config.namespace()).read();
     CompletableFuture<Totals.Sum> sum = new Totals(redis, config.namespace()).read();
-    List<Problem> problems = new ArrayList<>(kafka.problems(config));
-    problems.addAll(
-        own == null ? RedisHealth.problems(redis.link(), config.namespace()) : List.of());
+    List<Problem> problems = new ArrayList<>();
+    if (own == null) {
+      problems.addAll(kafka.problems(config));
+      problems.addAll(RedisHealth.problems(redis.link(), config.namespace()));
+    }
     List<WorkerStatus> posts = new ArrayList<>();
     Totals.Sum totals = null;
     try {
@@ -56,7 +58,7 @@ public final class FleetSurvey {
     }
     long now = redis.scheduler().millis();
     Roster roster = new Roster(kafka, posts, !board.isCompletedExceptionally(), now);
-    CacheSummaries caches = new CacheSummaries(config, roster, kafka.paused(), totals);
+    CacheSummaries caches = new CacheSummaries(config, roster, kafka, totals);
     problems.addAll(roster.problems);
     problems.addAll(caches.problems(now));
     List<Problem> distinct = distinct(problems);

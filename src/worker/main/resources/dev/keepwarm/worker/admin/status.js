@@ -3,7 +3,7 @@
 
 const REFRESH_MS = 2000;
 const SERIES = 6;
-const MAX_KEY = 60;
+const MAX_KEY = 48;
 const UNKNOWN = "unknown";
 const INVISIBLE = /(?! )[\p{Cc}\p{Cf}\p{Z}]/gu;
 
@@ -127,7 +127,7 @@ function hottest(cache, now) {
         element("span", tone[key.state], key.state ?? UNKNOWN),
         key.loadMs == null ? UNKNOWN : duration(key.loadMs),
         key.freshUntil > now ? duration(key.freshUntil - now) : "–",
-        cache.state !== "warm" ? "–" : key.nextRebuildAt <= now ? "due" : `in ${duration(key.nextRebuildAt - now)}`])));
+        cache.state !== "warm" || !key.state ? "–" : key.nextRebuildAt <= now ? "due" : `in ${duration(key.nextRebuildAt - now)}`])));
 }
 
 function cacheCard(cache, status) {

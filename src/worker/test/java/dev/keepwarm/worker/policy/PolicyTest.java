@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.policy;
 
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.keepwarm.internal.events.AccessEvent;
@@ -209,14 +210,14 @@ class PolicyTest {
                 .map(
                     least ->
                         Math.round(
-                            new Demand(Lifetime.of(ofMillis(1_000)), least).memory() / 1_000.0)))
+                            new Demand(Lifetime.of(ofSeconds(1)), least).memory() / 1_000.0)))
         .containsExactly(4L, 4L, 16L, 64L, 128L);
   }
 
   @Property(seed = "3", tries = 100)
   void aKeyReadAtTwiceTheLeastRateStaysInDemandAndLapsesOnceUnread(
       @ForAll @IntRange(min = 1, max = 100) int hundredths) {
-    Demand demand = new Demand(Lifetime.of(ofMillis(10_000)), hundredths / 100.0);
+    Demand demand = new Demand(Lifetime.of(ofSeconds(10)), hundredths / 100.0);
     KeyState state = new KeyState();
     long gap = 500_000L / hundredths;
     LongStream.range(0, 20).forEach(read -> demand.count(state, 1, NOW + read * gap));

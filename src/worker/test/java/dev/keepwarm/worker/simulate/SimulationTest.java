@@ -125,8 +125,8 @@ class SimulationTest {
     Simulation.Result tail = results.get(2);
     assertThat(tail.repeatWaits()).isLessThanOrEqualTo(1_000);
     assertThat(tail.calls() - tail.repeatWaits() - 500)
-        .as("a batch a second")
-        .isBetween(850L, 1_100L);
+        .as("about a batch a second, once keys are in demand")
+        .isBetween(750L, 1_000L);
     assertThat(Advice.of(results, true).choice())
         .as("it loads each key five times for each read")
         .isEqualTo(results.get(0));

@@ -11,7 +11,7 @@ import dev.keepwarm.dev.LocalRedis;
 import java.io.Serializable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
@@ -55,7 +55,12 @@ class ValueFeaturesIT {
   @Import(Pages.class)
   static class Application {}
 
-  @AutoClose private final LocalRedis redis = new LocalRedis(Local.freePort());
+  private final LocalRedis redis = new LocalRedis(Local.freePort());
+
+  @AfterEach
+  void stopRedis() {
+    redis.close();
+  }
 
   private ConfigurableApplicationContext start(String format, String... more) {
     return Apps.start(

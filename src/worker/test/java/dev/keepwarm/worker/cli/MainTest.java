@@ -66,7 +66,8 @@ class MainTest {
         .isZero();
     assertThat(output.toString())
         .contains(
-            "{\"minReadsPerTtl\":null,\"repeatWaits\":1,\"loads\":2,\"cacheAside\":{\"repeatWaits\":1,\"loads\":2}}",
+            "{\"minReadsPerTtl\":null,\"repeatWaits\":1,\"loads\":2,\"calls\":2,\"recommended\":\"No setting saves",
+            "\"cacheAside\":{\"repeatWaits\":1,\"loads\":2,\"calls\":2}}",
             "{\"minReadsPerTtl\":1,",
             "{\"minReadsPerTtl\":0.25,");
   }

@@ -78,7 +78,11 @@ class WorkerConfigTest {
       ttl: 10m | ttl: 1m\\n    keyPrefix: '' | 16: caches.product.keyPrefix: an empty prefix needs a keyPattern
       ttl: 10m | ttl: 1m\\n    path: /x | 16: caches.product.path: does not apply
       : 16 | : many | 10: origins.db.maxConcurrency: expected a whole number from 1 to 1000
-      origin: db | origin: bd | 13: caches.product.origin: no origin is named "bd"
+      ttl: 10m | ttl: 1m\\n    watch: true | 16: caches.product.watch: needs a keyPattern
+          ttl: 10m | ttl: 1s\\n    watch: yes\\n    keyPattern: .+ | 16: caches.product.watch: needs a ttl of at least 2s
+          ttl: 10m | ttl: 1m\\n    alwaysWarm: [1, x]\\n    keyPattern: "[0-9]" | 16: caches.product.alwaysWarm: the key does not match
+          ttl: 10m | ttl: 1m\\ngateway: {host: 0.0.0.0, token: ""} | 16: gateway.token: is required
+          origin: db | origin: bd | 13: caches.product.origin: no origin is named "bd"
       DB_PASSWORD | OTHER | 9: origins.db.jdbc.password: the environment variable OTHER is not set
       redis:// | http:// | 4: redis.url: expected a URL
       = :key | = :id | 14: caches.product.query:

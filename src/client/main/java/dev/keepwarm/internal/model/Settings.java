@@ -150,7 +150,7 @@ public final class Settings {
   public static final Setting<Boolean> RESTORE_AFTER_FLUSH = flag("restoreAfterFlush", true);
 
   // Watching Redis.
-  public static final Setting<Integer> SWEEP_RATE = count("keysPerSecond", 10_000, 10, 1_000_000);
+  public static final Setting<Integer> SWEEP_RATE = count("keysPerSecond", 7_000, 10, 1_000_000);
   public static final Setting<Integer> MAX_WATCHED_KEYS =
       count("maxKeys", 1_000_000, 100, 100_000_000);
   public static final Setting<Boolean> WATCH_REPLICAS = flag("replicas", true);

@@ -45,10 +45,13 @@ final class NearCache<V> implements ChangeListener {
     private final int weight;
 
     /** Where its hits are counted. */
-    ReadTable.@Nullable Entry reads;
+    volatile ReadTable.@Nullable Entry reads;
 
     /** The clock's nanos until which the backstop need not see its hits. */
     volatile long quietUntil;
+
+    /** The clock's nanos until which only a sample of its hits is counted. */
+    volatile long busyUntil;
 
     private Entry(
         @Nullable V value, byte @Nullable [] bytes, long weight, long freshUntil, Watch watch) {
@@ -58,6 +61,7 @@ final class NearCache<V> implements ChangeListener {
       this.freshUntil = freshUntil;
       this.watch = watch;
       quietUntil = watch.since();
+      busyUntil = quietUntil;
     }
   }
 
@@ -95,10 +99,14 @@ final class NearCache<V> implements ChangeListener {
     return outageNanos;
   }
 
-  @Nullable Entry<V> get(String key, boolean sampled) {
-    var current = requireNonNull(entries);
-    // Telling Caffeine of a hit costs more than the hit, and a sample ranks the entries as well.
-    return sampled ? current.getIfPresent(key) : current.policy().getIfPresentQuietly(key);
+  @Nullable Entry<V> get(String key) {
+    var current = entries;
+    return current == null ? null : current.policy().getIfPresentQuietly(key);
+  }
+
+  /** Tells the eviction policy of a hit, which costs more than the hit itself. */
+  void touch(String key) {
+    var unused = requireNonNull(entries).getIfPresent(key);
   }
 
   /** The caller's value: the shared one, or a copy. */

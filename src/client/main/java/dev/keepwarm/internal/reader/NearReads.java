@@ -1,7 +1,9 @@
 package dev.keepwarm.internal.reader;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.store.CacheStore;
@@ -16,6 +18,15 @@ import org.jspecify.annotations.Nullable;
 final class NearReads<V> {
   /** How often the backstop sees the hits on a value that is near its end. */
   private static final long BACKSTOP_NANOS = MILLISECONDS.toNanos(1);
+
+  /**
+   * Once a key has had so many hits in a window, only one in {@link #SAMPLE} is counted for a
+   * second, each for that many. Threads on different cores then rarely write to the same memory.
+   */
+  private static final int BUSY_READS = 256;
+
+  private static final int SAMPLE = 32;
+  private static final long BUSY_NANOS = SECONDS.toNanos(1);
 
   private final NearCache<V> near;
   private final CacheStore store;
@@ -41,11 +52,7 @@ final class NearReads<V> {
 
   /** The value, counted as a read; null if Redis must be asked. */
   @Nullable V get(String key) {
-    if (!near.isOn()) {
-      return null;
-    }
-    boolean sampled = ThreadLocalRandom.current().nextInt(ReadTable.SAMPLE) == 0;
-    NearCache.Entry<V> entry = near.get(key, sampled);
+    NearCache.Entry<V> entry = near.get(key);
     if (entry == null) {
       return null;
     }
@@ -59,16 +66,26 @@ final class NearReads<V> {
       near.remove(key, entry);
       return null;
     }
-    ReadTable.Entry reads = entry.reads;
-    if (reads == null || !reads.count(sampled)) {
-      reads = table.count(key);
-      entry.reads = reads;
-    }
     counters.nearHits.increment();
+    boolean busy = now - entry.busyUntil < 0;
+    if (!busy || ThreadLocalRandom.current().nextInt(SAMPLE) == 0) {
+      count(key, entry, busy ? SAMPLE : 1, now);
+    }
     if (watched && now - entry.quietUntil >= 0) {
-      showBackstop(key, entry, reads, now);
+      showBackstop(key, entry, requireNonNull(entry.reads), now);
     }
     return value;
+  }
+
+  private void count(String key, NearCache.Entry<V> entry, int hits, long now) {
+    near.touch(key);
+    ReadTable.Entry reads = entry.reads;
+    int inWindow = reads == null ? 0 : reads.count(hits);
+    if (inWindow == 0) {
+      entry.reads = table.count(key, hits);
+    } else if (hits == 1 && inWindow >= BUSY_READS) {
+      entry.busyUntil = now + BUSY_NANOS;
+    }
   }
 
   private @Nullable V valueOf(NearCache.Entry<V> entry) {

@@ -29,10 +29,6 @@ import org.jspecify.annotations.Nullable;
 final class ReadTable {
   static final int MAX_KEYS = 100_000;
 
-  /** One in so many hits of a near cache is a sampled one. */
-  static final int SAMPLE = 8;
-
-  private static final int EXACT_READS = 1_024;
   private static final long MAX_QUIET_MS = 300_000;
 
   /**
@@ -76,17 +72,9 @@ final class ReadTable {
 
     private volatile long expiry;
 
-    /** Counts a read, and returns false if the entry has left its table. */
-    boolean count() {
-      return reads.get() >= 0 && reads.incrementAndGet() > 0;
-    }
-
-    /**
-     * The same, but past a window's first reads only the sampled ones count, each for {@link
-     * #SAMPLE}, so that threads rarely write to one counter.
-     */
-    boolean count(boolean sampled) {
-      return reads.get() < EXACT_READS ? count() : !sampled || reads.addAndGet(SAMPLE) > 0;
+    /** Counts reads, and returns the window's count; zero if the entry has left its table. */
+    int count(int more) {
+      return reads.get() < 0 ? 0 : Math.max(0, reads.addAndGet(more));
     }
   }
 
@@ -113,6 +101,10 @@ final class ReadTable {
 
   /** Counts a read. When the table is full, the entry is a throwaway and the report is dropped. */
   Entry count(String key) {
+    return count(key, 1);
+  }
+
+  Entry count(String key, int reads) {
     while (true) {
       Entry entry = entry(key);
       if (entry == null) {
@@ -123,7 +115,7 @@ final class ReadTable {
         throwaway.reads.set(RETIRED);
         return throwaway;
       }
-      if (entry.count()) {
+      if (entry.count(reads) > 0) {
         return entry;
       }
     }

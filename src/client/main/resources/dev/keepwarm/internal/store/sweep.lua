@@ -5,21 +5,22 @@
 -- Replies: {next cursor, time ms, 1 under an LFU policy, then for each key: name, PEXPIRETIME, idle seconds or LFU counter}
 local time = redis.call('TIME')
 local reply = {'0', time[1] * 1000 + math.floor(time[2] / 1000), 0}
+local last, try = 3, redis.pcall
 
 local function add(name)
   -- On Cluster this fails for a key whose slot has moved.
-  local expiry = redis.pcall('PEXPIRETIME', name)
+  local expiry = try('PEXPIRETIME', name)
   if type(expiry) == 'table' and not string.find(expiry.err, 'local key', 1, true) then
     error(expiry)
   end
   if type(expiry) == 'number' and expiry > 0 then
-    local usage = reply[3] == 0 and redis.pcall('OBJECT', 'IDLETIME', name)
+    local usage = reply[3] == 0 and try('OBJECT', 'IDLETIME', name)
     if type(usage) ~= 'number' then
       reply[3] = 1
       usage = redis.call('OBJECT', 'FREQ', name)
     end
-    local last = #reply
     reply[last + 1], reply[last + 2], reply[last + 3] = name, expiry, usage
+    last = last + 3
   end
 end
 

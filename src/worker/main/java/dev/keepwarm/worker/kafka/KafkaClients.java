@@ -25,6 +25,7 @@ import org.apache.kafka.common.errors.RetriableException;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringSerializer;
+import org.apache.kafka.streams.StreamsConfig;
 import org.jspecify.annotations.Nullable;
 
 /** Makes Kafka clients. The user's {@code kafka.properties} override the defaults here. */
@@ -75,6 +76,12 @@ public final class KafkaClients {
   public Map<String, Object> forStreams() {
     Map<String, Object> defaults = new HashMap<>(producerDefaults());
     defaults.putAll(consumerDefaults());
+    // G1 allocates half of a 1 MB region or more outside the young generation, and with a million
+    // keys on the heap each such buffer starts a marking cycle.
+    if (!config.properties().containsKey(ConsumerConfig.FETCH_MAX_BYTES_CONFIG)) {
+      defaults.put(
+          StreamsConfig.mainConsumerPrefix(ConsumerConfig.FETCH_MAX_BYTES_CONFIG), 448 * 1024);
+    }
     return with("planner", defaults);
   }
 

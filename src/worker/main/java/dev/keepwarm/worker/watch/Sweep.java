@@ -34,8 +34,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Sweep {
 
-  /** A page of this size takes Redis about a millisecond. */
-  private static final int PAGE = 200;
+  /** A page of this size takes Redis under a millisecond. */
+  private static final int PAGE = 100;
 
   private static final Duration MAX_KAFKA_WAIT = Duration.ofSeconds(5);
   private static final long RETRY_MS = 1_000;
@@ -124,8 +124,11 @@ final class Sweep {
     List<String> blind = new ArrayList<>();
     CompletableFuture<?> sent = CompletableFuture.completedFuture(true);
     String cursor = UsagePage.NO_CURSOR;
+    long pageNanos = SECONDS.toNanos(count) / rate;
+    long nextPageAt = clock.nanos();
     do {
-      long nextPageAt = clock.nanos() + SECONDS.toNanos(count) / rate;
+      // A sleep that overran is made up for, but a longer delay earns no burst.
+      nextPageAt = Math.max(nextPageAt, clock.nanos() - pageNanos) + pageNanos;
       UsagePage page = Futures.join(UsagePage.scan(shard.master(), cursor, count, prefixes));
       // Early in a second, an idle time fits two seconds. Short passes a second apart would all be
       // in doubt.

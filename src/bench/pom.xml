@@ -37,7 +37,8 @@
     </dependency>
     <dependency>
       <groupId>dev.keepwarm</groupId>
-      <artifactId>keepwarm-spring-boot-reader</artifactId>
+      <artifactId>keepwarm-spring-boot-starter</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>org.openjdk.jmh</groupId>

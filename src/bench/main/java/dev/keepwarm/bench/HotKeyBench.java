@@ -1,22 +1,20 @@
 package dev.keepwarm.bench;
 
 import static java.time.Duration.ofMillis;
-import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
-import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.dev.load.Latencies;
 import dev.keepwarm.dev.load.Traffic;
-import dev.keepwarm.internal.Threads;
 import dev.keepwarm.worker.cli.Table;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 
-/** One key that every contestant is asked for at the same moments, from four clients each. */
+/**
+ * One hot key, read from four clients. Contestants take turns, so that one's waiting threads slow
+ * no other.
+ */
 final class HotKeyBench {
   private static final Duration TTL = ofSeconds(4);
   private static final Duration LOAD = ofMillis(500);
@@ -34,16 +32,15 @@ final class HotKeyBench {
         Team.all(stage, TTL, LOAD).stream()
             .map(team -> new Entry(team, new Samples(), new Samples(), new Samples()))
             .toList();
-    drive(entries, "warm-up", 8);
+    entries.forEach(entry -> drive(entry.team(), "warm-up", (int) TTL.toSeconds() + 1));
     for (int round = 0; round < ROUNDS; round++) {
       String key = "round-" + round;
-      Map<Entry, Latencies> latencies = drive(entries, key, LENGTH_SECONDS);
-      latencies.forEach(
-          (entry, seen) -> {
-            entry.waits().add((double) (seen.slowerThan(WAIT) + seen.failures()));
-            entry.loads().add(entry.team().origin().loadsOf(key) - 1);
-            entry.slowest().add(seen.millisAt(99.9));
-          });
+      for (Entry entry : entries) {
+        Latencies seen = drive(entry.team(), key, LENGTH_SECONDS);
+        entry.waits().add((double) (seen.slowerThan(WAIT) + seen.failures()));
+        entry.loads().add(entry.team().origin().loadsOf(key) - 1);
+        entry.slowest().add(seen.millisAt(99.9));
+      }
     }
     Table table = new Table("", "Waits", "Loads", "p99.9 in ms");
     entries.forEach(
@@ -59,22 +56,15 @@ final class HotKeyBench {
     Stage.figure("hotKeyLoads", entries.get(entries.size() - 1).loads().median());
   }
 
-  private static Map<Entry, Latencies> drive(List<Entry> entries, String key, int seconds) {
-    entries.stream()
-        .map(entry -> Threads.start("first", () -> entry.team().client(0).read(key)))
-        .toList()
-        .forEach(thread -> Threads.join(thread, ofMinutes(1)));
-    Map<Entry, Latencies> latencies =
-        entries.stream().collect(toMap(entry -> entry, entry -> new Latencies()));
+  private static Latencies drive(Team team, String key, int seconds) {
+    team.client(0).read(key);
+    Latencies latencies = new Latencies();
     try (Traffic traffic = new Traffic()) {
       for (int read = 0; read < seconds * PER_SECOND; read++) {
-        for (Entry entry : entries) {
-          Client client = entry.team().client(read);
-          traffic.at(
-              SECONDS.toNanos(read) / PER_SECOND,
-              scheduled ->
-                  requireNonNull(latencies.get(entry)).time(scheduled, () -> client.read(key)));
-        }
+        Client client = team.client(read);
+        traffic.at(
+            SECONDS.toNanos(read) / PER_SECOND,
+            scheduled -> latencies.time(scheduled, () -> client.read(key)));
       }
     }
     return latencies;

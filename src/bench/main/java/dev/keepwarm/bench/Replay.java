@@ -203,9 +203,11 @@ final class Replay {
 
   /** Plays the reads, and prints what each entry made of them. */
   void run(String title) throws InterruptedException {
+    // Time is sped up, and a sweep also visits every other entry's keys.
     String yaml =
-        stage.config(
-            "keepwarm", "jdbc: {url: '" + database.url() + "'}", String.join(", ", caches));
+        "watch: {keysPerSecond: 100000}\n"
+            + stage.config(
+                "keepwarm", "jdbc: {url: '" + database.url() + "'}", String.join(", ", caches));
     for (Worker worker :
         Stream.generate(() -> AtExit.close(Worker.builder().configText(yaml).start()))
             .limit(WORKERS)
@@ -320,15 +322,18 @@ final class Replay {
   }
 
   private static String against(Entry entry, Entry lock, ToDoubleFunction<Totals> figure) {
-    return Table.decimal(entry.between(0, PARTS, figure) / lock.between(0, PARTS, figure), 2)
+    return share(entry.between(0, PARTS, figure), lock.between(0, PARTS, figure))
         + IntStream.range(0, PARTS)
             .mapToObj(
                 part ->
-                    Table.decimal(
-                        entry.between(part, part + 1, figure)
-                            / lock.between(part, part + 1, figure),
-                        2))
+                    share(
+                        entry.between(part, part + 1, figure),
+                        lock.between(part, part + 1, figure)))
             .collect(joining(" ", " (", ")"));
+  }
+
+  private static String share(double part, double whole) {
+    return whole == 0 ? "-" : Table.decimal(part / whole, 2);
   }
 
   /** Records an entry's waits and calls as shares of another's. */

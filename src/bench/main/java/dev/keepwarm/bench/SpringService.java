@@ -6,6 +6,7 @@ import dev.keepwarm.worker.kafka.Groups;
 import java.util.function.UnaryOperator;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
 import org.springframework.context.annotation.Configuration;
@@ -52,6 +53,7 @@ final class SpringService {
   }
 
   static Client start(Stage stage, UnaryOperator<String> origin, String... properties) {
+    System.setProperty(LoggingSystem.SYSTEM_PROPERTY, LoggingSystem.NONE);
     return AtExit.close(
                 new SpringApplicationBuilder(Application.class)
                     .registerShutdownHook(false)
@@ -60,7 +62,6 @@ final class SpringService {
                             context.registerBean(Products.class, () -> new Products(origin)))
                     .properties(
                         "spring.main.banner-mode=off",
-                        "logging.level.root=warn",
                         "spring.cache.type=redis",
                         "spring.cache.redis.time-to-live=10m",
                         "spring.data.redis.url=" + stage.redis.url(),

@@ -78,7 +78,9 @@ public final class Text {
 
   private static String message(Throwable error) {
     String message = error.getMessage();
-    return message == null || message.isBlank() ? error.getClass().getSimpleName() : message;
+    return message == null || message.isBlank()
+        ? error.getClass().getSimpleName()
+        : message.replace("/<unresolved>", "");
   }
 
   private static String shorten(String text, int max) {

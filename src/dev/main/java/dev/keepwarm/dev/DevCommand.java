@@ -26,7 +26,9 @@ import picocli.CommandLine.Command;
 /** Everything that a read service needs on a developer's machine. */
 @Command(
     name = "dev",
-    description = "Run a local Kafka and Redis at the file's loopback addresses, and a worker.")
+    description = "Run a local Kafka and Redis at the file's loopback addresses, and a worker.",
+    footer =
+        "%nA server that already listens at its address is used as it is. Kafka also takes two free loopback ports for itself.")
 public final class DevCommand extends WorkerCommand implements Main.Extension {
   private static final Logger log = LoggerFactory.getLogger(DevCommand.class);
 

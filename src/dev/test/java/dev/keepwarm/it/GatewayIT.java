@@ -77,6 +77,7 @@ class GatewayIT extends EnvironmentTest {
     assertAnswer(gateway.get("bad"), 502, "503");
     assertAnswer(gateway.get("no!"), 400, "keyPattern");
     assertAnswer(gateway.get(""), 400, "empty");
+    assertThat(answer(ask(gateway, "%2E%2E"))).contains("cannot be a path segment");
     assertAnswer(gateway.get("x".repeat(1_025)), 400, "1024");
     assertAnswer(gateway.get("42", "Origin", "https://page.example"), 403, "web pages");
     HttpRequest.BodyPublisher none = HttpRequest.BodyPublishers.noBody();
@@ -96,6 +97,17 @@ class GatewayIT extends EnvironmentTest {
   }
 
   @Test
+  void anObservedCacheIsNeitherServedNorInvalidated() throws Exception {
+    env.cacheSettings = "mode: observe";
+    GatewayPort gateway = start("");
+    assertAnswer(gateway.get("42"), 503, "observe mode");
+    assertAnswer(
+        gateway.post("invalidations", "{\"cache\": \"item\", \"key\": \"k\"}"),
+        400,
+        "observe mode");
+  }
+
+  @Test
   void postedRecordsAreSentAllOrNotAtAll() throws Exception {
     GatewayPort gateway = start("");
     String good = "{\"cache\": \"item\", \"key\": \"k\", \"count\": 50}";
@@ -107,6 +119,7 @@ class GatewayIT extends EnvironmentTest {
         "record 2: no cache is named");
     assertAnswer(gateway.post("events", "[" + good), 400, "record 2: not valid JSON");
     assertAnswer(gateway.post("events", "[" + good + "] " + good), 400, "more follows");
+    assertAnswer(gateway.post("invalidations", " \n"), 400, "the body is empty");
     assertAnswer(gateway.post("events", (good + "\n").repeat(10_001)), 413, "10000 records");
     byte[] large = " ".repeat((1 << 20) + 1).getBytes(UTF_8);
     assertAnswer(

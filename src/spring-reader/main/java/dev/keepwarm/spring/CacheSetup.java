@@ -144,7 +144,7 @@ record CacheSetup(String springName, String qualifier, KeepwarmProperties proper
           if (get(setting) != null) {
             throw new IllegalArgumentException(
                 name
-                    + " cannot be set with keepwarm.format: spring, where the RedisCacheManager decides keys, values and TTLs");
+                    + " cannot be set with keepwarm.format: spring, where the RedisCacheManager decides keys, TTLs and how each value is decoded");
           }
         });
     Duration typical =

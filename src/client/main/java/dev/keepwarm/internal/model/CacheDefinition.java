@@ -119,8 +119,12 @@ public record CacheDefinition(
     }
     if (values.isTagged()) {
       List<String> tags = tagsOf(key, value);
-      Limits.checkRange("the number of a value's tags", tags.size(), 0, Limits.MAX_TAGS);
-      tags.forEach(Limits::checkTag);
+      try {
+        Limits.checkRange("the number of a value's tags", tags.size(), 0, Limits.MAX_TAGS);
+        tags.forEach(Limits::checkTag);
+      } catch (IllegalArgumentException e) {
+        throw new IllegalArgumentException("cache " + name + ": " + e.getMessage());
+      }
     }
   }
 }

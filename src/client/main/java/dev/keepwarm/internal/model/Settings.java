@@ -69,7 +69,7 @@ public final class Settings {
 
   /** The default of zero means none. */
   public static final Setting<Long> NEAR_CACHE =
-      fixed("nearCache", Setting.Kind.BYTES, 0L, 1L, 1L << 40);
+      fixed("nearCache", Setting.Kind.BYTES, 0L, 4_096L, 1L << 40);
 
   public static final Setting<Duration> SERVE_WHILE_REDIS_IS_DOWN =
       duration("serveWhileRedisIsDown", values -> ZERO, ZERO, Limits.MAX_TTL);
@@ -150,7 +150,7 @@ public final class Settings {
   public static final Setting<Boolean> RESTORE_AFTER_FLUSH = flag("restoreAfterFlush", true);
 
   // Watching Redis.
-  public static final Setting<Integer> SWEEP_RATE = count("keysPerSecond", 7_000, 10, 1_000_000);
+  public static final Setting<Integer> SWEEP_RATE = count("keysPerSecond", 3_000, 10, 1_000_000);
   public static final Setting<Integer> MAX_WATCHED_KEYS =
       count("maxKeys", 1_000_000, 100, 100_000_000);
   public static final Setting<Boolean> WATCH_REPLICAS = flag("replicas", true);

@@ -9,6 +9,7 @@ import dev.keepwarm.Codec;
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.Loader;
 import dev.keepwarm.internal.Text;
+import dev.keepwarm.internal.events.Reporter;
 import dev.keepwarm.internal.invalidate.Invalidator;
 import dev.keepwarm.internal.load.CallerContext;
 import dev.keepwarm.internal.load.LoadChain;
@@ -29,14 +30,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Joins a cache's parts. A read that the near cache does not answer makes one trip of {@link
  * Lookups}, then a {@link Miss}.
  */
 final class ReaderCache<V> implements HostedCache<V> {
+  private static final Logger log = LoggerFactory.getLogger(ReaderCache.class);
+
   static final String CLOSED = "the Keepwarm client is closed";
 
   private final ReaderContext context;
@@ -52,6 +58,7 @@ final class ReaderCache<V> implements HostedCache<V> {
   private final Miss.Context<V> misses;
   private final Invalidator invalidator;
   private final Writes writes;
+  private final AtomicBoolean nothingUsesTheGrace;
   private volatile boolean accepting = true;
 
   ReaderCache(ReaderContext context, CacheStore store, Loaders<V> loaders) {
@@ -62,6 +69,11 @@ final class ReaderCache<V> implements HostedCache<V> {
     bulkSource =
         loaders.bulkLoader() == null ? null : Sources.ofBulk(loaders.bulkLoader(), encoder);
     source = loaders.loader() == null ? bulkSource : Sources.of(loaders.loader(), encoder);
+    nothingUsesTheGrace =
+        new AtomicBoolean(
+            cache.lifetime().grace() > 0
+                && source == null
+                && Reporter.NONE.equals(context.reporter()));
     CacheCounters counters = new CacheCounters();
     stats = ApiAccess.get().stats(counters);
     Scheduler scheduler = context.scheduler();
@@ -276,6 +288,11 @@ final class ReaderCache<V> implements HostedCache<V> {
       boolean onCallersThread,
       @Nullable LoadChain outer,
       CallerContext caller) {
+    if (own != null && nothingUsesTheGrace.getAndSet(false)) {
+      log.warn(
+          "Cache {} has an invalidationGrace, but no loader and no Kafka. A read's own loader runs only on a miss, so an invalidated value is served for the whole grace",
+          name());
+    }
     boolean bulk = missed.size() > 1 && bulkSource != null;
     Source chosen = own != null ? Sources.of(own, encoder) : bulk ? bulkSource : source;
     return new Read.Loading(

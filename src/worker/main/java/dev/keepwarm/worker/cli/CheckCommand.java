@@ -56,7 +56,7 @@ final class CheckCommand extends ConfigCommand {
       paramLabel = "FIELD",
       split = ",",
       description =
-          "With --key: JSON fields to leave out, by name at any depth, or by path such as $.value.updatedAt.")
+          "With --key: JSON fields to leave out, by name at any depth, or by path such as $.items[*].updatedAt.")
   private Set<String> ignored = new HashSet<>();
 
   private final Set<String> unchecked = new LinkedHashSet<>();

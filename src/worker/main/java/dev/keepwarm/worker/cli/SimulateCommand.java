@@ -173,7 +173,8 @@ final class SimulateCommand implements Callable<Integer> {
             "%,d reads of %,d keys over %s%n%n%s%n%nA repeat wait is a read that waits for the origin, other than for a key's first load.%n%s%nRecommended: %s%n%s%n",
             trace.count(),
             trace.reads().size(),
-            Text.ofMillis(trace.spanMs()),
+            Text.ofMillis(
+                trace.spanMs() < 60_000 ? trace.spanMs() : trace.spanMs() / 1_000 * 1_000),
             table,
             size == 1
                 ? ""

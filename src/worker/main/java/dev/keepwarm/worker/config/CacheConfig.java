@@ -12,6 +12,7 @@ import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.internal.model.TagTemplate;
 import dev.keepwarm.internal.model.ValueRules;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -70,6 +71,25 @@ public record CacheConfig(
   public boolean isInvalidatedAfter(long delayMs) {
     return !isObserved()
         && (delayMs == 0 || definition.millis(Settings.SECOND_INVALIDATION) == delayMs);
+  }
+
+  /** Throws an {@link IllegalArgumentException} if workers may not invalidate its keys. */
+  public CacheConfig requireWritable() {
+    if (isObserved()) {
+      throw new IllegalArgumentException(
+          "cache " + name() + " is in observe mode, in which workers write nothing");
+    }
+    return this;
+  }
+
+  /** Throws an {@link IllegalArgumentException} for a key that the origin cannot be asked for. */
+  public String checkLoadable(String key) {
+    keys().check(key);
+    if (fetch instanceof Http http) {
+      var unused =
+          http.path().expand(http.batch() ? Map.of() : keys().parameters(key), List.of(key));
+    }
+    return key;
   }
 
   /** How the origin is asked. */

@@ -40,7 +40,7 @@ final class PostedRecords {
         json -> {
           EventParser.Named named = EventParser.invalidation(json);
           if (named.key() != null) {
-            config.cache(named.key().cache()).keys().check(named.key().key());
+            config.cache(named.key().cache()).requireWritable().keys().check(named.key().key());
           }
           if (named.tag() != null) {
             Limits.checkTag(named.tag());
@@ -52,6 +52,9 @@ final class PostedRecords {
     List<RawValue> records = new ArrayList<>();
     try (JsonParser parser = Json.MAPPER.createParser(body)) {
       boolean array = parser.nextToken() == JsonToken.START_ARRAY;
+      if (!parser.hasCurrentToken()) {
+        throw new Reply.RefusedException(400, "the body is empty");
+      }
       for (JsonToken next = array ? parser.nextToken() : parser.currentToken();
           next != null && next != JsonToken.END_ARRAY;
           next = parser.nextToken()) {

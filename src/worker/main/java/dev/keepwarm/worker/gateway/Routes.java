@@ -148,7 +148,7 @@ final class Routes extends Handler.Abstract {
     String key;
     try {
       cache = worker.config().cache(decode(cacheSegment));
-      key = cache.keys().check(decode(keySegment));
+      key = cache.checkLoadable(decode(keySegment));
     } catch (IllegalArgumentException e) {
       throw new Reply.RefusedException(400, Text.of(e));
     }

@@ -93,11 +93,7 @@ public final class Targets {
   }
 
   private void named(KeyId id, long sentAt, long now, List<Target> targets) {
-    CacheConfig cache = config.cache(id.cache());
-    if (cache.isObserved()) {
-      throw new IllegalArgumentException(
-          "cache " + id.cache() + " is in observe mode, in which workers write nothing");
-    }
+    CacheConfig cache = config.cache(id.cache()).requireWritable();
     if (cache.isInvalidatedAfter(delayMs)
         && (delayMs == 0 || canMatter(cache.lifetime(), sentAt, now))) {
       targets.add(new InCache(id.cache(), cache.keys().check(id.key())));

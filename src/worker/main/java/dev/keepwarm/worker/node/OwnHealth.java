@@ -43,11 +43,7 @@ final class OwnHealth {
               "keepwarm.problems",
               Tags.of("kind", kind.label()),
               this,
-              health ->
-                  (double)
-                      health.problems.stream()
-                          .filter(problem -> problem.kind().equals(kind.label()))
-                          .count());
+              health -> (double) health.problems.stream().filter(kind::matches).count());
     }
   }
 
@@ -57,11 +53,11 @@ final class OwnHealth {
     found.addAll(RedisHealth.problems(shared.redis().link(), shared.config().namespace()));
     long now = shared.redis().scheduler().millis();
     if (components != null) {
+      // An outage explains these.
+      boolean redisIsAway = found.stream().anyMatch(Problem.Kind.REDIS::matches);
       components.problems().stream()
-          .filter(
-              problem ->
-                  kafka.outage() == null
-                      || !problem.kind().equals(Problem.Kind.KAFKA_WRITES.label()))
+          .filter(problem -> kafka.outage() == null || !Problem.Kind.KAFKA_WRITES.matches(problem))
+          .filter(problem -> !redisIsAway || !Problem.Kind.SHEDDING.matches(problem))
           .forEach(found::add);
       long stalledMs = components.planner().stalledMs(kafka.outage() == null);
       if (stalledMs > STALL_MS) {

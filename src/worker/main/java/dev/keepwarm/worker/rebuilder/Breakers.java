@@ -2,10 +2,13 @@ package dev.keepwarm.worker.rebuilder;
 
 import dev.failsafe.CircuitBreaker;
 import dev.failsafe.CircuitBreakerBuilder;
+import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.origin.OriginException;
+import dev.keepwarm.worker.records.Problem;
 import java.util.List;
+import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -16,13 +19,20 @@ import org.slf4j.LoggerFactory;
 final class Breakers {
   private static final Logger log = LoggerFactory.getLogger(Breakers.class);
 
+  /** With no key in demand nothing probes the origin, so its last failure goes out of date. */
+  private static final long TELLING_FOR_MS = 900_000;
+
   private final String origin;
+  private final Clock clock;
   private final CircuitBreaker<Object> usual;
   private final CircuitBreaker<Object> suspects;
   private volatile String lastError = "";
+  private long openedAt;
+  private long failedAt;
 
-  Breakers(OriginConfig config) {
+  Breakers(OriginConfig config, Clock clock) {
     origin = config.name();
+    this.clock = clock;
     CircuitBreakerBuilder<Object> builder =
         CircuitBreaker.builder()
             .withFailureThreshold(config.settings().get(Settings.BREAKER_FAILURES))
@@ -54,15 +64,28 @@ final class Breakers {
 
   synchronized void failed(boolean suspect, String error) {
     lastError = error;
+    failedAt = clock.millis();
     boolean wasClosed = usual.isClosed();
     circuit(suspect).recordFailure();
     if (wasClosed && !usual.isClosed()) {
+      openedAt = failedAt;
       log.warn("Origin {} is failing, so only probes go to it: {}", origin, error);
     }
   }
 
   boolean isOpen() {
     return !usual.isClosed() || !suspects.isClosed();
+  }
+
+  synchronized Optional<Problem> problem() {
+    return usual.isClosed() || clock.millis() - failedAt > TELLING_FOR_MS
+        ? Optional.empty()
+        : Optional.of(
+            Problem.Kind.ORIGIN
+                .of(
+                    origin,
+                    "Origin " + origin + " has not answered since it failed with: " + lastError)
+                .since(openedAt));
   }
 
   OriginException refusal(boolean suspect) {

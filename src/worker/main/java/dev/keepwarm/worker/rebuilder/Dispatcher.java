@@ -16,7 +16,9 @@ import dev.keepwarm.internal.store.OriginSlots;
 import dev.keepwarm.internal.store.Slot;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.origin.OriginException;
+import dev.keepwarm.worker.records.Problem;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -60,7 +62,8 @@ final class Dispatcher {
     this.pipeline = pipeline;
     this.backlog = backlog;
     origin =
-        new RebuildCall.Context(scheduler, new Breakers(config), slots, results, this::enqueue);
+        new RebuildCall.Context(
+            scheduler, new Breakers(config, scheduler), slots, results, this::enqueue);
     roomForSuspects = Math.max(1, limits.maxConcurrency() / 2);
   }
 
@@ -74,6 +77,10 @@ final class Dispatcher {
 
   boolean isBreakerOpen() {
     return origin.breakers().isOpen();
+  }
+
+  Optional<Problem> problem() {
+    return origin.breakers().problem();
   }
 
   /** Starts no further calls. */

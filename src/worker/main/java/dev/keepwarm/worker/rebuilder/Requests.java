@@ -160,8 +160,11 @@ final class Requests {
         origin, slots.held(), backlog.size(), dispatcher.isBreakerOpen(), maxConcurrency);
   }
 
+  /** A cache's own problem says more than the origin's, which outlasts the keys' demand. */
   List<Problem> problems() {
     long now = worker.scheduler().millis();
-    return caches.values().stream().flatMap(cache -> cache.trouble.problems(now).stream()).toList();
+    List<Problem> ofCaches =
+        caches.values().stream().flatMap(cache -> cache.trouble.problems(now).stream()).toList();
+    return ofCaches.isEmpty() ? dispatcher.problem().stream().toList() : ofCaches;
   }
 }

@@ -25,6 +25,7 @@ public record Problem(
     WORKER_SILENT("A worker died"),
     PLANNER_STUCK("KeepwarmPlannerStuck"),
     CACHE_UNKNOWN("Workers disagree"),
+    ORIGIN("KeepwarmBreakerOpen"),
     FAILING("KeepwarmRebuildsFailing"),
     SHEDDING("KeepwarmShedding"),
     LAG("KeepwarmLagHigh"),
@@ -40,6 +41,10 @@ public record Problem(
 
     public String label() {
       return name().toLowerCase(Locale.ROOT).replace('_', '-');
+    }
+
+    public boolean matches(Problem problem) {
+      return label().equals(problem.kind());
     }
 
     public Problem of(String subject, String cause) {

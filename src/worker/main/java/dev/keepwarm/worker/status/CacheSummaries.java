@@ -176,7 +176,10 @@ record CacheSummaries(
             ? Long.valueOf(sum.of(name, Tally.MISSED_INVALIDATIONS))
             : null,
         missed(name),
-        ttlMs == null || compared < ENOUGH_COMPARED || changed * ENOUGH_COMPARED > compared
+        ttlMs == null
+                || compared < ENOUGH_COMPARED
+                || changed * ENOUGH_COMPARED > compared
+                || sum.of(name, Tally.MISSED_INVALIDATIONS) > 0
             ? null
             : String.format(
                 Locale.ROOT,

@@ -212,6 +212,25 @@ class RequestsTest {
   }
 
   @Test
+  void anOriginThatHasNotAnsweredSinceItFailedStaysAProblemWhenItsKeysLeaveDemand() {
+    start("maxConcurrency: 1, breaker: {failures: 2, delay: 1s}", false);
+    IntStream.range(0, 3).forEach(key -> failing.put("" + key, new IOException("down")));
+    ask(3);
+    clock.pass(3_000);
+    assertThat(requests.problems()).extracting(Problem::kind).containsExactly("failing");
+
+    clock.pass(60_000);
+    assertThat(requests.problems())
+        .singleElement()
+        .satisfies(problem -> assertThat(problem.cause()).contains("Origin db", "down"));
+
+    failing.clear();
+    ask(3);
+    clock.pass(1_000);
+    assertThat(requests.problems()).isEmpty();
+  }
+
+  @Test
   void retryAfterStopsEveryCall() {
     start("maxConcurrency: 1", false);
     failing.put("0", OriginException.ofOrigin("busy", 3_000));

@@ -85,7 +85,7 @@ class InMemoryTest {
                         ? List.of("")
                         : IntStream.range(0, 1_001).mapToObj(Integer::toString).toList())
             .build();
-    assertThatThrownBy(() -> cache.get("empty")).hasMessage("the tag is empty");
+    assertThatThrownBy(() -> cache.get("empty")).hasMessage("cache item: the tag is empty");
     assertThatThrownBy(() -> cache.put("many", "v"))
         .hasMessageContaining("tags must be from 0 to 1000, but is 1001");
   }

@@ -69,6 +69,7 @@ class ProtectionIT extends EnvironmentTest {
     origin.failing = key -> false;
     await().until(() -> env.redis().keys(env.prefix + "*").size() == 100);
     assertThat(admin.metric("keepwarm_origin_breaker_open")).isZero();
+    await().untilAsserted(() -> assertThat(admin.status().get("problems")).isEmpty());
   }
 
   @Test

@@ -213,20 +213,18 @@ class RequestsTest {
 
   @Test
   void anOriginThatHasNotAnsweredSinceItFailedStaysAProblemWhenItsKeysLeaveDemand() {
-    start("maxConcurrency: 1, breaker: {failures: 2, delay: 1s}", false);
+    start("maxConcurrency: 1, breaker: {failures: 2, delay: 10m}", false);
     IntStream.range(0, 3).forEach(key -> failing.put("" + key, new IOException("down")));
     ask(3);
     clock.pass(3_000);
     assertThat(requests.problems()).extracting(Problem::kind).containsExactly("failing");
 
-    clock.pass(60_000);
+    clock.pass(700_000);
     assertThat(requests.problems())
         .singleElement()
         .satisfies(problem -> assertThat(problem.cause()).contains("Origin db", "down"));
 
-    failing.clear();
-    ask(3);
-    clock.pass(1_000);
+    clock.pass(900_000);
     assertThat(requests.problems()).isEmpty();
   }
 
@@ -317,6 +315,6 @@ class RequestsTest {
     store.set("bad", "a reader loaded it", 50_000);
     ask("bad", 1, false, false, 60_000);
     clock.pass(200);
-    assertThat(requests.problems()).isEmpty();
+    assertThat(requests.problems()).extracting(Problem::kind).containsExactly("origin");
   }
 }

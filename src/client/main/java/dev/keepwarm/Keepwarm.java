@@ -133,7 +133,9 @@ public final class Keepwarm implements AutoCloseable {
       return borrow(RedisClients.Connector.borrowing(client, uri));
     }
 
-    /** The application's own Cluster client. Turn its topology refresh on. */
+    /**
+     * The application's own Cluster client. Its topology is refreshed when a node is unreachable.
+     */
     public Builder redis(RedisClusterClient client) {
       return borrow(RedisClients.Connector.borrowing(client));
     }

@@ -1,5 +1,6 @@
 package dev.keepwarm.internal.store;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -19,6 +20,7 @@ import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.Delay;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -32,21 +34,27 @@ public final class RedisClients {
   /**
    * A way to open connections, and to free what is behind them.
    *
+   * @param findMasters asks a Cluster which node serves which slot
    * @param hashTags whether a key's lock and markers are named so as to share its slot
    */
   public record Connector(
       Supplier<StatefulConnection<byte[], byte[]>> open,
+      Supplier<CompletionStage<Void>> findMasters,
       boolean cluster,
       boolean hashTags,
       Runnable shutdown) {
     Connector(
         Supplier<StatefulConnection<byte[], byte[]>> open, boolean cluster, Runnable shutdown) {
-      this(open, cluster, cluster, shutdown);
+      this(open, () -> completedFuture(null), cluster, cluster, shutdown);
     }
 
     /** Cluster always has them. A proxy in front of shards needs them too. */
     public Connector withHashTags(boolean wanted) {
-      return new Connector(open, cluster, cluster || wanted, shutdown);
+      return new Connector(open, findMasters, cluster, cluster || wanted, shutdown);
+    }
+
+    Connector withShutdown(Runnable other) {
+      return new Connector(open, findMasters, cluster, hashTags, other);
     }
 
     public static Connector borrowing(RedisClient client, @Nullable RedisURI uri) {
@@ -61,16 +69,19 @@ public final class RedisClients {
 
     /** Asks for the client each time that it connects. */
     public static Connector borrowing(Supplier<? extends AbstractRedisClient> clients) {
-      return new Connector(
+      Supplier<Connector> current =
           () -> {
             AbstractRedisClient client = clients.get();
-            return (client instanceof RedisClusterClient nodes
-                    ? borrowing(nodes)
-                    : borrowing((RedisClient) client, null))
-                .open()
-                .get();
-          },
-          clients.get() instanceof RedisClusterClient,
+            return client instanceof RedisClusterClient nodes
+                ? borrowing(nodes)
+                : borrowing((RedisClient) client, null);
+          };
+      boolean cluster = current.get().cluster();
+      return new Connector(
+          () -> current.get().open().get(),
+          () -> current.get().findMasters().get(),
+          cluster,
+          cluster,
           () -> {});
     }
 
@@ -80,6 +91,8 @@ public final class RedisClients {
             client.refreshPartitions();
             return client.connect(ByteArrayCodec.INSTANCE);
           },
+          client::refreshPartitionsAsync,
+          true,
           true,
           () -> {});
     }
@@ -139,9 +152,7 @@ public final class RedisClients {
 
   private static Connector owning(
       Connector connector, AbstractRedisClient client, ClientResources resources) {
-    return new Connector(
-        connector.open(),
-        connector.cluster(),
+    return connector.withShutdown(
         () -> {
           client.shutdown(0, 2, SECONDS);
           resources.shutdown(0, 2, SECONDS).awaitUninterruptibly(3, SECONDS);

@@ -48,6 +48,7 @@ import org.slf4j.LoggerFactory;
 public final class RedisLink implements RedisServer, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(RedisLink.class);
   private static final Duration RETRY = ofMillis(250);
+  private static final Duration FIND_MASTERS_PAUSE = ofMillis(500);
   private static final long FIRST_CONNECT_SECONDS = 10;
   private static final long CLUSTER_REOPEN_NANOS = SECONDS.toNanos(10);
 
@@ -73,6 +74,7 @@ public final class RedisLink implements RedisServer, AutoCloseable {
   private final boolean quiet;
   private final CompletableFuture<Boolean> firstAttempt = new CompletableFuture<>();
   private final AtomicBoolean checking = new AtomicBoolean();
+  private final AtomicBoolean findingMasters = new AtomicBoolean();
   private final Throttle warnings = new Throttle();
   private volatile @Nullable Session session;
   private volatile String problem = "not connected yet";
@@ -232,6 +234,12 @@ public final class RedisLink implements RedisServer, AutoCloseable {
             }
           });
     }
+    if (cluster()
+        && session != null
+        && !(error instanceof RedisCommandExecutionException)
+        && findingMasters.compareAndSet(false, true)) {
+      keeper.after(FIND_MASTERS_PAUSE, this::findMasters);
+    }
     if (error instanceof RedisCommandExecutionException
         && !(error instanceof RedisNoScriptException)
         && !quiet
@@ -249,6 +257,16 @@ public final class RedisLink implements RedisServer, AutoCloseable {
     return error instanceof RedisException known
         ? known
         : new RedisException(Text.of(error), error);
+  }
+
+  /**
+   * Lettuce looks for a dead master's successor only while it is reconnecting to that master, and a
+   * borrowed client may not look at all.
+   */
+  private void findMasters() {
+    Futures.whenDone(
+        completedFuture(connector).thenCompose(each -> each.findMasters().get()),
+        (found, error) -> findingMasters.set(false));
   }
 
   private void check(boolean demoted) {

@@ -36,7 +36,7 @@ final class ReplicaWaits implements AutoCloseable {
   private @Nullable RedisLink own;
 
   ReplicaWaits(RedisClients.Connector connector, RedisLink shared, Clock clock) {
-    this.connector = new RedisClients.Connector(connector.open(), connector.cluster(), () -> {});
+    this.connector = connector.withShutdown(() -> {});
     this.shared = shared;
     this.clock = clock;
   }

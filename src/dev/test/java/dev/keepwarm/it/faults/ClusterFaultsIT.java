@@ -5,10 +5,16 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.keepwarm.Keepwarm;
+import dev.keepwarm.WarmCache;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.History;
 import dev.keepwarm.it.support.TestCluster;
 import dev.keepwarm.it.support.TestServers;
+import io.lettuce.core.ClientOptions;
+import io.lettuce.core.cluster.ClusterClientOptions;
+import io.lettuce.core.cluster.ClusterTopologyRefreshOptions;
+import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.SlotHash;
 import java.util.List;
 import java.util.Map;
@@ -108,6 +114,22 @@ class ClusterFaultsIT extends FaultTest {
   @Test
   @Order(3)
   void failover() throws Exception {
+    RedisClusterClient neverRefreshing = env.own(RedisClusterClient.create(env.redisUrl));
+    neverRefreshing.setOptions(
+        ClusterClientOptions.builder()
+            .disconnectedBehavior(ClientOptions.DisconnectedBehavior.REJECT_COMMANDS)
+            .topologyRefreshOptions(
+                ClusterTopologyRefreshOptions.builder().disableAllAdaptiveRefreshTriggers().build())
+            .build());
+    WarmCache<String> borrower =
+        env.cache(
+                env.own(
+                    Keepwarm.builder()
+                        .redis(neverRefreshing)
+                        .namespace(env.namespace.name())
+                        .build()))
+            .build();
+
     harness.run(
         "Cluster failover, timed from the master's death",
         FaultHarness.Cost.WRITES,
@@ -115,5 +137,7 @@ class ClusterFaultsIT extends FaultTest {
           nodes.get(1).kill();
           return System.nanoTime();
         });
+
+    await().ignoreExceptions().until(() -> borrower.getIfPresent("hot-a") != null);
   }
 }

@@ -77,8 +77,7 @@ class OverloadFaultsIT extends EnvironmentTest {
         });
     report("60,000 new keys in demand at once, on a busy machine; no loader");
     // A starved worker can be late with a rebuild, which the table shows. A key that has dropped
-    // out of
-    // demand is not rebuilt until the flood is over.
+    // out of demand is not rebuilt until the flood is over.
     assertThat(history.reads)
         .allMatch(read -> read.error() == null && read.end() - read.start() < env.ttl.toNanos());
   }

@@ -78,11 +78,16 @@ public final class KafkaClients {
     defaults.putAll(consumerDefaults());
     // G1 allocates half of a 1 MB region or more outside the young generation, and with a million
     // keys on the heap each such buffer starts a marking cycle.
-    if (!config.properties().containsKey(ConsumerConfig.FETCH_MAX_BYTES_CONFIG)) {
-      defaults.put(
-          StreamsConfig.mainConsumerPrefix(ConsumerConfig.FETCH_MAX_BYTES_CONFIG), 448 * 1024);
-    }
+    limitMainConsumer(defaults, ConsumerConfig.FETCH_MAX_BYTES_CONFIG, 448 * 1024);
+    // No results are fetched until the events of the last fetch have been taken.
+    limitMainConsumer(defaults, ConsumerConfig.MAX_PARTITION_FETCH_BYTES_CONFIG, 64 * 1024);
     return with("planner", defaults);
+  }
+
+  private void limitMainConsumer(Map<String, Object> defaults, String setting, int bytes) {
+    if (!config.properties().containsKey(setting)) {
+      defaults.put(StreamsConfig.mainConsumerPrefix(setting), bytes);
+    }
   }
 
   private static Map<String, Object> producerDefaults() {

@@ -5,7 +5,7 @@ package dev.keepwarm.worker.planner;
  * for want of reads that are in the queue.
  *
  * <p>No event may also mean that nobody reads. It takes that for the reason only after 2 s in which
- * the task was running and was not catching up with results, which go ahead of events.
+ * it was running, and no task was catching up with events, or with results, which go ahead of them.
  */
 final class EventLag {
   private static final long HEALTHY_MS = 2_000;
@@ -15,6 +15,30 @@ final class EventLag {
   /** A longer time between two ticks is a stall. */
   private static final long MAX_TICK_MS = 250;
 
+  /**
+   * What the worker's tasks have last handled late. Tasks share a consumer, which fetches nothing
+   * for one of them while it holds a backlog for another.
+   */
+  static final class Backlog {
+    private volatile long eventAt;
+    private volatile long eventHandledAt = Long.MIN_VALUE;
+    private volatile long resultHandledAt = Long.MIN_VALUE;
+
+    void onEvent(long at, long now) {
+      if (now - at > HEALTHY_MS) {
+        eventAt = at;
+        eventHandledAt = now;
+      }
+    }
+
+    void onResult(long at, long now) {
+      if (now - at > LATE_RESULT_MS) {
+        resultHandledAt = now;
+      }
+    }
+  }
+
+  private final Backlog backlog;
   private long newestEventAt;
 
   /** The topic's partitions are read at different paces, so the slowest recent event counts too. */
@@ -24,9 +48,9 @@ final class EventLag {
   private long windowMs;
   private long lastTickAt;
   private long idleMs = HEALTHY_MS;
-  private boolean catchingUp;
 
-  EventLag(long now) {
+  EventLag(Backlog backlog, long now) {
+    this.backlog = backlog;
     newestEventAt = now;
     lastTickAt = now;
   }
@@ -37,11 +61,11 @@ final class EventLag {
     idleMs = 0;
   }
 
-  void onResult(long at, long now) {
-    catchingUp |= now - at > LATE_RESULT_MS;
-  }
-
   void onTick(long now) {
+    if (backlog.eventHandledAt >= lastTickAt) {
+      onEvent(backlog.eventAt);
+    }
+    boolean catchingUp = backlog.resultHandledAt >= lastTickAt;
     long ranMs = catchingUp ? 0 : Math.max(0, Math.min(MAX_TICK_MS, now - lastTickAt));
     idleMs += ranMs;
     windowMs += ranMs;
@@ -50,7 +74,6 @@ final class EventLag {
       oldestInWindow = Long.MAX_VALUE;
       windowMs = 0;
     }
-    catchingUp = false;
     lastTickAt = now;
   }
 

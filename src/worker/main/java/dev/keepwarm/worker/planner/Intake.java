@@ -60,11 +60,9 @@ final class Intake extends ContextualProcessor<byte[], byte[], String, byte[]> {
       planner.dropped("too-old").increment();
     } else if (isAccepted(cache, event)) {
       String id = new KeyId(event.cache(), event.key()).toString();
-      forward(
-          id,
-          new TimedEvent(event, planner.slowClocks.timeOf(id, event, record.timestamp(), now))
-              .encode(),
-          now);
+      long at = planner.slowClocks.timeOf(id, event, record.timestamp(), now);
+      planner.backlog.onEvent(at, now);
+      forward(id, new TimedEvent(event, at).encode(), now);
     }
   }
 

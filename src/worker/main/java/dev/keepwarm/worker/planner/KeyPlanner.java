@@ -39,6 +39,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
   /** A long tick holds up the thread's other tasks, and with them their hot keys. */
   private static final long MAX_TICK_MS = 5;
 
+  private static final long FLOODED_LAG_MS = 1_000;
   private static final int MAX_ORPHANS = 100_000;
 
   /** A key that waits for its origin's budget is looked at this often, in case it has lapsed. */
@@ -91,7 +92,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       store = context.getStateStore(STORE);
       table = new KeyTable(planner, context.taskId().partition());
       long now = planner.clock.millis();
-      lag = new EventLag(now);
+      lag = new EventLag(planner.backlog, now);
       firstReads = new FirstReads(planner.firstReadsPerTask(), now);
       planner.tables.add(table);
       synchronized (table) {
@@ -162,6 +163,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
         TrackedKey key = table.get(id);
         if (timed != null) {
           lag.onEvent(timed.at());
+          planner.backlog.onEvent(timed.at(), now);
           cache.events.increment();
           cache.reads.increment(timed.event().count());
           if (timed.event().type() == AccessEvent.Type.INVALIDATED) {
@@ -223,7 +225,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       if (key.isUnread() && result.outcome() == Outcome.REBUILT) {
         key.cache.rebuildsUnread.increment();
       }
-      lag.onResult(result.at(), now);
+      planner.backlog.onResult(result.at(), now);
       Boolean changed = key.isOwn() ? result.changed() : null;
       if (key.cache.policy.onResult(key, result, now)) {
         key.cache.gain.onResult(key, result);
@@ -303,6 +305,9 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
     private void tick() {
       long now = planner.clock.millis();
       lag.onTick(now);
+      if (lag.millis(now) > FLOODED_LAG_MS) {
+        planner.budgets.forEach(budget -> budget.onFlood(now));
+      }
       unexplained.expire(now - lag.millis(now));
       synchronized (table) {
         long startedAt = planner.clock.nanos();

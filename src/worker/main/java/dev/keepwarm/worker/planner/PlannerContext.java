@@ -10,6 +10,7 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.DeadLetter;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,11 +27,13 @@ final class PlannerContext {
   private static final int FIRST_READS = 2_000_000;
 
   final Map<String, PlannedCache> caches = new HashMap<>();
+  final List<RequestBudget> budgets = new ArrayList<>();
   final Set<KeyTable> tables = ConcurrentHashMap.newKeySet();
   final int partitions;
   final Clock clock;
   final Heartbeats heartbeats;
   final SlowClocks slowClocks = new SlowClocks();
+  final EventLag.Backlog backlog = new EventLag.Backlog();
   private final MeterRegistry meters;
   private final int maxKeys;
   private final AtomicLong room;
@@ -53,6 +56,7 @@ final class PlannerContext {
               .max()
               .orElse(1);
       RequestBudget budget = new RequestBudget(origin.limits().maxConcurrency() * batchSize);
+      budgets.add(budget);
       own.forEach(
           cache -> caches.put(cache.name(), new PlannedCache(cache, budget, setup, meters)));
     }

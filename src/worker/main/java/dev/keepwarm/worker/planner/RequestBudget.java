@@ -40,14 +40,21 @@ final class RequestBudget {
   synchronized boolean admit(TrackedKey key, double urgency, long now) {
     release(key);
     if (out >= limit && urgency <= WELL_ABOVE * totalUrgency / out) {
-      floodedAt = now;
-      floodUrgency = totalUrgency / out;
+      onFlood(now);
       return false;
     }
     key.urgencyOut = Math.max(Float.MIN_NORMAL, (float) urgency);
     out++;
     totalUrgency += key.urgencyOut;
     return true;
+  }
+
+  /** The budget is spent, or the planner is too far behind even to spend it. */
+  synchronized void onFlood(long now) {
+    if (out > 0) {
+      floodedAt = now;
+      floodUrgency = totalUrgency / out;
+    }
   }
 
   /** During a flood, the keys that may pass it are asked for earlier. */

@@ -7,7 +7,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 class EventLagTest {
-  private final EventLag lag = new EventLag(0);
+  private final EventLag.Backlog backlog = new EventLag.Backlog();
+  private final EventLag lag = new EventLag(backlog, 0);
 
   @BeforeEach
   void oneEvent() {
@@ -21,12 +22,26 @@ class EventLagTest {
   }
 
   @Test
-  void aTaskThatIsBusyWithOldResultsIsBehind() {
+  void aTaskIsBehindWhileAnyIsBusyWithOldResults() {
     for (long now = 25; now <= 10_000; now += 25) {
-      lag.onResult(now - 1_000, now);
+      backlog.onResult(now - 1_000, now);
       lag.onTick(now);
     }
     assertThat(lag.millis(10_000)).isEqualTo(8_000);
+  }
+
+  @Test
+  void aTaskWithNoEventsIsBehindForAsLongAsAnotherIs() {
+    for (long now = 25; now <= 10_000; now += 25) {
+      backlog.onEvent(0, now);
+      lag.onTick(now);
+    }
+    assertThat(lag.millis(10_000)).isEqualTo(8_000);
+    for (long now = 10_025; now <= 13_000; now += 25) {
+      backlog.onEvent(now, now);
+      lag.onTick(now);
+    }
+    assertThat(lag.millis(13_000)).isZero();
   }
 
   @Test

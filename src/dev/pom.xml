@@ -186,6 +186,7 @@
             </goals>
             <configuration>
               <groups>real-time</groups>
+              <forkCount>1</forkCount>
               <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
               <reportNameSuffix>real-time</reportNameSuffix>
             </configuration>

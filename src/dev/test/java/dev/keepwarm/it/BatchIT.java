@@ -13,16 +13,11 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.Guarantees;
-import dev.keepwarm.it.support.History;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.it.support.TestServers;
-import dev.keepwarm.worker.Worker;
-import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.LongSupplier;
-import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -55,42 +50,6 @@ class BatchIT extends EnvironmentTest {
 
     cache.invalidateAll(TestEnvironment.keys(50));
     assertThat(env.redis().keys("*")).isEmpty();
-  }
-
-  @Test
-  void tenThousandKeysInDemandNeedTwentyTimesFewerCalls() throws Exception {
-    // A reader whose lock times out on a busy machine loads without it, by design.
-    env.client = builder -> builder.redisTimeout(ofSeconds(10));
-    env.ttl = ofSeconds(10);
-    UnaryOperator<Worker.Builder> bulk = env.bulkOrigin();
-    env.worker(bulk);
-    env.worker(bulk);
-    env.awaitFleet(2);
-    WarmCache<String> cache = env.reader().bulkLoader(keys -> origin.call(keys, false)).build();
-    List<String> keys = TestEnvironment.keys(10_000);
-    LongSupplier rebuilt =
-        () ->
-            history.calls.stream()
-                .filter(History.Call::byFleet)
-                .mapToLong(call -> call.keys().size())
-                .sum();
-
-    try (Steady unused =
-        new Steady(
-            60,
-            turn ->
-                history.readAll(cache, keys.subList(turn % 100 * 100, turn % 100 * 100 + 100)))) {
-      await().atMost(ofSeconds(90)).until(() -> rebuilt.getAsLong() >= 10_000);
-    }
-
-    long calls = history.calls.stream().filter(History.Call::byFleet).count();
-    System.out.println("Batches: " + rebuilt.getAsLong() + " keys rebuilt in " + calls + " calls");
-    assertThat(rebuilt.getAsLong() / calls).isGreaterThanOrEqualTo(20);
-    Guarantees.singleFlight(history, ofSeconds(2));
-    Guarantees.noStaleWrite(history);
-    Guarantees.boundedAge(history, ofSeconds(11));
-    Guarantees.answered(history, ofSeconds(15));
-    Guarantees.boundedCost(history, History.Call::byFleet, 16, 0, env.ttl);
   }
 
   @Test

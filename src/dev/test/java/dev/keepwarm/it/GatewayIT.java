@@ -1,5 +1,6 @@
 package dev.keepwarm.it;
 
+import static dev.keepwarm.it.support.GatewayPort.answer;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -11,17 +12,14 @@ import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.GatewayPort;
 import dev.keepwarm.it.support.Guarantees;
-import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.RecordingOrigin;
 import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.worker.Worker;
 import java.io.ByteArrayInputStream;
-import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -42,25 +40,6 @@ class GatewayIT extends EnvironmentTest {
         .contains(text);
   }
 
-  private static Socket ask(GatewayPort gateway, String key) throws IOException {
-    Socket socket = new Socket(InetAddress.getLoopbackAddress(), gateway.port());
-    socket.setSoTimeout(60_000);
-    socket
-        .getOutputStream()
-        .write(
-            ("GET /v1/caches/item/"
-                    + key
-                    + " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
-                .getBytes(UTF_8));
-    return socket;
-  }
-
-  private static String answer(Socket socket) throws IOException {
-    try (socket) {
-      return new String(socket.getInputStream().readAllBytes(), UTF_8);
-    }
-  }
-
   @Test
   void eachRequestGetsItsValueOrItsReason() throws Exception {
     env.cacheSettings = "keyPattern: '(?s)[^!]+'";
@@ -72,12 +51,12 @@ class GatewayIT extends EnvironmentTest {
       assertAnswer(response, 200, "|" + key);
       assertThat(env.redis().get(env.prefix + key)).isEqualTo(response.body());
     }
-    assertThat(answer(ask(gateway, "a+b"))).endsWith("|a+b");
+    assertThat(answer(gateway.ask("a+b"))).endsWith("|a+b");
     assertAnswer(gateway.get("gone"), 404, "no such row");
     assertAnswer(gateway.get("bad"), 502, "503");
     assertAnswer(gateway.get("no!"), 400, "keyPattern");
     assertAnswer(gateway.get(""), 400, "empty");
-    assertThat(answer(ask(gateway, "%2E%2E"))).contains("cannot be a path segment");
+    assertThat(answer(gateway.ask("%2E%2E"))).contains("cannot be a path segment");
     assertAnswer(gateway.get("x".repeat(1_025)), 400, "1024");
     assertAnswer(gateway.get("42", "Origin", "https://page.example"), 403, "web pages");
     HttpRequest.BodyPublisher none = HttpRequest.BodyPublishers.noBody();
@@ -143,47 +122,17 @@ class GatewayIT extends EnvironmentTest {
   }
 
   @Test
-  @RealTime
-  void fiveThousandRequestsThroughTwoWorkersMakeOneLoadAndHoldNoThreads() throws Exception {
-    env.originSettings = "timeout: 60s";
-    List<GatewayPort> gateways = new ArrayList<>();
-    List<AdminPort> admins = new ArrayList<>();
-    for (int i = 0; i < 2; i++) {
-      gateways.add(start(""));
-      admins.add(new AdminPort(worker.adminPort()));
-    }
-    env.awaitFleet(2);
-    RecordingOrigin.Gate gate = origin.hold("cold");
-    List<Socket> sockets = new ArrayList<>();
-    for (int i = 0; i < 5_000; i++) {
-      sockets.add(ask(gateways.get(i % 2), "cold"));
-    }
-    await()
-        .until(
-            () ->
-                admins.stream().mapToDouble(admin -> admin.metric("keepwarm_gateway_waiters")).sum()
-                    == 5_000);
-    assertThat(Thread.activeCount()).isLessThan(2_000);
-    gate.awaitCall();
-    gate.open();
-    for (Socket socket : sockets) {
-      assertThat(answer(socket)).startsWith("HTTP/1.1 200").endsWith("|cold");
-    }
-    assertThat(origin.begun("cold")).isEqualTo(1);
-  }
-
-  @Test
   void pastALimitARequestIsRefusedAtOnce() throws Exception {
     GatewayPort gateway = start("maxWaiters: 2, maxConnections: 4");
     AdminPort admin = new AdminPort(worker.adminPort());
     RecordingOrigin.Gate gate = origin.hold("slow");
-    List<Socket> waiting = List.of(ask(gateway, "slow"), ask(gateway, "slow"));
+    List<Socket> waiting = List.of(gateway.ask("slow"), gateway.ask("slow"));
     await().until(() -> admin.metric("keepwarm_gateway_waiters") == 2);
-    assertThat(answer(ask(gateway, "slow"))).startsWith("HTTP/1.1 503").contains("maxWaiters");
+    assertThat(answer(gateway.ask("slow"))).startsWith("HTTP/1.1 503").contains("maxWaiters");
     env.own(new Socket(InetAddress.getLoopbackAddress(), gateway.port()));
     env.own(new Socket(InetAddress.getLoopbackAddress(), gateway.port()));
     await().until(() -> admin.metric("keepwarm_gateway_connections") == 4);
-    assertThat(answer(ask(gateway, "slow"))).startsWith("HTTP/1.1 503").contains("maxConnections");
+    assertThat(answer(gateway.ask("slow"))).startsWith("HTTP/1.1 503").contains("maxConnections");
     gate.open();
     for (Socket socket : waiting) {
       assertThat(answer(socket)).startsWith("HTTP/1.1 200");

@@ -114,7 +114,11 @@ class ReaderIT extends EnvironmentTest {
     env.ttl = ofSeconds(1_000);
     origin.loadMs = key -> 0;
     WarmCache<String> cache =
-        env.alone().jitter(ofSeconds(1_000)).bulkLoader(keys -> origin.call(keys, false)).build();
+        env.alone()
+            .readTimeout(ofSeconds(90))
+            .jitter(ofSeconds(1_000))
+            .bulkLoader(keys -> origin.call(keys, false))
+            .build();
     cache.getAll(TestEnvironment.keys(10_000));
 
     Map<Long, Long> perTenth =

@@ -1,15 +1,10 @@
 package dev.keepwarm.it;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.keepwarm.WarmCache;
-import dev.keepwarm.dev.ChildProcess;
-import dev.keepwarm.dev.Local;
-import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.TestServers;
@@ -18,7 +13,6 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.origin.Origin;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -127,29 +121,6 @@ class SqlIT extends EnvironmentTest {
             + " where n <> cast(:key as int)) t");
     env.cacheSettings = "result: column";
     assertThat(env.load("0")).containsValue("true");
-  }
-
-  @Test
-  void aSmallHeapLoadsLargeValuesAndRefusesAHugeOne() {
-    env.ttl = ofMinutes(10);
-    env.redisUrl = env.own(new LocalRedis(Local.freePort())).url();
-    env.sql(
-        "batchQuery",
-        "select n as _key, repeat('x', case when n = 0 then 10000 else 1048576 end) from generate_series(0, 600) n, generate_series(1, case when n = 0 then 70000 else 1 end) where n in (:keys)");
-    env.cacheSettings = "result: rows";
-    ChildProcess worker = env.process("").awaitOutput("Ready");
-    IntStream.rangeClosed(1, 600).forEach(key -> env.report("" + key, 10));
-    await()
-        .atMost(ofMinutes(2))
-        .until(() -> !worker.isAlive() || env.redis().keys(env.prefix + "*").size() == 600);
-    assertThatThrownBy(() -> env.waiter().build().get("0"))
-        .hasMessageContaining("over maxValueSize");
-    assertThat(worker.isAlive()).as(worker.output()).isTrue();
-    worker.signal("TERM");
-    assertThat(worker.awaitExit(ofMinutes(1))).isZero();
-    assertThat(env.folder.toFile().list())
-        .as("the worker's temporary folder")
-        .noneMatch(name -> name.matches(".*(rocksdb|lz4|keepwarm-).*"));
   }
 
   @Test

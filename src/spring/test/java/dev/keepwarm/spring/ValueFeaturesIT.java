@@ -11,7 +11,7 @@ import dev.keepwarm.dev.LocalRedis;
 import java.io.Serializable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
@@ -57,7 +57,7 @@ class ValueFeaturesIT {
 
   private final LocalRedis redis = new LocalRedis(Local.freePort());
 
-  @AfterEach
+  @AfterAll
   void stopRedis() {
     redis.close();
   }

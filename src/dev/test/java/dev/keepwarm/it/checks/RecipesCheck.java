@@ -10,6 +10,7 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.TestServers;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,6 +22,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** The adoption guide's recipes, each with its real library and its own configuration file. */
+@RealTime
 class RecipesCheck extends EnvironmentTest {
   private static final Path EXAMPLES = Local.home().resolve("examples");
   private static final int TTL_SECONDS = 4;

@@ -13,6 +13,7 @@ import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.internal.Json;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.Browser;
+import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.it.support.TestServers;
@@ -40,6 +41,7 @@ import org.openqa.selenium.By;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 @Timeout(240)
+@RealTime
 class StatusPageCheck {
   private static final String TOKEN = "sésame";
   private static final Duration IN_TIME = ofSeconds(15);

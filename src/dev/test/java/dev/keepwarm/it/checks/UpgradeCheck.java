@@ -91,7 +91,7 @@ class UpgradeCheck extends EnvironmentTest {
     return redis.url().replace("//", "//" + env.namespace.name() + "-" + user + ":secret@");
   }
 
-  /** {@code SecuredIT} shows that the Kafka rights which are printed today are enough. */
+  /** {@code SecuredCheck} shows that the Kafka rights which are printed today are enough. */
   @BeforeEach
   void grantTheReleasedRights() {
     Local.run(List.of(Local.home().resolve("bin/released").toString()));

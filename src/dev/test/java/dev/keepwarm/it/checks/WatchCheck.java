@@ -7,6 +7,7 @@ import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.TestCluster;
 import dev.keepwarm.it.support.TestServers;
 import dev.keepwarm.it.support.WatchScenario;
@@ -17,6 +18,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** Watching on other kinds of Redis. */
+@RealTime
 class WatchCheck extends WatchScenario {
   @Test
   void byLfuCountersOnlyReadKeysAreKeptWarm() throws Exception {

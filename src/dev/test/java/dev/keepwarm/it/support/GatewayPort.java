@@ -11,6 +11,8 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.internal.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.Socket;
 import java.net.URI;
 import java.net.URLEncoder;
 import java.net.http.HttpClient;
@@ -43,6 +45,26 @@ public record GatewayPort(int port) {
         "/v1/caches/item/" + URLEncoder.encode(key, UTF_8).replace("+", "%20"),
         HttpRequest.BodyPublishers.noBody(),
         headers);
+  }
+
+  /** Sends a request on a socket of its own, and does not wait for the answer. */
+  public Socket ask(String key) throws IOException {
+    Socket socket = new Socket(InetAddress.getLoopbackAddress(), port);
+    socket.setSoTimeout(60_000);
+    socket
+        .getOutputStream()
+        .write(
+            ("GET /v1/caches/item/"
+                    + key
+                    + " HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
+                .getBytes(UTF_8));
+    return socket;
+  }
+
+  public static String answer(Socket socket) throws IOException {
+    try (socket) {
+      return new String(socket.getInputStream().readAllBytes(), UTF_8);
+    }
   }
 
   public HttpResponse<String> post(String route, String body) {

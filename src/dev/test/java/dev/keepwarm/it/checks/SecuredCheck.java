@@ -1,4 +1,4 @@
-package dev.keepwarm.it;
+package dev.keepwarm.it.checks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +13,7 @@ import dev.keepwarm.internal.Json;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.Cli;
 import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.TestCertificates;
 import dev.keepwarm.it.support.TestKafka;
 import dev.keepwarm.it.support.TestServers;
@@ -42,7 +43,8 @@ import org.junit.jupiter.api.Test;
  * TLS with a private CA, Redis ACL users and SASL/SCRAM, with exactly the rights that {@code topics
  * --print} asks for.
  */
-class SecuredIT extends EnvironmentTest {
+@RealTime
+class SecuredCheck extends EnvironmentTest {
   private static final String PASSWORD = "p@ss:w/rd";
 
   private Path file(String name) {

@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
     name = "bench",
     mixinStandardHelpOptions = true,
     subcommands = TraceBench.class,
-    description = "Runs benchmarks on local servers. All of them take about 50 minutes.")
+    description = "Runs benchmarks on local servers. All of them take about 75 minutes.")
 public final class Bench implements Callable<Integer> {
   /** One benchmark. */
   interface Step {

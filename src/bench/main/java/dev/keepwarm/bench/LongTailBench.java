@@ -21,9 +21,9 @@ import java.util.stream.Stream;
  */
 final class LongTailBench {
   private static final int KEYS = 10_000;
-  private static final int PER_SECOND = 250;
+  private static final int PER_SECOND = 125;
   private static final int TTLS = 60;
-  private static final Duration TTL = ofSeconds(10);
+  private static final Duration TTL = ofSeconds(20);
 
   private LongTailBench() {}
 
@@ -42,6 +42,7 @@ final class LongTailBench {
     List<Replay.Entry> peers = Stream.of(0.3, 0.7, 3.0).map(replay::jetCache).toList();
     Replay.Entry plain = replay.keepwarm(1, false, Database.Query.CHEAP);
     Replay.Entry batched = replay.keepwarm(0.1, true, Database.Query.CHEAP);
+    Replay.Entry lowest = replay.keepwarm(0.02, true, Database.Query.CHEAP);
     replay.lock(Database.Query.COSTLY);
     replay.keepwarm(0.1, true, Database.Query.COSTLY);
     replay.run("Zipf 1.1 over " + TTLS + " TTLs");
@@ -51,7 +52,8 @@ final class LongTailBench {
         "longTailWaitsVsJetCache",
         againstPeer(point(plain), peers.stream().map(LongTailBench::point).toList()));
     Map<String, List<Chart.Point>> series = new LinkedHashMap<>();
-    for (List<Replay.Entry> entries : List.of(List.of(plain, batched), peers, List.of(lock))) {
+    for (List<Replay.Entry> entries :
+        List.of(List.of(plain, batched, lowest), peers, List.of(lock))) {
       series.put(entries.get(0).series, entries.stream().map(LongTailBench::point).toList());
     }
     Files.writeString(Stage.OUTPUT.resolve("long-tail.svg"), new Chart(series).svg());

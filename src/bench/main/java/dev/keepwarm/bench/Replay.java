@@ -245,6 +245,10 @@ final class Replay {
     Stage.print(
         title + "; reads began " + Table.decimal(lateness.millisAt(99), 1) + " ms late at p99",
         table());
+    if (lateness.millisAt(99) > (double) ttl.toMillis() / 10) {
+      throw new IllegalStateException(
+          "this machine could not keep up with the reads, so the figures do not count");
+    }
   }
 
   private static void read(Entry entry, Client client, int key) {

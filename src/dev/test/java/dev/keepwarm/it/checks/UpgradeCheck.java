@@ -56,6 +56,8 @@ class UpgradeCheck extends EnvironmentTest {
             Stream.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Xmx512m",
+                "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
                 "-Djava.io.tmpdir=" + env.folder,
                 "-cp",
                 classPath),

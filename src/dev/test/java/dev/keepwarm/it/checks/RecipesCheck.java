@@ -113,6 +113,15 @@ class RecipesCheck extends EnvironmentTest {
         .contains("$.expires: Redis has");
     assertThat(check("keyv", "check", "--key", "product", "1", "--ignore", "expires").output())
         .contains("the same JSON");
+    // A 4 s TTL leaves half a second of lead, too little for a new JVM's first 40 loads and the
+    // connections that they open. These keys have no row, so the service's keys stay cold.
+    for (int id = 900_000; id < 900_040; id++) {
+      env.kafka()
+          .send(
+              env.namespace.accessEvents(),
+              "{\"cache\": \"product\", \"key\": " + id + ", \"count\": 10}");
+    }
+    await().until(() -> worker.metric("keepwarm_rebuilds_total", "outcome=\"absent\"") >= 40);
     assertWarmFromTheThirdTtl(40);
   }
 

@@ -43,11 +43,6 @@ public final class RedisClients {
       boolean cluster,
       boolean hashTags,
       Runnable shutdown) {
-    Connector(
-        Supplier<StatefulConnection<byte[], byte[]>> open, boolean cluster, Runnable shutdown) {
-      this(open, () -> completedFuture(null), cluster, cluster, shutdown);
-    }
-
     /** Cluster always has them. A proxy in front of shards needs them too. */
     public Connector withHashTags(boolean wanted) {
       return new Connector(open, findMasters, cluster, cluster || wanted, shutdown);
@@ -63,11 +58,13 @@ public final class RedisClients {
               uri == null
                   ? client.connect(ByteArrayCodec.INSTANCE)
                   : client.connect(ByteArrayCodec.INSTANCE, uri),
+          () -> completedFuture(null),
+          false,
           false,
           () -> {});
     }
 
-    /** Asks for the client each time that it connects. */
+    /** Asks for the client each time that it connects or looks for masters. */
     public static Connector borrowing(Supplier<? extends AbstractRedisClient> clients) {
       Supplier<Connector> current =
           () -> {

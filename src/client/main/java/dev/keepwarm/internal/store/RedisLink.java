@@ -280,7 +280,7 @@ public final class RedisLink implements RedisServer, AutoCloseable {
       drop(current, "no answer within " + Text.of(timeout));
     } else if (demoted
         || (cluster() && keeper.nanos() - current.openedAt() > CLUSTER_REOPEN_NANOS)) {
-      // One node's socket can be dead while the others answer.
+      // One node's socket can be dead while the others answer, which findMasters does not mend.
       connect();
     }
   }

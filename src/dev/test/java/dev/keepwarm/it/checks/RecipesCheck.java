@@ -116,10 +116,7 @@ class RecipesCheck extends EnvironmentTest {
     // A 4 s TTL leaves half a second of lead, too little for a new JVM's first 40 loads and the
     // connections that they open. These keys have no row, so the service's keys stay cold.
     for (int id = 900_000; id < 900_040; id++) {
-      env.kafka()
-          .send(
-              env.namespace.accessEvents(),
-              "{\"cache\": \"product\", \"key\": " + id + ", \"count\": 10}");
+      env.report("product", Integer.toString(id), 10);
     }
     await().until(() -> worker.metric("keepwarm_rebuilds_total", "outcome=\"absent\"") >= 40);
     assertWarmFromTheThirdTtl(40);

@@ -52,16 +52,7 @@ class UpgradeCheck extends EnvironmentTest {
                 Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
                     .filter(entry -> !entry.startsWith(Local.home().resolve("src").toString())))
             .collect(joining(File.pathSeparator));
-    return Stream.concat(
-            Stream.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx512m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-Djava.io.tmpdir=" + env.folder,
-                "-cp",
-                classPath),
-            Stream.of(arguments))
+    return Stream.concat(TestServers.java(classPath, env.folder).stream(), Stream.of(arguments))
         .toList();
   }
 

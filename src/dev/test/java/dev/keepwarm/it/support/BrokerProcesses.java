@@ -24,14 +24,7 @@ public final class BrokerProcesses implements AutoCloseable {
 
   public BrokerProcesses(int count, String classPath, Path folder) throws IOException {
     String controller = Local.HOST + ":" + Local.freePort();
-    List<String> java =
-        List.of(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-Xmx512m",
-            "-XX:+UseSerialGC",
-            "-XX:TieredStopAtLevel=1",
-            "-cp",
-            classPath);
+    List<String> java = TestServers.java(classPath, folder);
     for (int id = 1; id <= count; id++) {
       String address = Local.HOST + ":" + Local.freePort();
       addresses.add(address);

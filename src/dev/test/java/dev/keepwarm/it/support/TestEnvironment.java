@@ -174,19 +174,11 @@ public final class TestEnvironment implements AutoCloseable {
   public ChildProcess process(String moreSettings, String... javaOptions) {
     String name = "worker-" + UUID.randomUUID();
     List<String> command =
-        new ArrayList<>(
-            List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx512m",
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-Djava.io.tmpdir=" + folder));
+        new ArrayList<>(TestServers.java(System.getProperty("java.class.path"), folder));
+    command.add("-XX:+ExitOnOutOfMemoryError");
     command.addAll(List.of(javaOptions));
     command.addAll(
         List.of(
-            "-cp",
-            System.getProperty("java.class.path"),
             Main.class.getName(),
             "worker",
             "-c",
@@ -245,12 +237,16 @@ public final class TestEnvironment implements AutoCloseable {
 
   /** Publishes so many reads of a key, as another service would. */
   public void report(String key, int count) {
+    report("item", key, count);
+  }
+
+  public void report(String cache, String key, int count) {
     kafka()
         .send(
             namespace.accessEvents(),
             Json.MAPPER
                 .createObjectNode()
-                .put("cache", "item")
+                .put("cache", cache)
                 .put("key", key)
                 .put("count", count)
                 .toString());

@@ -11,10 +11,12 @@ import io.lettuce.core.codec.StringCodec;
 import io.lettuce.core.output.NestedMultiOutput;
 import io.lettuce.core.protocol.CommandArgs;
 import io.lettuce.core.protocol.CommandType;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 import java.util.stream.Stream;
 import org.testcontainers.containers.GenericContainer;
 import org.testcontainers.kafka.KafkaContainer;
@@ -116,5 +118,17 @@ public final class TestServers {
     } catch (SQLException e) {
       throw new IllegalStateException(e);
     }
+  }
+
+  /** The command for a small JVM that starts quickly, up to its main class. */
+  public static List<String> java(String classPath, Path temporaryFolder) {
+    return List.of(
+        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+        "-Xmx512m",
+        "-XX:+UseSerialGC",
+        "-XX:TieredStopAtLevel=1",
+        "-Djava.io.tmpdir=" + temporaryFolder,
+        "-cp",
+        classPath);
   }
 }

@@ -55,7 +55,12 @@ final class EventLag {
     lastTickAt = now;
   }
 
-  void onEvent(long at) {
+  void onEvent(long at, long now) {
+    note(at);
+    backlog.onEvent(at, now);
+  }
+
+  private void note(long at) {
     newestEventAt = Math.max(newestEventAt, at);
     oldestInWindow = Math.min(oldestInWindow, at);
     idleMs = 0;
@@ -63,7 +68,7 @@ final class EventLag {
 
   void onTick(long now) {
     if (backlog.eventHandledAt >= lastTickAt) {
-      onEvent(backlog.eventAt);
+      note(backlog.eventAt);
     }
     boolean catchingUp = backlog.resultHandledAt >= lastTickAt;
     long ranMs = catchingUp ? 0 : Math.max(0, Math.min(MAX_TICK_MS, now - lastTickAt));

@@ -162,8 +162,7 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
       synchronized (table) {
         TrackedKey key = table.get(id);
         if (timed != null) {
-          lag.onEvent(timed.at());
-          planner.backlog.onEvent(timed.at(), now);
+          lag.onEvent(timed.at(), now);
           cache.events.increment();
           cache.reads.increment(timed.event().count());
           if (timed.event().type() == AccessEvent.Type.INVALIDATED) {
@@ -305,10 +304,11 @@ final class KeyPlanner implements Processor<String, byte[], String, byte[]> {
     private void tick() {
       long now = planner.clock.millis();
       lag.onTick(now);
-      if (lag.millis(now) > FLOODED_LAG_MS) {
+      long lagMs = lag.millis(now);
+      if (lagMs > FLOODED_LAG_MS) {
         planner.budgets.forEach(budget -> budget.onFlood(now));
       }
-      unexplained.expire(now - lag.millis(now));
+      unexplained.expire(now - lagMs);
       synchronized (table) {
         long startedAt = planner.clock.nanos();
         for (int fired = 0;

@@ -12,7 +12,7 @@ class EventLagTest {
 
   @BeforeEach
   void oneEvent() {
-    lag.onEvent(0);
+    lag.onEvent(0, 0);
   }
 
   @Test
@@ -52,10 +52,10 @@ class EventLagTest {
 
   @Test
   void aPartitionThatIsBehindCountsBesideOneThatIsNot() {
-    lag.onEvent(10_000);
+    lag.onEvent(10_000, 10_000);
     assertThat(lag.millis(10_000)).isEqualTo(8_000);
     for (long now = 10_025; now <= 13_000; now += 25) {
-      lag.onEvent(now);
+      lag.onEvent(now, now);
       lag.onTick(now);
     }
     assertThat(lag.millis(13_000)).isZero();

@@ -315,6 +315,22 @@ class PlannerTopologyTest {
     assertThat(requests).hasSize(3_001);
   }
 
+  @ParameterizedTest
+  @CsvSource({"0, 8000, 9000", "5000, 6000, 7000"})
+  void aPlannerThatIsBehindAsksForItsHottestKeysEarlier(long lateMs, long minGap, long maxGap) {
+    Function<RebuildRequest, RebuildResult> answering = rebuilder;
+    rebuilder = request -> request.key().equals("hot") ? answering.apply(request) : null;
+    for (int second = 0; second < 40; second++) {
+      send("{\"cache\":\"item\",\"key\":\"mild\",\"count\":5}", now - lateMs);
+      send("{\"cache\":\"item\",\"key\":\"hot\",\"count\":500}", now - lateMs);
+      pass(1_000);
+    }
+    requests.removeIf(request -> !request.key().equals("hot"));
+    assertThat(gaps())
+        .hasSizeGreaterThan(2)
+        .allSatisfy(gap -> assertThat(gap).isBetween(minGap, maxGap));
+  }
+
   @Test
   void theLastErrorIsKeptInTheStoreAlone() {
     rebuilder = request -> RebuildResult.failed(request, now, 5L, 0, true, "down");

@@ -105,7 +105,7 @@ public final class DemoCommand implements Main.Extension {
         kafka: {bootstrapServers: "%s"}
         redis: {url: "%s"}
         admin: {port: 0}
-        topics: {partitions: 4}
+        topics: {partitions: 4, replicationFactor: 1}
         origins:
           shop-db:
             jdbc: {url: "%s"}

@@ -247,10 +247,15 @@ class Soak {
         });
   }
 
+  private static void assertHealthy(AdminPort admin) {
+    var status = admin.status();
+    assertThat(status.get("problems")).as("with the workers %s", status.get("workers")).isEmpty();
+  }
+
   private void awaitHealth() {
     harness.workers.forEach(worker -> worker.awaitOutput("Ready"));
     AdminPort admin = AdminPort.of(harness.workers.get(0));
-    await("health").untilAsserted(() -> assertThat(admin.status().get("problems")).isEmpty());
+    await("health").untilAsserted(() -> assertHealthy(admin));
     await("the watched keys to be warm")
         .until(
             () ->

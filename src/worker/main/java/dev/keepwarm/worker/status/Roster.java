@@ -108,12 +108,17 @@ final class Roster {
         "it fell silent, so it was killed, crashed or cut off");
   }
 
+  /**
+   * Any partition counts as having joined. Kafka Streams gives a new worker none of a large
+   * planner's until it has copied their state, which takes a minute at least.
+   */
   private boolean isReplaced(FleetStatus.Departed dead) {
     return live.stream()
-        .map(WorkerStatus::health)
         .anyMatch(
-            health ->
-                health != null && health.startedAt() > dead.at() && !health.partitions().isEmpty());
+            post ->
+                post.health() != null
+                    && post.health().startedAt() > dead.at()
+                    && (owned.containsKey(post.name()) || !post.health().partitions().isEmpty()));
   }
 
   /** Whether every worker's post is there. */

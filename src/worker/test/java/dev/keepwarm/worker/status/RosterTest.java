@@ -35,8 +35,11 @@ class RosterTest {
         List.of(
             new Groups.Lag("g", Namespace.DEFAULT.rebuildResults(), 0, first, 0, 0L, 0.0),
             new Groups.Lag("g", Namespace.DEFAULT.rebuildResults(), 1, second, 0, 0L, 0.0));
-    return new Roster(
-        new KafkaView(NOW, null, lags, List.of(), Set.of()), List.of(posts), true, NOW);
+    return roster(lags, List.of(posts));
+  }
+
+  private static Roster roster(List<Groups.Lag> lags, List<WorkerStatus> posts) {
+    return new Roster(new KafkaView(NOW, null, lags, List.of(), Set.of()), posts, true, NOW);
   }
 
   @Test
@@ -65,6 +68,18 @@ class RosterTest {
     Roster replaced = roster("a", "c", post("a", 0, NOW, 0), dead, post("c", NOW - 5_000, NOW, 1));
     assertThat(replaced.problems).isEmpty();
     assertThat(replaced.departed).extracting(FleetStatus.Departed::name).containsExactly("b");
+  }
+
+  @Test
+  void aNewWorkerThatRebuildsHasJoinedThoughThePlannerIsStillCopyingItsState() {
+    List<WorkerStatus> posts =
+        List.of(post("a", 0, NOW, 0), post("b", 0, NOW - 9_000, 0), post("c", NOW - 5_000, NOW));
+    Groups.Lag planner =
+        new Groups.Lag("g", Namespace.DEFAULT.rebuildResults(), 0, "a", 0, 0L, 0.0);
+    Groups.Lag rebuilder =
+        new Groups.Lag("h", Namespace.DEFAULT.rebuildRequests("db"), 0, "c", 0, 0L, 0.0);
+    assertThat(roster(List.of(planner), posts).problems).hasSize(1);
+    assertThat(roster(List.of(planner, rebuilder), posts).problems).isEmpty();
   }
 
   @Test

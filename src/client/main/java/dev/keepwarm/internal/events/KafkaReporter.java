@@ -42,6 +42,7 @@ public final class KafkaReporter implements Reporter {
   private final String topic;
   private final BlockingDeque<Report> queue = new LinkedBlockingDeque<>(MAX_QUEUED);
   private final AtomicBoolean healthy = new AtomicBoolean(true);
+  private final AtomicBoolean warned = new AtomicBoolean();
   private final Throttle warnings = new Throttle();
   private final Thread sender;
   private volatile boolean closing;
@@ -136,8 +137,8 @@ public final class KafkaReporter implements Reporter {
               if (error != null) {
                 dropped.increment();
                 failed(error);
-              } else if (!healthy.getAndSet(true)) {
-                log.debug("Reports reach Kafka again");
+              } else if (!healthy.getAndSet(true) && warned.getAndSet(false)) {
+                log.info("Reports reach Kafka again");
               }
             });
     if (sent.isDone()) {
@@ -152,6 +153,7 @@ public final class KafkaReporter implements Reporter {
   private void failed(Throwable error) {
     healthy.set(false);
     if (!closing && warnings.allow()) {
+      warned.set(true);
       log.warn(
           "Reports do not reach Kafka topic {}; reads are unaffected: {}", topic, Text.of(error));
     }

@@ -167,6 +167,7 @@ class StatusPageCheck {
     assertThat(item.at("/hottest/0/key").asText()).isEqualTo("hot");
     assertThat(item.at("/hottest/0/recentRate").asDouble()).isBetween(75.0, 125.0);
     assertThat(item.get("waitsSaved").asLong()).isPositive();
+    assertThat(item.get("originCalls").asLong()).isPositive();
     assertThat(item.at("/accuracy/changed").asLong())
         .isPositive()
         .isEqualTo(item.at("/accuracy/compared").asLong());
@@ -194,6 +195,16 @@ class StatusPageCheck {
 
   @Test
   @Order(2)
+  void aCacheThatOnlyReadersKnowIsNamed() {
+    env.kafka().send(env.namespace.accessEvents(), "{\"cache\":\"itmes\",\"key\":1}");
+    await().untilAsserted(() -> assertThat(browser.text("#caches")).contains("report cache itmes"));
+    await()
+        .untilAsserted(
+            () -> assertThat(env.cli("status").out()).contains("report cache \"itmes\""));
+  }
+
+  @Test
+  @Order(3)
   void aKeyThatAlwaysFailsIsMarkedAndLogged() throws IOException {
     env.origin.failing = "hot"::equals;
     assertProblem("failing", "cache item", "\"hot\"", "HTTP 503");
@@ -206,7 +217,7 @@ class StatusPageCheck {
   }
 
   @Test
-  @Order(3)
+  @Order(4)
   void aHangingOrigin() throws IOException {
     env.origin.hanging = key -> true;
     assertProblem("hanging", "cache item", "3s");
@@ -214,7 +225,7 @@ class StatusPageCheck {
   }
 
   @Test
-  @Order(4)
+  @Order(5)
   void anOriginWithNoRoom() throws IOException {
     env.origin.loadMs = key -> 1_000;
     TestEnvironment.keys(300).forEach(key -> env.report("flood-" + key, 50));
@@ -223,7 +234,7 @@ class StatusPageCheck {
   }
 
   @Test
-  @Order(5)
+  @Order(6)
   void aFullRedis() throws IOException {
     TestServers.command(redis, "CONFIG", "SET", "maxmemory", "1");
     assertProblem("redis-full", "Redis refuses writes", "OOM");
@@ -232,7 +243,7 @@ class StatusPageCheck {
   }
 
   @Test
-  @Order(6)
+  @Order(7)
   void withRedisDownAPauseStillShowsAndCountsAreUnknown() throws IOException {
     env.cli("pause", "db");
     await().untilAsserted(() -> assertThat(browser.text("#fleet")).contains("paused"));
@@ -252,7 +263,7 @@ class StatusPageCheck {
   }
 
   @Test
-  @Order(7)
+  @Order(8)
   void withKafkaDownTheLagIsShownAsOld() throws IOException {
     reporting = false;
     kafka.stop();
@@ -264,7 +275,7 @@ class StatusPageCheck {
   }
 
   @Test
-  @Order(8)
+  @Order(9)
   void aDeathIsReportedAndShrinksNoTotal() throws IOException {
     long saved = status().at("/caches/0/waitsSaved").asLong();
     second.close();

@@ -7,6 +7,7 @@ import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Threads;
 import dev.keepwarm.internal.model.Clock;
 import dev.keepwarm.internal.model.Limits;
+import dev.keepwarm.internal.model.Settings;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -38,6 +39,8 @@ import picocli.CommandLine.Option;
     name = "check",
     description = "Test the configuration, Kafka, the topics, Redis and each origin.")
 final class CheckCommand extends ConfigCommand {
+  private static final double LEAST_READS_WITHOUT_BATCHES = 0.25;
+
   @Option(
       names = "--key",
       arity = "2",
@@ -86,13 +89,16 @@ final class CheckCommand extends ConfigCommand {
               Table.count(config.caches().size(), "cache")
                   + " on "
                   + Table.count(config.origins().size(), "origin"));
-      unchecked.forEach(
-          what ->
-              list.step(
-                  "not tested",
-                  () -> {
-                    throw new Checklist.Warning(what);
-                  }));
+      unchecked.forEach(what -> list.warn("not tested", what));
+      for (CacheConfig cache : config.caches().values()) {
+        if (cache.get(Settings.MIN_READS_PER_TTL) < LEAST_READS_WITHOUT_BATCHES
+            && !cache.hasBatchFetch()
+            && !(cache.fetch() instanceof CacheConfig.Code)) {
+          list.warn(
+              "cache " + cache.name(),
+              "with so low a minReadsPerTtl and no batches, the origin can get several times a lock's calls. See docs/origins.md#a-long-tail-in-batches");
+        }
+      }
       if (!offline) {
         servers(config, servers, list);
       }

@@ -34,13 +34,17 @@ final class Checklist {
     try {
       out.println("ok      " + name + ": " + test.call());
     } catch (Warning e) {
-      out.println("WARNING " + name + ": " + e.getMessage());
+      warn(name, e.getMessage());
     } catch (Exception e) {
       failed = true;
       out.println("FAILED  " + name + ": " + Text.of(e));
       return false;
     }
     return true;
+  }
+
+  void warn(String name, @Nullable String message) {
+    out.println("WARNING " + name + ": " + message);
   }
 
   int exitCode() {

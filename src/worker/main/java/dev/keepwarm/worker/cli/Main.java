@@ -11,6 +11,8 @@ import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.ServiceLoader;
 import java.util.concurrent.Callable;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
 import org.apache.kafka.common.KafkaException;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
@@ -83,7 +85,7 @@ public final class Main {
     return withConventions(line);
   }
 
-  /** Durations as people type them, and errors as one line. */
+  /** Durations and patterns as people type them, and errors as one line. */
   public static CommandLine withConventions(CommandLine line) {
     // A key may start with @.
     return line.setExpandAtFiles(false)
@@ -94,6 +96,16 @@ public final class Main {
                 return Units.duration(text);
               } catch (IllegalArgumentException e) {
                 throw new CommandLine.TypeConversionException(Text.of(e));
+              }
+            })
+        .registerConverter(
+            Pattern.class,
+            text -> {
+              try {
+                return Pattern.compile(text);
+              } catch (PatternSyntaxException e) {
+                throw new CommandLine.TypeConversionException(
+                    e.getDescription() + " in " + Text.quote(text));
               }
             })
         .setExecutionExceptionHandler(Main::report);

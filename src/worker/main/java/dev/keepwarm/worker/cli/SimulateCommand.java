@@ -122,7 +122,7 @@ final class SimulateCommand implements Callable<Integer> {
                                     .millis(Settings.BATCH_WAIT),
                                 fleet)))
             .toList();
-    Advice advice = Advice.of(results, size > 1);
+    Advice advice = Advice.of(results, size > 1, lifetime, trace.spanMs());
     CommandLine line = requireNonNull(spec).commandLine();
     Simulation.Result aside = Simulation.cacheAside(trace, lifetime, load.toMillis());
     trace.remarks().forEach(line.getErr()::println);
@@ -130,8 +130,8 @@ final class SimulateCommand implements Callable<Integer> {
       line.getErr()
           .println(
               "The trace lasts "
-                  + Text.ofMillis(trace.spanMs())
-                  + ", less than one TTL. If its offsets are seconds, pass --time-unit s");
+                  + span(trace)
+                  + ", less than one TTL. If it should be longer, its times have another unit: see --time-unit");
     }
     if (json) {
       line.getOut()
@@ -173,17 +173,20 @@ final class SimulateCommand implements Callable<Integer> {
             "%,d reads of %,d keys over %s%n%n%s%n%nA repeat wait is a read that waits for the origin, other than for a key's first load.%n%s%nRecommended: %s%n%s%n",
             trace.count(),
             trace.reads().size(),
-            Text.ofMillis(
-                trace.spanMs() < 60_000 ? trace.spanMs() : trace.spanMs() / 1_000 * 1_000),
+            span(trace),
             table,
             size == 1
                 ? ""
-                : "A batch is one call. This is for "
+                : "A load is one key, and a batch is one call. This is for "
                     + Table.count(fleet, "worker")
                     + "; more of them make more batches, as --workers shows.\n",
             name(advice.choice()),
             advice.reason());
     return 0;
+  }
+
+  private static String span(Trace trace) {
+    return Text.ofMillis(trace.spanMs() < 60_000 ? trace.spanMs() : trace.spanMs() / 1_000 * 1_000);
   }
 
   private static String name(Simulation.Result result) {

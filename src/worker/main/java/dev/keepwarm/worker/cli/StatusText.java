@@ -20,6 +20,14 @@ record StatusText(FleetStatus status) {
   public String toString() {
     List<Object> parts = new ArrayList<>(List.of(verdict()));
     status.caches().forEach(cache -> parts.add(cache(cache)));
+    status
+        .unknownCaches()
+        .forEach(
+            name ->
+                parts.add(
+                    "Readers report cache "
+                        + Text.quote(name)
+                        + ", which is not in a worker's configuration, so it is not kept warm."));
     parts.add(origins());
     parts.add(status.lagAt() == null ? "Lag and partitions are unknown." : lag());
     parts.add(workers());
@@ -131,7 +139,9 @@ record StatusText(FleetStatus status) {
           + " against a lock; rebuilds read: "
           + number(cache.rebuildsRead())
           + ", not read: "
-          + number(cache.rebuildsUnread());
+          + number(cache.rebuildsUnread())
+          + "; the fleet's calls to the origin: "
+          + number(cache.originCalls());
     }
     long saved = observed.loadsSavedVsCacheAside();
     return period

@@ -20,12 +20,14 @@ import dev.keepwarm.worker.kafka.TopicIds;
 import dev.keepwarm.worker.planner.Planner;
 import dev.keepwarm.worker.rebuilder.Rebuilder;
 import dev.keepwarm.worker.records.Problem;
+import dev.keepwarm.worker.records.Tally;
 import dev.keepwarm.worker.records.WorkerStatus;
 import dev.keepwarm.worker.watch.FlushWatch;
 import dev.keepwarm.worker.watch.Watcher;
 import io.micrometer.core.instrument.Tags;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -170,6 +172,18 @@ final class KafkaComponents implements AutoCloseable {
 
   long loadMs(CacheConfig cache) {
     return requireNonNull(rebuilders.get(cache.origin().name())).loadMs(cache.name());
+  }
+
+  /** By cache, since this worker started. */
+  Map<String, Map<Tally, Long>> tallies() {
+    Map<String, Map<Tally, Long>> all = new LinkedHashMap<>();
+    planner.tallies().forEach((cache, tallies) -> all.put(cache, new EnumMap<>(tallies)));
+    for (Rebuilder rebuilder : rebuilders.values()) {
+      rebuilder
+          .calls()
+          .forEach((cache, calls) -> requireNonNull(all.get(cache)).put(Tally.ORIGIN_CALLS, calls));
+    }
+    return all;
   }
 
   List<WorkerStatus.OriginStatus> origins() {

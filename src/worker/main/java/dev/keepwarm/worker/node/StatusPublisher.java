@@ -91,7 +91,13 @@ final class StatusPublisher {
         components == null ? List.of() : components.origins(),
         last.caches(),
         kafka.byTopic(List.of()),
-        new WorkerStatus.Health(startedAt, now, last.partitions(), problems, null));
+        new WorkerStatus.Health(
+            startedAt,
+            now,
+            last.partitions(),
+            problems,
+            null,
+            components == null ? null : components.planner().unknownCaches()));
   }
 
   /** Repeated, so that this worker is back on the board a second after a flush. */
@@ -100,7 +106,7 @@ final class StatusPublisher {
   }
 
   private CompletableFuture<?> postTotals(@Nullable KafkaComponents components) {
-    return totals.post(components == null ? Map.of() : components.planner().tallies());
+    return totals.post(components == null ? Map.of() : components.tallies());
   }
 
   void tidy() {

@@ -55,7 +55,7 @@ final class Intake extends ContextualProcessor<byte[], byte[], String, byte[]> {
     }
     PlannedCache cache = planner.caches.get(event.cache());
     if (cache == null) {
-      planner.refuse("unknown-cache", event.cache(), "it is not in this worker's configuration");
+      planner.refuseUnknown(event.cache());
     } else if (now - record.timestamp() > cache.policy.demand().memory() + SLACK_MS) {
       planner.dropped("too-old").increment();
     } else if (isAccepted(cache, event)) {

@@ -145,6 +145,11 @@ public final class Planner implements Component {
     return planner.tables.stream().map(table -> table.partition).collect(Collectors.toSet());
   }
 
+  /** The caches that readers have reported in the last minute, and that this worker lacks. */
+  public Set<String> unknownCaches() {
+    return planner.unknownCaches();
+  }
+
   /** By cache, since this worker started. */
   public Map<String, Map<Tally, Long>> tallies() {
     return planner.caches.values().stream()

@@ -1,5 +1,7 @@
 package dev.keepwarm.worker.planner;
 
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.internal.Text;
 import dev.keepwarm.internal.Throttle;
 import dev.keepwarm.internal.model.Clock;
@@ -10,6 +12,7 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.DeadLetter;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,6 +27,8 @@ import org.slf4j.LoggerFactory;
 final class PlannerContext {
   private static final Logger log = LoggerFactory.getLogger(PlannerContext.class);
   private static final int MAX_LOGGED_NAMES = 100;
+  private static final int MAX_SHOWN_NAMES = 10;
+  private static final int MAX_SHOWN_LENGTH = 120;
   private static final int FIRST_READS = 2_000_000;
 
   final Map<String, PlannedCache> caches = new HashMap<>();
@@ -39,6 +44,7 @@ final class PlannerContext {
   private final AtomicLong room;
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
   private final Throttle malformed = new Throttle();
+  private final Cache<String, Boolean> unknownCaches;
 
   PlannerContext(WorkerConfig config, Planner.Setup setup, MeterRegistry meters, Clock clock) {
     partitions = setup.partitions();
@@ -47,6 +53,13 @@ final class PlannerContext {
     maxKeys = config.planner().get(Settings.MAX_TRACKED_KEYS);
     room = new AtomicLong(maxKeys);
     heartbeats = new Heartbeats(clock);
+    unknownCaches =
+        Caffeine.newBuilder()
+            .maximumSize(MAX_SHOWN_NAMES)
+            .expireAfterWrite(Duration.ofMinutes(1))
+            .ticker(clock::nanos)
+            .executor(Runnable::run)
+            .build();
     for (OriginConfig origin : config.origins().values()) {
       List<CacheConfig> own = config.cachesOf(origin);
       int batchSize =
@@ -89,6 +102,15 @@ final class PlannerContext {
     if (logged.size() < MAX_LOGGED_NAMES && logged.add(Text.quote(cache))) {
       log.warn("Dropping events for cache {}: {}. More are only counted", Text.quote(cache), why);
     }
+  }
+
+  void refuseUnknown(String cache) {
+    refuse("unknown-cache", cache, "it is not in this worker's configuration");
+    unknownCaches.put(cache.substring(0, Math.min(cache.length(), MAX_SHOWN_LENGTH)), true);
+  }
+
+  Set<String> unknownCaches() {
+    return Set.copyOf(unknownCaches.asMap().keySet());
   }
 
   void deadLettered(DeadLetter letter) {

@@ -6,8 +6,9 @@ import org.jspecify.annotations.Nullable;
  * A key's rate over about the last minute, for people to read. The policy does not use it.
  *
  * <p>A report covers the time since the one before. Its reads and that time are both summed with a
- * time constant of 30 s, so their ratio is right from a key's first seconds on. Once reports are
- * overdue, the rate fades to zero in a minute.
+ * time constant of 30 s, so their ratio is right from a busy key's first seconds on. A few reads
+ * may be close by chance, so they are spread over more of those 30 s. Once reports are overdue, the
+ * rate fades to zero in a minute.
  */
 final class RecentRate {
   private static final double DECAY_MS = 30_000;
@@ -17,6 +18,8 @@ final class RecentRate {
   private static final long REPORT_MS = 16_000;
 
   private static final long FIRST_REPORT_MS = 1_000;
+
+  private static final double ENOUGH_READS = 10;
 
   private RecentRate() {}
 
@@ -45,7 +48,8 @@ final class RecentRate {
           : null;
     }
     long overdueMs = Math.max(0, now - key.lastReadAt() - reportMs(key));
-    return 1_000 * key.recentReads / key.recentMs * Math.max(0, 1 - overdueMs / FADE_MS);
+    double overMs = Math.max(key.recentMs, DECAY_MS * (1 - key.recentReads / ENOUGH_READS));
+    return 1_000 * key.recentReads / overMs * Math.max(0, 1 - overdueMs / FADE_MS);
   }
 
   private static long firstReportMs(TrackedKey key) {

@@ -95,6 +95,13 @@ public final class Rebuilder extends GroupMember {
     return requireNonNull(caches.get(cache)).typicalLoadMs();
   }
 
+  /** This worker's calls to the origin, by cache. */
+  public Map<String, Long> calls() {
+    Map<String, Long> calls = new HashMap<>();
+    caches.forEach((name, cache) -> calls.put(name, cache.calls()));
+    return calls;
+  }
+
   @Override
   protected void handle(ConsumerRecords<byte[], byte[]> records) {
     for (TopicPartition partition : records.partitions()) {

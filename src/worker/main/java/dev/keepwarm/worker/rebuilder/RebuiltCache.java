@@ -112,6 +112,10 @@ final class RebuiltCache {
     return Math.round(typicalLoadMs);
   }
 
+  long calls() {
+    return loads.count();
+  }
+
   void called(long nanos, boolean answered) {
     loads.record(nanos, NANOSECONDS);
     if (answered) {

@@ -36,13 +36,15 @@ public record WorkerStatus(
    *
    * @param partitions those of the planner that its caches' figures cover
    * @param death why it has stopped; null while it runs
+   * @param unknownCaches those whose reports it has dropped in the last minute
    */
   public record Health(
       long startedAt,
       long postedAt,
       Set<Integer> partitions,
       List<Problem> problems,
-      @Nullable String death) {}
+      @Nullable String death,
+      @Nullable Set<String> unknownCaches) {}
 
   public long lastHeardAt() {
     return health == null ? at : health.postedAt();
@@ -58,7 +60,12 @@ public record WorkerStatus(
         List.of(),
         List.of(),
         new Health(
-            health == null ? 0 : health.startedAt(), lastHeardAt(), Set.of(), List.of(), cause));
+            health == null ? 0 : health.startedAt(),
+            lastHeardAt(),
+            Set.of(),
+            List.of(),
+            cause,
+            null));
   }
 
   public record OriginStatus(

@@ -2,6 +2,7 @@ package dev.keepwarm.worker.simulate;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.keepwarm.internal.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -73,7 +74,9 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs, List<Str
       throw new IllegalArgumentException(
           TextFiles.name(file)
               + ": the trace has no reads"
-              + (reads.unmatched > 0 ? " that match --key-pattern" : ""));
+              + (reads.unmatched > 0
+                  ? " that match --key-pattern; the first is " + Text.quote(reads.firstUnmatched)
+                  : ""));
     }
     return reads.toTrace(remarks);
   }
@@ -83,6 +86,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs, List<Str
     private final @Nullable Pattern keyPattern;
     long count;
     long unmatched;
+    String firstUnmatched = "";
     boolean wholeSeconds;
 
     Collector(@Nullable Pattern keyPattern) {
@@ -93,7 +97,7 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs, List<Str
     public void accept(String name, long millis) {
       Matcher found = keyPattern == null ? null : keyPattern.matcher(name);
       if (found != null && !found.find()) {
-        unmatched++;
+        firstUnmatched = unmatched++ == 0 ? name : firstUnmatched;
         return;
       }
       String key =

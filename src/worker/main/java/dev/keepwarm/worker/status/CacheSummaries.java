@@ -113,6 +113,9 @@ record CacheSummaries(
         total(name, Tally.REBUILDS_UNREAD, WorkerStatus.CacheStatus::rebuildsUnread),
         total(name, Tally.WAITS_SAVED, WorkerStatus.CacheStatus::rebuildsRead),
         total(name, Tally.LOADS_ADDED, WorkerStatus.CacheStatus::rebuildsUnread),
+        shares(name).allMatch(share -> share.details() != null)
+            ? total(name, Tally.ORIGIN_CALLS, share -> 0)
+            : null,
         isObserved && totals != null ? observed(name) : null,
         isObserved || totals == null ? null : accuracy(name, totals, ttlMs),
         roster.live.stream()
@@ -183,7 +186,7 @@ record CacheSummaries(
             ? null
             : String.format(
                 Locale.ROOT,
-                "Changes are rare, so the TTL could be longer. At %s, about %,d of these %,d loads would be saved, and a change could stay unseen for twice as long",
+                "Changes are rare, so the TTL could be longer. At %s, up to %,d of these %,d loads would be saved, and a change could stay unseen for twice as long",
                 Text.ofMillis(2 * ttlMs),
                 compared / 2,
                 compared));

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param lagAt when Kafka gave the lag and the partitions
  * @param lagIsOld whether Kafka has stopped answering since then
  * @param totalsSince the start of the period that the caches' totals cover
+ * @param unknownCaches those whose reports a worker has dropped in the last minute
  */
 @JsonInclude(JsonInclude.Include.ALWAYS)
 public record FleetStatus(
@@ -33,7 +34,8 @@ public record FleetStatus(
     List<LagMonitor.Sample> history,
     List<OriginSummary> origins,
     @Nullable Long totalsSince,
-    List<CacheSummary> caches) {
+    List<CacheSummary> caches,
+    List<String> unknownCaches) {
 
   /** A worker, and its partitions by topic. */
   public record Member(String name, Map<String, SortedSet<Integer>> partitions) {}
@@ -54,6 +56,7 @@ public record FleetStatus(
    * One cache.
    *
    * @param state warm, observe, paused or unknown
+   * @param originCalls the fleet's own, of which a batch is one
    * @param keysAt when the oldest of its figures about keys was taken
    * @param complete false if some workers' keys are left out of {@code hottest}
    */
@@ -72,6 +75,7 @@ public record FleetStatus(
       @Nullable Long rebuildsUnread,
       @Nullable Long waitsSaved,
       @Nullable Long loadsAdded,
+      @Nullable Long originCalls,
       @JsonInclude(JsonInclude.Include.NON_NULL) WorkerStatus.@Nullable Observed observed,
       @Nullable Accuracy accuracy,
       @Nullable Long keysAt,

@@ -96,6 +96,7 @@ function worth(cache, status) {
       !observed && figure(cache.notWarm, cache.failing ? `not warm; ${number(cache.failing)} failing` : "of them not warm",
         cache.notWarm ? "wary" : "")),
     element("p", "soft", period,
+      !observed && cache.originCalls != null && ` The fleet has made ${count(cache.originCalls, "call")} to the origin.`,
       observed && ` Against cache-aside it would ${saved < 0 ? "add" : "save"} ${count(Math.abs(saved), "load")}.`,
       observed && !observed.loadTimeKnown && " No event has given a load's time, so the savings are too low."));
 }
@@ -193,7 +194,9 @@ function draw(status) {
     + `as of ${time(status.at, status.at)}`);
   show(byId("problems"), ...problems.map((each) => problem(each, status.at)));
   show(byId("cache"), ...status.caches.map((cache) => element("option", "", cache.name)));
-  show(byId("caches"), ...status.caches.map((cache) => cacheCard(cache, status)));
+  show(byId("caches"), ...status.caches.map((cache) => cacheCard(cache, status)),
+    ...status.unknownCaches.map((name) => element("section", "", element("p", "wary",
+      "Readers report cache ", keyText(name), ", which is not in a worker's configuration, so it is not kept warm."))));
   show(byId("fleet"), ...fleet(status));
 }
 

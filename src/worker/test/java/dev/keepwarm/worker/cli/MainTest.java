@@ -10,6 +10,8 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -70,6 +72,60 @@ class MainTest {
             "\"cacheAside\":{\"repeatWaits\":1,\"loads\":2,\"calls\":2}}",
             "{\"minReadsPerTtl\":1,",
             "{\"minReadsPerTtl\":0.25,");
+  }
+
+  /** Simulates 200 keys that are each read every third TTL, for so many TTLs of 10 s. */
+  private int simulateRareKeys(int ttls, String... more) throws IOException {
+    Path trace =
+        Files.write(
+            folder.resolve("trace.csv"),
+            Stream.concat(
+                    Stream.of("offset_ms,key"),
+                    IntStream.range(0, ttls * 200 / 3)
+                        .mapToObj(read -> read * 150 + ",/items/" + read % 200 + "?a"))
+                .toList());
+    return run(
+        Stream.concat(
+                Stream.of("simulate", "--trace=" + trace, "--ttl=10s", "--load=5ms", "--batch=100"),
+                Stream.of(more))
+            .toArray(String[]::new));
+  }
+
+  @Test
+  void aSettingThatRemembersMoreThanTheTraceHoldsIsNotRecommended() throws IOException {
+    assertThat(simulateRareKeys(12)).isZero();
+    assertThat(output.toString())
+        .doesNotContain("Recommended: minReadsPerTtl: 0.1", "Recommended: minReadsPerTtl: 0.02")
+        .contains("too short to show the full cost of 0.1 and 0.02", "64 TTLs");
+    output.getBuffer().setLength(0);
+    assertThat(simulateRareKeys(70)).isZero();
+    assertThat(output.toString()).doesNotContain("too short").contains("needs a batchQuery");
+  }
+
+  @Test
+  void aKeyPatternThatFailsSaysWhy() throws IOException {
+    assertThat(simulateRareKeys(1, "--key-pattern=/items/(\\d+)$")).isEqualTo(2);
+    assertThat(simulateRareKeys(1, "--key-pattern=(")).isEqualTo(2);
+    assertThat(output.toString())
+        .contains("the first is \"/items/0?a\"", "Unclosed group")
+        .doesNotContain("Exception");
+  }
+
+  @Test
+  void checkWarnsOfALongTailThatIsLoadedKeyByKey() throws IOException {
+    String yaml =
+        """
+        kafka: {bootstrapServers: "localhost:1"}
+        redis: {url: "redis://localhost:1"}
+        origins: {db: {jdbc: {url: "jdbc:postgresql://localhost:1/db"}}}
+        caches:
+          single: {origin: db, ttl: 1m, minReadsPerTtl: 0.1, query: "select :key"}
+          usual: {origin: db, ttl: 1m, query: "select :key"}
+          batched: {origin: db, ttl: 1m, minReadsPerTtl: 0.1, batchQuery: "select id as _key from t where id in (:keys)"}
+        """;
+    assertThat(run("check", "--offline", "-c" + Files.writeString(folder.resolve("k.yaml"), yaml)))
+        .isZero();
+    assertThat(output.toString()).containsOnlyOnce("WARNING").contains("WARNING cache single");
   }
 
   @Test

@@ -273,6 +273,9 @@ class PlannerTopologyTest {
             Stream.of("unknown-cache", "key-refused", "malformed")
                 .map(reason -> meters.counter("keepwarm.events.dropped", "reason", reason).count()))
         .containsOnly(1.0);
+    assertThat(planner.unknownCaches()).containsExactly("other");
+    pass(61_000);
+    assertThat(planner.unknownCaches()).isEmpty();
   }
 
   @Test
@@ -399,6 +402,24 @@ class PlannerTopologyTest {
                 .sorted(WorkerStatus.HotKey.COLDEST_FIRST)
                 .map(key -> key.key() + " " + Math.round(key.recentRate())))
         .containsExactly("idle 0", "busy 100");
+  }
+
+  @Test
+  void twoCloseReadsOfARareKeyDoNotOutrankASteadyOne() {
+    stop();
+    start(100, "ttl: 10m, minReadsPerTtl: 0.02");
+    for (int second = 0; second < 60; second += 4) {
+      pass(4_000);
+      read("steady", "\"count\":1");
+    }
+    read("rare", "\"count\":1");
+    pass(400);
+    read("rare", "\"count\":1");
+    assertThat(
+            KeySurvey.of(planner).caches().get(0).hottest().stream()
+                .sorted(WorkerStatus.HotKey.COLDEST_FIRST)
+                .map(WorkerStatus.HotKey::key))
+        .containsExactly("rare", "steady");
   }
 
   @Test

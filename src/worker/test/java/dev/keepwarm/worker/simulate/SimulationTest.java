@@ -127,12 +127,15 @@ class SimulationTest {
     assertThat(tail.calls() - tail.repeatWaits() - 500)
         .as("about a batch a second, once keys are in demand")
         .isBetween(750L, 1_000L);
-    assertThat(Advice.of(results, true).choice())
+    assertThat(Advice.of(results, true, LIFETIME, trace.spanMs()).choice())
         .as("it loads each key five times for each read")
         .isEqualTo(results.get(0));
     assertThat(
             Advice.of(
-                    List.of(results.get(0), new Simulation.Result(0.1, 3_000, 30_000, 5_000)), true)
+                    List.of(results.get(0), new Simulation.Result(0.1, 3_000, 30_000, 5_000)),
+                    true,
+                    LIFETIME,
+                    trace.spanMs())
                 .reason())
         .contains("0.32 of a lock's repeat waits, for 0.50 of its calls and 3.00");
   }

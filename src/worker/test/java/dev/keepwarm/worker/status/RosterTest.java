@@ -26,7 +26,7 @@ class RosterTest {
         List.of(),
         List.of(),
         List.of(),
-        new WorkerStatus.Health(startedAt, postedAt, Set.of(partitions), List.of(), null));
+        new WorkerStatus.Health(startedAt, postedAt, Set.of(partitions), List.of(), null, null));
   }
 
   /** Two partitions of the planner, with these owners. */

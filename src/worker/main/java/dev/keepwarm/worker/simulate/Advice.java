@@ -89,7 +89,7 @@ public record Advice(Simulation.Result choice, String reason) {
             .map(each -> Text.ofAmount(each.minReadsPerTtl()))
             .collect(joining(", "))
             .replaceFirst(", (?=[^,]*$)", " and ")
-        + ". To have that judged too, record at least "
+        + ". To have every row considered, record at least "
         + (long) Math.ceil(settings.stream().mapToDouble(Demand::memoryTtls).max().orElseThrow())
         + " TTLs.";
   }

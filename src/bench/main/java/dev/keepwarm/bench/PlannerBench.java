@@ -168,6 +168,9 @@ final class PlannerBench {
             List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Xmx512m",
+                // As bin/keepwarm starts a worker.
+                "-XX:-G1UseAdaptiveIHOP",
+                "-XX:InitiatingHeapOccupancyPercent=70",
                 "-XX:+ExitOnOutOfMemoryError",
                 "-Djava.io.tmpdir=" + folder,
                 "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),

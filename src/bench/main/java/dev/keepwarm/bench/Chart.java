@@ -16,6 +16,9 @@ record Chart(Map<String, List<Chart.Point>> series) {
   private static final List<String> COLOURS = List.of("#d9640a", "#2f7fd1", "#59636e");
   private static final long STEP = 10_000;
 
+  /** A label to the left of a point needs this many pixels to clear the axis. */
+  private static final int LABEL_ROOM = 250;
+
   /** Maps a range of round numbers that holds every point to pixels. */
   private record Axis(long min, long max, int from, int to) {
     static Axis of(LongSummaryStatistics values, int from, int to) {
@@ -63,18 +66,16 @@ record Chart(Map<String, List<Chart.Point>> series) {
                           .map(point -> x.at(point.calls()) + "," + y.at(point.waits()))
                           .collect(joining(" ")),
                       colour));
-          points.forEach(
-              point ->
-                  svg.append(
-                          "<circle cx='%d' cy='%d' r='4' fill='%s'/>%n"
-                              .formatted(x.at(point.calls()), y.at(point.waits()), colour))
-                      .append(
-                          text(
-                              x.at(point.calls()) + (below ? -8 : 8),
-                              y.at(point.waits()) + (below ? 10 : -6),
-                              below ? "end" : "start",
-                              colour,
-                              point.label().isEmpty() ? name : name + ", " + point.label())));
+          for (Point point : points) {
+            long left = x.at(point.calls());
+            long top = y.at(point.waits());
+            String label = point.label().isEmpty() ? name : name + ", " + point.label();
+            svg.append("<circle cx='%d' cy='%d' r='4' fill='%s'/>%n".formatted(left, top, colour))
+                .append(
+                    below && left > LABEL_ROOM
+                        ? text(left - 10, top, "end", colour, label)
+                        : text(left + 8, top + (below ? 12 : -6), "start", colour, label));
+          }
         });
     return svg.append("</svg>\n").toString();
   }

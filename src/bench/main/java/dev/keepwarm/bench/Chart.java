@@ -14,7 +14,7 @@ record Chart(Map<String, List<Chart.Point>> series) {
   record Point(String label, long calls, long waits) {}
 
   private static final List<String> COLOURS = List.of("#d9640a", "#2f7fd1", "#59636e");
-  private static final long STEP = 10_000;
+  private static final long STEP = 20_000;
 
   /** A label to the left of a point needs this many pixels to clear the axis. */
   private static final int LABEL_ROOM = 250;

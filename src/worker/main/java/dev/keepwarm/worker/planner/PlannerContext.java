@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.commons.lang3.StringUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -106,7 +107,7 @@ final class PlannerContext {
 
   void refuseUnknown(String cache) {
     refuse("unknown-cache", cache, "it is not in this worker's configuration");
-    unknownCaches.put(cache.substring(0, Math.min(cache.length(), MAX_SHOWN_LENGTH)), true);
+    unknownCaches.put(StringUtils.left(cache, MAX_SHOWN_LENGTH), true);
   }
 
   Set<String> unknownCaches() {

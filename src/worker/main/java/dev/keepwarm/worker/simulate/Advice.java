@@ -16,6 +16,7 @@ public record Advice(Simulation.Result choice, String reason) {
   /** Without batches, each wait that is saved costs calls. */
   private static final double MAX_CALLS = 1.25;
 
+  private static final double MAX_CALLS_IN_BATCHES = 1;
   private static final double MAX_LOADS = 4;
   private static final double MAX_WAITS = 0.9;
 
@@ -41,6 +42,7 @@ public record Advice(Simulation.Result choice, String reason) {
 
   private static Advice best(
       Simulation.Result lock, List<Simulation.Result> results, boolean batched) {
+    double maxCalls = batched ? MAX_CALLS_IN_BATCHES : MAX_CALLS;
     String budget =
         batched
             ? "no more calls than a lock, and at most "
@@ -52,7 +54,7 @@ public record Advice(Simulation.Result choice, String reason) {
     return results.stream()
         .filter(
             result ->
-                share(result.calls(), lock.calls()) <= (batched ? 1 : MAX_CALLS)
+                share(result.calls(), lock.calls()) <= maxCalls
                     && share(result.loads(), lock.loads()) <= MAX_LOADS
                     && share(result.repeatWaits(), lock.repeatWaits()) <= MAX_WAITS)
         .min(

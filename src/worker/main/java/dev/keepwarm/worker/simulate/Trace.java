@@ -97,7 +97,10 @@ public record Trace(Map<String, long[]> reads, long count, long spanMs, List<Str
     public void accept(String name, long millis) {
       Matcher found = keyPattern == null ? null : keyPattern.matcher(name);
       if (found != null && !found.find()) {
-        firstUnmatched = unmatched++ == 0 ? name : firstUnmatched;
+        if (unmatched == 0) {
+          firstUnmatched = name;
+        }
+        unmatched++;
         return;
       }
       String key =

@@ -83,11 +83,8 @@ record CacheSummaries(
             ? shares(name).anyMatch(share -> share.observed() != null)
             : own.orElseThrow().isObserved();
     boolean complete = roster.coversAllKeys(config.namespace());
-    boolean detailed =
-        complete
-            && knowsWhatIsWarm()
-            && !isObserved
-            && details(name).count() == shares(name).count();
+    boolean allPostDetails = shares(name).allMatch(share -> share.details() != null);
+    boolean detailed = complete && knowsWhatIsWarm() && !isObserved && allPostDetails;
     return new FleetStatus.CacheSummary(
         name,
         origin,
@@ -113,9 +110,7 @@ record CacheSummaries(
         total(name, Tally.REBUILDS_UNREAD, WorkerStatus.CacheStatus::rebuildsUnread),
         total(name, Tally.WAITS_SAVED, WorkerStatus.CacheStatus::rebuildsRead),
         total(name, Tally.LOADS_ADDED, WorkerStatus.CacheStatus::rebuildsUnread),
-        shares(name).allMatch(share -> share.details() != null)
-            ? total(name, Tally.ORIGIN_CALLS, share -> 0)
-            : null,
+        allPostDetails ? total(name, Tally.ORIGIN_CALLS, share -> 0) : null,
         isObserved && totals != null ? observed(name) : null,
         isObserved || totals == null ? null : accuracy(name, totals, ttlMs),
         roster.live.stream()

@@ -17,7 +17,6 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BinaryOperator;
@@ -78,14 +77,7 @@ public final class FleetSurvey {
         origins(config, roster, kafka.paused()),
         totals == null ? null : totals.since(),
         caches.all(),
-        roster.live.stream()
-            .map(WorkerStatus::health)
-            .filter(Objects::nonNull)
-            .flatMap(
-                health -> requireNonNullElse(health.unknownCaches(), Set.<String>of()).stream())
-            .distinct()
-            .sorted()
-            .toList());
+        List.copyOf(roster.unknownCaches));
   }
 
   /** Of several reports of one problem, it keeps the one that has lasted longest. */

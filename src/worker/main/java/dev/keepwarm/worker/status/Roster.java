@@ -41,6 +41,9 @@ final class Roster {
 
   final List<Problem> problems = new ArrayList<>();
 
+  /** The caches whose reports a running worker has lately dropped. */
+  final SortedSet<String> unknownCaches = new TreeSet<>();
+
   private final KafkaView kafka;
   private final boolean hasBoard;
   private final Map<String, Map<String, SortedSet<Integer>>> owned = new TreeMap<>();
@@ -77,7 +80,11 @@ final class Roster {
     live.stream()
         .map(WorkerStatus::health)
         .filter(Objects::nonNull)
-        .forEach(health -> problems.addAll(health.problems()));
+        .forEach(
+            health -> {
+              problems.addAll(health.problems());
+              unknownCaches.addAll(requireNonNullElse(health.unknownCaches(), Set.of()));
+            });
   }
 
   private void sort(WorkerStatus post, long now) {

@@ -26,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.ProducerConfig;
@@ -113,6 +114,7 @@ public final class Keepwarm implements AutoCloseable {
     private SettingValues settings = SettingValues.DEFAULTS;
     private boolean hashTags;
     private Clock clock = Clock.SYSTEM;
+    private DoubleSupplier uniform = () -> 1 - ThreadLocalRandom.current().nextDouble();
     private final Map<String, Object> kafka = new HashMap<>();
     private Namespace namespace = Namespace.DEFAULT;
 
@@ -205,11 +207,16 @@ public final class Keepwarm implements AutoCloseable {
                   clock,
                   RedisLink.Logging.WARN),
               reporter,
-              () -> 1 - ThreadLocalRandom.current().nextDouble()));
+              uniform));
     }
 
     Builder clock(Clock value) {
       clock = value;
+      return this;
+    }
+
+    Builder uniform(DoubleSupplier value) {
+      uniform = value;
       return this;
     }
 

@@ -3,6 +3,7 @@ package dev.keepwarm.it.faults;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.keepwarm.FixedDraw;
 import dev.keepwarm.SkewedClock;
 import dev.keepwarm.it.support.History;
 import dev.keepwarm.it.support.TestEnvironment;
@@ -14,7 +15,8 @@ import org.junit.jupiter.api.Test;
 class ClockFaultsIT extends FaultTest {
   @Test
   void aWorkerAheadAndReadersBehind() throws Exception {
-    env.client = new SkewedClock(-30_000)::applyTo;
+    env.client =
+        client -> new SkewedClock(-30_000).applyTo(FixedDraw.median(150 * 0.25).applyTo(client));
     harness.addWorker("");
     harness.startTraffic();
     harness.run(

@@ -12,6 +12,7 @@ import dev.keepwarm.Keepwarm;
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.dev.load.Zipf;
 import dev.keepwarm.it.support.Guarantees;
 import dev.keepwarm.it.support.History;
@@ -19,6 +20,7 @@ import dev.keepwarm.it.support.LockAlone;
 import dev.keepwarm.it.support.RecordingOrigin;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestEnvironment;
+import dev.keepwarm.it.support.TestServers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -186,6 +188,16 @@ final class FaultHarness implements AutoCloseable {
                                 && calls.get(calls.size() - 1).byFleet()
                                 && calls.get(calls.size() - 1).answered()
                                 && calls.get(calls.size() - 1).start() > since));
+  }
+
+  /**
+   * Makes Redis refuse writes. It still serves what it holds, so the lock's values are made to
+   * expire with Keepwarm's. Otherwise whichever happened to be stored last would win the
+   * comparison.
+   */
+  void fillRedis(LocalRedis redis) {
+    TestServers.command(redis, "CONFIG", "SET", "maxmemory", 1);
+    HOT.forEach(lock::matchExpiry);
   }
 
   /** Lets a fault last for so many TTLs; three times as many in the long form. */

@@ -72,7 +72,7 @@ class RedisFaultsIT extends FaultTest {
         "Redis out of memory",
         FaultHarness.Cost.LOCKS,
         () -> {
-          command("CONFIG", "SET", "maxmemory", 1);
+          harness.fillRedis(redis);
           FaultHarness.endure(1.25);
           return command("CONFIG", "SET", "maxmemory", 0);
         });

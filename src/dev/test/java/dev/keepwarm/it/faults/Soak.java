@@ -178,9 +178,7 @@ class Soak {
             "Redis full",
             "redis",
             FaultHarness.Cost.LOCKS,
-            during(
-                () -> command("CONFIG", "SET", "maxmemory", 1),
-                () -> command("CONFIG", "SET", "maxmemory", 0))),
+            during(() -> harness.fillRedis(redis), () -> command("CONFIG", "SET", "maxmemory", 0))),
         new Fault(
             "Redis far",
             "redis",

@@ -46,10 +46,22 @@ public final class LockAlone implements AutoCloseable {
     history.reads.add(new History.Read(key, start, System.nanoTime(), null, error, false));
   }
 
+  /** Gives its value of this key the life that Keepwarm's has left, if both have one. */
+  public void matchExpiry(String key) {
+    long left = Futures.join(link.call(redis -> redis.pttl((env.prefix + key).getBytes(UTF_8))));
+    if (left > 0) {
+      Futures.join(link.call(redis -> redis.pexpire(name("alone", key), left)));
+    }
+  }
+
+  /** On Cluster, the braces put it on the same node as Keepwarm's key. */
+  private byte[] name(String role, String key) {
+    return (role + "{" + env.prefix + key + "}").getBytes(UTF_8);
+  }
+
   private void get(String key) throws Exception {
-    // On Cluster, the braces put these on the same node as Keepwarm's key.
-    byte[] name = ("alone{" + env.prefix + key + "}").getBytes(UTF_8);
-    byte[] lock = ("alone-lock{" + env.prefix + key + "}").getBytes(UTF_8);
+    byte[] name = name("alone", key);
+    byte[] lock = name("alone-lock", key);
     try {
       while (Futures.join(link.call(redis -> redis.get(name))) == null) {
         if (Futures.join(link.call(redis -> redis.set(lock, lock, SetArgs.Builder.nx().ex(5))))

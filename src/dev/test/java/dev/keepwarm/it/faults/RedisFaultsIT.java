@@ -44,7 +44,7 @@ class RedisFaultsIT extends FaultTest {
 
   @Test
   void flushed() throws Exception {
-    harness.run("`FLUSHALL`", FaultHarness.Cost.LOCKS, () -> command("FLUSHALL"));
+    harness.run("`FLUSHALL`", FaultHarness.Cost.LOCKS, () -> harness.flushRedis(redis));
   }
 
   @Test

@@ -184,7 +184,8 @@ class Soak {
             "redis",
             FaultHarness.Cost.WAITS,
             during(() -> toRedis.roundTripMs = 50, () -> toRedis.roundTripMs = 0)),
-        new Fault("FLUSHALL", "redis", FaultHarness.Cost.LOCKS, millis -> command("FLUSHALL")),
+        new Fault(
+            "FLUSHALL", "redis", FaultHarness.Cost.LOCKS, millis -> harness.flushRedis(redis)),
         new Fault(
             "SCRIPT FLUSH",
             "redis",

@@ -97,16 +97,15 @@ class ChangeCaptureIT extends EnvironmentTest {
                     })
                 .build());
     Threads.start("debezium", engine);
-    await()
+    // A slot is already active while it is being created, when it would still miss a change.
+    String state =
+        "select state from pg_stat_replication join pg_replication_slots on pid = active_pid"
+            + " where slot_name = '"
+            + table
+            + "'";
+    await("the connector to stream")
         .atMost(ofSeconds(60))
-        .until(
-            () ->
-                "t"
-                    .equals(
-                        TestServers.sql(
-                            "select active from pg_replication_slots where slot_name = '"
-                                + table
-                                + "'")));
+        .until(() -> TestServers.sql(state), "streaming"::equals);
   }
 
   private String stored(String key) {

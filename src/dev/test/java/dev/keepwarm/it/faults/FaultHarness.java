@@ -87,7 +87,6 @@ final class FaultHarness implements AutoCloseable {
   private final AtomicInteger probes = new AtomicInteger();
   private WarmCache<String> waiter;
   private LockAlone lock;
-  private volatile long flushedAt = System.nanoTime() - SECONDS.toNanos(1);
 
   FaultHarness() {
     Awaitility.setDefaultTimeout(ofSeconds(60));
@@ -203,14 +202,9 @@ final class FaultHarness implements AutoCloseable {
 
   /** Empties Redis, and returns when it had done so. */
   long flushRedis(LocalRedis redis) {
-    flushedAt = System.nanoTime();
+    history.flushes.add(System.nanoTime());
     TestServers.command(redis, "FLUSHALL");
     return System.nanoTime();
-  }
-
-  /** A flush forgets the slots of calls that are running, so for a second twice as many may run. */
-  private boolean followsFlush(History.Call call) {
-    return call.start() >= flushedAt && call.start() - flushedAt < SECONDS.toNanos(1);
   }
 
   /** Lets a fault last for so many TTLs; three times as many in the long form. */
@@ -262,9 +256,7 @@ final class FaultHarness implements AutoCloseable {
     Guarantees.boundedAge(history, TTL.plus(TTL.dividedBy(10)).plus(staleIfError));
     Guarantees.answered(history, READ_TIMEOUT);
     Guarantees.neverWorse(own, alone, HOT_LOAD);
-    Guarantees.boundedCost(history, History.Call::byFleet, 2 * MAX_CONCURRENCY, 0, TTL);
-    Guarantees.boundedCost(
-        history, call -> call.byFleet() && !followsFlush(call), MAX_CONCURRENCY, 0, TTL);
+    Guarantees.boundedCost(history, History.Call::byFleet, MAX_CONCURRENCY, 0, TTL);
     assertThat(workers).allMatch(ChildProcess::isAlive);
     long nearHits = readers.get(1).stats().nearHits();
     await("the near cache to be on again")

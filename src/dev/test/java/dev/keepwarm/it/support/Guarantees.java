@@ -159,7 +159,7 @@ public final class Guarantees {
 
   /**
    * These calls kept within an origin's limits, and none was for a key that had been unread for
-   * three TTLs.
+   * three TTLs. For a second after a flush, twice as many may run at once.
    */
   public static void boundedCost(
       History history,
@@ -169,9 +169,13 @@ public final class Guarantees {
       Duration ttl) {
     List<History.Call> calls =
         history.calls.stream().filter(counted).sorted(comparingLong(History.Call::start)).toList();
-    assertThat(peakConcurrency(calls))
+    assertThat(
+            peakConcurrency(calls.stream().filter(call -> !followsFlush(history, call)).toList()))
         .as("Bounded cost: concurrent calls")
         .isLessThanOrEqualTo(maxConcurrency);
+    assertThat(peakConcurrency(calls))
+        .as("Bounded cost: concurrent calls after a flush")
+        .isLessThanOrEqualTo(2 * maxConcurrency);
     // Calls are spaced where they start. On the way to the origin they can bunch up a little.
     int inTwoSeconds = (int) Math.ceil(2.5 * maxPerSecond) + 1;
     for (int i = 0; maxPerSecond > 0 && i + inTwoSeconds < calls.size(); i++) {
@@ -192,6 +196,11 @@ public final class Guarantees {
                                 lastRead.containsKey(key)
                                     && call.start() - lastRead.get(key)
                                         > 3 * ttl.toNanos() + SLACK)));
+  }
+
+  private static boolean followsFlush(History history, History.Call call) {
+    return history.flushes.stream()
+        .anyMatch(flush -> call.start() >= flush && call.start() - flush < SECONDS.toNanos(1));
   }
 
   public static int peakConcurrency(Collection<History.Call> calls) {

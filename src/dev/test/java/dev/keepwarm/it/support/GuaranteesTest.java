@@ -2,6 +2,7 @@ package dev.keepwarm.it.support;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Duration;
@@ -104,6 +105,18 @@ class GuaranteesTest {
     call(3, "a", 8.1, 9);
     call(4, "b", 8.2, 9);
     assertViolates("concurrent calls");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"8.05,2,true", "8.05,4,false", "7,2,false", "8.5,2,false"})
+  void twiceTheCallsMayRunOnlyForASecondAfterAFlush(double flush, int more, boolean allowed) {
+    history.flushes.add(at(flush));
+    IntStream.range(0, more).forEach(i -> call(10 + i, "key" + i, 8.1, 9));
+    if (allowed) {
+      assertThatCode(this::judge).doesNotThrowAnyException();
+    } else {
+      assertViolates("concurrent calls");
+    }
   }
 
   @Test

@@ -65,6 +65,10 @@ public final class History {
   public final Queue<Read> reads = new ConcurrentLinkedQueue<>();
   public final Queue<Invalidation> invalidations = new ConcurrentLinkedQueue<>();
   public final Queue<Lapse> lapses = new ConcurrentLinkedQueue<>();
+
+  /** When Redis was emptied, and so forgot the origin slots of the calls that were running. */
+  public final Queue<Long> flushes = new ConcurrentLinkedQueue<>();
+
   public final Map<WarmCache<String>, Duration> allowances = new ConcurrentHashMap<>();
   final Map<Long, Call> callsById = new ConcurrentHashMap<>();
 

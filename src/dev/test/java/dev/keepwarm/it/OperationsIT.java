@@ -182,8 +182,11 @@ class OperationsIT extends EnvironmentTest {
                             .path("lastError")
                             .asText())
                     .contains("HTTP 503"));
-    assertThat(env.cli("explain", "item", "rare").out())
-        .contains("less often than minReadsPerTtl", "forget in");
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(env.cli("explain", "item", "rare").out())
+                    .contains("less often than minReadsPerTtl", "forget in"));
     assertThat(env.cli("explain", "item", "never").out())
         .contains("fewer than two reads", "Redis has no value");
   }

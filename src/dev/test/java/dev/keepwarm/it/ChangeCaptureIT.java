@@ -326,9 +326,7 @@ class ChangeCaptureIT extends EnvironmentTest {
     assertThat(stored("1")).isEqualTo("1");
     assertThat(admin.status().at("/caches/0/accuracy").findValuesAsText("key"))
         .containsExactly("2");
-    Cli.Run status = env.cli("status");
+    Cli.Run status = env.awaitStatus("changed with no invalidation", "1 missed invalidation \"2\"");
     assertThat(status.exit()).isEqualTo(1);
-    assertThat(status.out())
-        .contains("changed with no invalidation", "1 missed invalidation \"2\"");
   }
 }

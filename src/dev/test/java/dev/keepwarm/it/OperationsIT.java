@@ -143,7 +143,7 @@ class OperationsIT extends EnvironmentTest {
     assertThat(admin.get("/readyz").body()).isEqualTo("ready\n");
     assertThat(admin.get("/metrics").body()).doesNotContain("secret");
     assertThat(admin.get("/status.json").body()).doesNotContain("0|");
-    assertThat(env.cli("status").out()).contains("20 keys in demand", "\"secret-19\"");
+    env.awaitStatus("20 keys in demand", "\"secret-19\"");
     assertThat(env.cli("status", "--json").json().get("workers")).hasSize(2);
   }
 
@@ -229,8 +229,7 @@ class OperationsIT extends EnvironmentTest {
     assertThat(admin.metric("keepwarm_observed_waits_total", "with=\"keepwarm\"")).isZero();
     assertThat(admin.metric("keepwarm_observed_loads_total", "with=\"keepwarm\""))
         .isGreaterThanOrEqualTo(2);
-    assertThat(env.cli("status").out())
-        .contains("Cache item (observe)", "would save", "against cache-aside");
+    env.awaitStatus("Cache item (observe)", "would save", "against cache-aside");
     assertThat(history.calls).isEmpty();
     assertThat(env.redis().keys("*" + env.prefix + "*")).isEmpty();
   }

@@ -32,10 +32,6 @@ class WatchIT extends WatchScenario {
     env.redis()
         .eval(
             "for i = 1, 2000 do redis.call('SET', 'other:' .. i, 'v') end", ScriptOutputType.VALUE);
-    await()
-        .untilAsserted(
-            () ->
-                assertThat(env.cli("status").out())
-                    .contains("NOT HEALTHY", "cannot keep up with the ttl of cache item"));
+    env.awaitStatus("NOT HEALTHY", "cannot keep up with the ttl of cache item");
   }
 }

@@ -127,7 +127,7 @@ class StatusPageCheck {
                     .contains("Not healthy", "Since", "What to do")
                     .contains(words));
     inspect(name);
-    assertThat(env.cli("status").exit()).isEqualTo(1);
+    assertThat(env.awaitStatus("NOT HEALTHY").exit()).isEqualTo(1);
   }
 
   /** Nothing is cut off, and the verdict stays in view. */
@@ -172,7 +172,7 @@ class StatusPageCheck {
         .isPositive()
         .isEqualTo(item.at("/accuracy/compared").asLong());
     assertThat(browser.run("return document.images.length")).isEqualTo(0L);
-    assertThat(env.cli("status").exit()).isZero();
+    assertThat(env.awaitStatus("Healthy: 2 workers").exit()).isZero();
 
     browser.driver.findElement(By.id("key")).sendKeys(" 42\n");
     await()
@@ -198,9 +198,7 @@ class StatusPageCheck {
   void aCacheThatOnlyReadersKnowIsNamed() {
     env.kafka().send(env.namespace.accessEvents(), "{\"cache\":\"itmes\",\"key\":1}");
     await().untilAsserted(() -> assertThat(browser.text("#caches")).contains("report cache itmes"));
-    await()
-        .untilAsserted(
-            () -> assertThat(env.cli("status").out()).contains("report cache \"itmes\""));
+    env.awaitStatus("report cache \"itmes\"");
   }
 
   @Test

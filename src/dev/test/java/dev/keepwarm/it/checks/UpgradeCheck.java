@@ -159,11 +159,7 @@ class UpgradeCheck extends EnvironmentTest {
     ChildProcess newWorker = env.process("").awaitOutput("Ready");
     env.awaitFleet(2);
     invalidateAndSee.run();
-    await()
-        .untilAsserted(
-            () ->
-                assertThat(env.cli("status").out())
-                    .contains("Healthy: 2 workers", "13 keys in demand"));
+    env.awaitStatus("Healthy: 2 workers", "13 keys in demand");
     assertThat(Local.run(releasedCommand("status"))).contains("13 keys in demand");
 
     stop(oldWorker);

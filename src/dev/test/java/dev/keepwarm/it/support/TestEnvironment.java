@@ -260,6 +260,15 @@ public final class TestEnvironment implements AutoCloseable {
             .toArray(String[]::new));
   }
 
+  /**
+   * Runs {@code keepwarm status} until it prints all of these. It reads the workers' posts, which
+   * can be behind what their own admin ports show.
+   */
+  public Cli.Run awaitStatus(String... words) {
+    return await()
+        .until(() -> cli("status"), run -> Stream.of(words).allMatch(run.out()::contains));
+  }
+
   public static List<String> keys(int count) {
     return IntStream.range(0, count).mapToObj(Integer::toString).toList();
   }

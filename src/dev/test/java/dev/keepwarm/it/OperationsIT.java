@@ -168,11 +168,7 @@ class OperationsIT extends EnvironmentTest {
     env.worker();
     Map.of("hot", 100, "rare", 2, "broken", 100).forEach(env::report);
 
-    await()
-        .untilAsserted(
-            () ->
-                assertThat(env.cli("explain", "item", "hot").out())
-                    .contains("is warm", "last outcome  rebuilt", "next timer    rebuild in"));
+    env.awaitExplanation("hot", "is warm", "last outcome  rebuilt", "next timer    rebuild in");
     await()
         .untilAsserted(
             () ->
@@ -182,11 +178,7 @@ class OperationsIT extends EnvironmentTest {
                             .path("lastError")
                             .asText())
                     .contains("HTTP 503"));
-    await()
-        .untilAsserted(
-            () ->
-                assertThat(env.cli("explain", "item", "rare").out())
-                    .contains("less often than minReadsPerTtl", "forget in"));
+    env.awaitExplanation("rare", "less often than minReadsPerTtl", "forget in");
     assertThat(env.cli("explain", "item", "never").out())
         .contains("fewer than two reads", "Redis has no value");
   }

@@ -35,6 +35,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -265,8 +266,16 @@ public final class TestEnvironment implements AutoCloseable {
    * can be behind what their own admin ports show.
    */
   public Cli.Run awaitStatus(String... words) {
-    return await()
-        .until(() -> cli("status"), run -> Stream.of(words).allMatch(run.out()::contains));
+    return awaitCli(() -> cli("status"), words);
+  }
+
+  /** Runs {@code keepwarm explain} for a key of the cache until it prints all of these. */
+  public void awaitExplanation(String key, String... words) {
+    awaitCli(() -> cli("explain", "item", key), words);
+  }
+
+  private static Cli.Run awaitCli(Callable<Cli.Run> command, String... words) {
+    return await().until(command, run -> Stream.of(words).allMatch(run.out()::contains));
   }
 
   public static List<String> keys(int count) {

@@ -59,11 +59,6 @@
       <version>${kafka.version}</version>
     </dependency>
     <dependency>
-      <groupId>com.h2database</groupId>
-      <artifactId>h2</artifactId>
-      <version>2.3.232</version>
-    </dependency>
-    <dependency>
       <groupId>org.hdrhistogram</groupId>
       <artifactId>HdrHistogram</artifactId>
       <version>2.2.2</version>
@@ -71,6 +66,11 @@
     <dependency>
       <groupId>ch.qos.logback</groupId>
       <artifactId>logback-classic</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.keepwarm</groupId>
+      <artifactId>keepwarm-core</artifactId>
+      <type>test-jar</type>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>

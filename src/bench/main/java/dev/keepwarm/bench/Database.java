@@ -41,13 +41,14 @@ final class Database {
     pool.setJdbcUrl(new LocalPostgres("shared_preload_libraries=pg_stat_statements").url());
     pool.setMaximumPoolSize(24);
     ask("create extension pg_stat_statements");
-    ask(
-        "create table sale as select product, amount from generate_series(0, "
-            + keys
-            + ") product, generate_series(1, 200) amount");
-    ask("create index on sale (product)");
-    ask("vacuum analyze sale");
-  }
+    }
+
+/** The rows that a costly query sums. */
+void addSales() {
+ ask("create table sale as select product, amount from generate_series(0, " + keys + ") product, generate_series(1, 200) amount");
+ ask("create index on sale (product)");
+ ask("vacuum analyze sale");
+}
 
   String url() {
     return pool.getJdbcUrl();

@@ -54,7 +54,7 @@ final class FeedBench {
         .awaitReady(ofMinutes(2));
     awaitFeed(database);
     RedisCommands<String, String> redis =
-        AtExit.close(RedisClient.create(stage.redis.url())).connect().sync();
+        stage.connect();
     Latencies discarded = new Latencies();
     Latencies delays = new Latencies();
     try (Traffic traffic = new Traffic()) {

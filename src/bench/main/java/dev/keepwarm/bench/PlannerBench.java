@@ -163,29 +163,14 @@ final class PlannerBench {
 
   private PlannerRun.Report run(String mode, Namespace namespace, List<Batch> batches)
       throws IOException {
-    List<String> command =
-        new ArrayList<>(
-            List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx512m",
-                // As bin/keepwarm starts a worker.
-                "-XX:-G1UseAdaptiveIHOP",
-                "-XX:InitiatingHeapOccupancyPercent=70",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-Djava.io.tmpdir=" + folder,
-                "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
-                "-cp",
-                System.getProperty("java.class.path"),
-                PlannerRun.class.getName(),
-                mode,
-                folder.resolve(namespace.name() + ".yaml").toString()));
+    List<String> command = new ArrayList<>(List.of(mode, folder.resolve(namespace.name() + ".yaml").toString()));
     batches.forEach(batch -> command.add(Integer.toString(batch.events())));
     try (Consumer<byte[], byte[]> requests = stage.clients.consumer(null)) {
       List<TopicPartition> partitions =
           TopicReader.partitions(requests, namespace.rebuildRequests("db"));
       requests.assign(partitions);
       requests.endOffsets(partitions).forEach(requests::seek);
-      ChildProcess child = new ChildProcess(command, Map.of(), folder.resolve("log"));
+      ChildProcess child = Stage.workerJvm(folder, PlannerRun.class, command);
       int sent = 0;
       while (child.isAlive()) {
         if (child.output().lines().filter(PlannerRun.SEND::equals).count() > sent) {

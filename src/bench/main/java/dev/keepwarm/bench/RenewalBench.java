@@ -1,4 +1,5 @@
 package dev.keepwarm.bench;
+import java.util.Iterator;
 
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
@@ -144,9 +145,8 @@ final class RenewalBench implements Callable<Integer> {
                     .cache(setup.name(), Codec.text())
                     .ttl(life)
                     .build();
-            return key -> requireNonNull(cache.get(key));
-          });
-    }
+            return key -> requireNonNull(cache.get(key)); }); }
+ add(stage, database, "Renewal, readers with a loader", 0.01, life, ", renewFor: " + Text.of(kept), Contestant.KEEPWARM::client);
     AtExit.close(
             Worker.builder()
                 .configText(
@@ -160,21 +160,16 @@ final class RenewalBench implements Callable<Integer> {
         .awaitReady(ofMinutes(2));
     FeedBench.awaitFeed(database);
     RedisCommands<String, String> redis =
-        AtExit.close(RedisClient.create(stage.redis.url())).connect().sync();
+        stage.connect();
     double lateMs = play(reads, keys, life, database, redis);
     List<List<Object>> rows = new ArrayList<>();
-    Entry lock = entries.get(0);
+    Iterator<Long> memory = stage.memoryOf(entries.stream().map(entry -> entry.name)).iterator(); Entry lock = entries.get(0);
     Database.Use locks = database.useOf(lock.name);
     for (Entry entry : entries) {
       Database.Use use = database.useOf(entry.name);
       double waits = entry.waits.doubleValue() / lock.waits.doubleValue();
       double loads = (double) use.rows() / (double) locks.rows();
-      long bytes =
-          redis.<Long>eval(
-              "local sum = 0 for _, key in ipairs(redis.call('KEYS', ARGV[1])) do sum = sum + (redis.call('MEMORY', 'USAGE', key) or 0) end return sum",
-              ScriptOutputType.INTEGER,
-              new String[0],
-              "*" + entry.name + ":*");
+      long bytes = memory.next();
       rows.add(
           new ArrayList<>(
               List.of(

@@ -101,7 +101,7 @@ final class Replay {
     this.reads = reads;
     this.ttl = ttl;
     load = delay.plusMillis(1);
-    database = new Database(reads.stream().mapToInt(Read::key).max().orElseThrow(), delay);
+    database = new Database(reads.stream().mapToInt(Read::key).max().orElseThrow(), delay); database.addSales();
     trace =
         new Trace(
             reads.stream()
@@ -263,26 +263,7 @@ final class Replay {
     }
   }
 
-  /** One script, so that no key expires between one entry's count and the next. */
-  private void measureRedis() {
-    List<Long> bytes =
-        AtExit.close(RedisClient.create(stage.redis.url()))
-            .connect()
-            .sync()
-            .eval(
-                """
-        local sums = {}
-        for i, prefix in ipairs(ARGV) do
-          sums[i] = 0
-          for _, key in ipairs(redis.call('KEYS', '*' .. prefix .. ':*')) do
-            sums[i] = sums[i] + (redis.call('MEMORY', 'USAGE', key) or 0)
-          end
-        end
-        return sums""",
-                ScriptOutputType.MULTI,
-                new String[0],
-                clients.keySet().stream().map(entry -> entry.name).toArray(String[]::new));
-    Iterator<Long> each = bytes.iterator();
+  private void measureRedis() { Iterator<Long> each = stage.memoryOf(clients.keySet().stream().map(entry -> entry.name)).iterator();
     clients.keySet().forEach(entry -> entry.redisBytes = each.next());
   }
 

@@ -1,4 +1,10 @@
 package dev.keepwarm.bench;
+import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.RedisClient;
+import dev.keepwarm.dev.ChildProcess;
+import java.util.List;
+import io.lettuce.core.api.sync.RedisCommands;
+import java.util.stream.Stream;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
@@ -84,7 +90,29 @@ final class Stage {
     AtExit.close(builder.start()).awaitReady(ofMinutes(2));
   }
 
-  static void await(String what, BooleanSupplier condition) {
+  RedisCommands<String, String> connect() {
+ return AtExit.close(RedisClient.create(redis.url())).connect().sync();
+}
+
+/** The bytes that each of these caches takes in Redis. It is one script, so that no key expires between one count and the next. */
+List<Long> memoryOf(Stream<String> caches) {
+ return connect().eval("""
+    local sums = {}
+    for i, prefix in ipairs(ARGV) do
+      sums[i] = 0
+      for _, key in ipairs(redis.call('KEYS', '*' .. prefix .. ':*')) do
+        sums[i] = sums[i] + (redis.call('MEMORY', 'USAGE', key) or 0)
+      end
+    end
+    return sums""", ScriptOutputType.MULTI, new String[0], caches.toArray(String[]::new));
+}
+
+/** Starts a JVM with a 512 MB heap, as bin/keepwarm starts a worker. */
+static ChildProcess workerJvm(Path folder, Class<?> main, List<String> arguments) {
+ return new ChildProcess(Stream.concat(Stream.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx512m", "-XX:+UseG1GC", "-XX:-G1UseAdaptiveIHOP", "-XX:InitiatingHeapOccupancyPercent=70", "-XX:+ExitOnOutOfMemoryError", "-Djava.io.tmpdir=" + folder, "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"), "-cp", System.getProperty("java.class.path"), main.getName()), arguments.stream()).toList(), Map.of(), folder.resolve("log"));
+}
+
+static void await(String what, BooleanSupplier condition) {
     Failsafe.with(
             RetryPolicy.<Boolean>builder()
                 .handleResult(false)

@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 public final class LocalPostgres implements AutoCloseable {
   private final int port = Local.freePort();
   private final Path folder = Local.folder("postgres");
-  private final ChildProcess process;
+  private final Path program;
+private ChildProcess process;
 
   /** Starts one, with further settings such as {@code work_mem=8MB}. */
   public LocalPostgres(String... settings) {
@@ -70,28 +71,20 @@ public final class LocalPostgres implements AutoCloseable {
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    process =
-        new ChildProcess(
-                unprivileged(
-                    postgres.toString(),
-                    "-D",
-                    data,
-                    "-h",
-                    Local.HOST,
-                    "-p",
-                    Integer.toString(port),
-                    "-k",
-                    "",
-                    "-F",
-                    "-c",
-                    "wal_level=logical",
-                    "-c",
-                    "max_connections=200"),
-                Map.of(),
-                folder.resolve("log"))
-            .awaitOutput("ready to accept");
-    AtExit.close(this);
-  }
+    program = postgres;
+ process = launch();
+ AtExit.close(this);
+ }
+
+ private ChildProcess launch() {
+  return new ChildProcess(unprivileged(program.toString(), "-D", folder.resolve("data").toString(), "-h", Local.HOST, "-p", Integer.toString(port), "-k", "", "-F", "-c", "wal_level=logical", "-c", "max_connections=200"), Map.of(), folder.resolve("log")).awaitOutput("ready to accept");
+ }
+
+ /** Stops it as a crash would, and starts it again. */
+ public void restart() {
+  stop();
+  process = launch();
+ }
 
   /** PostgreSQL refuses to run as root. */
   private static List<String> unprivileged(String... command) {
@@ -112,13 +105,13 @@ public final class LocalPostgres implements AutoCloseable {
 
   @Override
   public void close() {
-    AtExit.forget(this);
-    if (process.isAlive()) {
+    AtExit.forget(this); stop(); Local.delete(folder); }
+
+private void stop() { if (process.isAlive()) {
       // Unlike a kill, this frees its shared memory.
       process.signal("QUIT");
       process.awaitExit(ofSeconds(30));
     }
     process.close();
-    Local.delete(folder);
   }
 }

@@ -28,8 +28,7 @@ public interface KnownValues {
   CompletableFuture<Boolean> isIntact(Known value);
 
   /**
-   * Gives it the life of a value that was loaded at this time on Redis's clock. It is empty if the
-   * value has been touched meanwhile.
+   * Gives it the life of a value that was loaded at this time on Redis's clock. It is empty unless the value still has that expiry and that basis, and the bytes that were loaded.
    */
   CompletableFuture<Optional<Renewed>> renew(Known value, long rightAt);
 }

@@ -487,8 +487,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<Optional<Known>> find(String key) {
-    return Script.PROOF
-        .run(link, namesWithMark(key))
+    return Script.PROOF.run(link, namesOfProof(key))
         .thenApply(
             reply ->
                 reply.items().isEmpty()
@@ -501,7 +500,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   @Override
   public CompletableFuture<Boolean> isIntact(Known value) {
     return Script.PROOF
-        .run(link, namesWithMark(value.key()), value.expiresAt())
+        .run(link, namesOfProof(value.key()), value.expiresAt(), startOf(value.note()))
         .thenApply(reply -> !reply.items().isEmpty());
   }
 
@@ -515,8 +514,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
             listed ->
                 Script.PROOF.run(
                     link,
-                    namesWithMark(value.key()),
-                    value.expiresAt(),
+                    namesOfProof(value.key()), value.expiresAt(), startOf(value.note()),
                     rightAt + ttl,
                     ttl,
                     cache.get(Settings.WATCH) ? 1 : 0))
@@ -529,7 +527,16 @@ final class RedisCacheStore implements CacheStore, KnownValues {
                             reply.number(0), reply.number(1), reply.number(2) + OVERHEAD_BYTES)));
   }
 
-  private byte[][] namesWithMark(String key) {
+  /** Its JSON, up to the end of its basis. */
+private static String startOf(Note note) {
+ return "{\"v\":" + note.v() + ",\"basis\":" + new String(Json.write(note.basis()), UTF_8) + ",";
+}
+
+private byte[][] namesOfProof(String key) {
+ return new byte[][] {name(key), names(key)[3], shared.authors().mark(cache.keys().prefix() + key)};
+}
+
+private byte[][] namesWithMark(String key) {
     byte[][] keys = Arrays.copyOf(names(key), marks ? 5 : 4);
     if (marks) {
       keys[4] = shared.authors().mark(cache.keys().prefix() + key);

@@ -1,4 +1,12 @@
 package dev.keepwarm.dev.demo;
+import java.util.concurrent.atomic.LongAdder;
+import dev.keepwarm.CacheBuilder;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import dev.keepwarm.core.Json;
+import com.fasterxml.jackson.databind.JsonNode;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
@@ -39,7 +47,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
 
-/** Starts everything, drives four caches with the same reads, and prints what was measured. */
+/** Starts everything, drives five caches with the same reads, and prints what was measured. */
 @Command(
     name = "demo",
     description = "Compare plain cache-aside, a lock and Keepwarm, on local servers.")
@@ -50,12 +58,16 @@ public final class DemoCommand implements Main.Extension {
   private static final Duration TTL = ofSeconds(8);
   private static final Duration WAIT = ofMillis(100);
 
-  private record Contestant(
-      String title, String cache, List<Consumer<String>> clients, Latencies latencies) {
-    Contestant(String title, String cache, Supplier<Consumer<String>> client) {
-      this(title, cache, List.of(client.get(), client.get()), new Latencies());
+  private static final int SECONDS_PER_CHANGE = 4;
+
+  /** {@code oldAnswers} counts the reads that got a price which had been raised before they began. */
+  private record Contestant(String title, String cache, List<UnaryOperator<String>> clients, Latencies latencies, LongAdder oldAnswers) {
+    Contestant(String title, String cache, Supplier<UnaryOperator<String>> client) {
+      this(title, cache, List.of(client.get(), client.get()), new Latencies(), new LongAdder());
     }
   }
+
+  private final Map<String, Integer> raisedPrices = new ConcurrentHashMap<>();
 
   @Spec private @Nullable CommandSpec spec;
 
@@ -67,28 +79,28 @@ public final class DemoCommand implements Main.Extension {
     Limits.checkRange("--seconds", seconds, 1, 86_400);
     PrintWriter out = requireNonNull(spec).commandLine().getOut();
     try {
-      out.println("Starting Redis, Kafka, a SQL database and two workers ...");
+      out.println("Starting Redis, Kafka, PostgreSQL and two workers ...");
       LocalRedis redis = new LocalRedis(Local.freePort());
       LocalKafka kafka = new LocalKafka(Local.freePort());
       DemoDatabase database = AtExit.close(new DemoDatabase(PRODUCTS));
-      List<Worker> workers = List.of(worker(kafka, redis), worker(kafka, redis));
+      List<Worker> workers = List.of(worker(kafka, redis, database), worker(kafka, redis, database));
       for (Worker worker : workers) {
         worker.awaitReady(ofMinutes(2));
       }
       out.println("Status page: http://" + Local.HOST + ":" + workers.get(0).adminPort() + "/");
       out.printf(
           Locale.ROOT,
-          "%nEach cache gets the same %d reads a second, from two clients, over %d products (Zipf 1.1).%nThe TTL is %s and a query takes %s. The first %d s fill the caches and are not counted.%n%n",
+          "%nEach cache gets the same %d reads a second, from two clients, over %d products (Zipf 1.1).%nThe TTL is %s and a query takes %s. One price changes every %d s. The first %d s fill the caches and are not counted.%n%n",
           READS_PER_SECOND,
           PRODUCTS,
           Text.of(TTL),
-          Text.of(DemoDatabase.LOAD),
+          Text.of(DemoDatabase.LOAD), SECONDS_PER_CHANGE,
           WARM_UP_SECONDS);
       List<Contestant> contestants = contestants(kafka, redis, database);
-      drive(contestants, out);
+      drive(contestants, database, out);
       out.printf(
-          "%n%s%n%nA read waited if it took over %s. The watched service runs the same code as the first, and reports nothing.%n",
-          table(contestants), Text.of(WAIT));
+          "%n%s%n%nA read waited if it took over %s. The watched service runs the same code as the first, and reports nothing.%nRenewal follows the table, so it loads only what has changed, and an old price goes at once.%n",
+          table(contestants, database), Text.of(WAIT));
       return contestants.stream().allMatch(contestant -> contestant.latencies().failures() == 0)
           ? 0
           : 1;
@@ -97,7 +109,7 @@ public final class DemoCommand implements Main.Extension {
     }
   }
 
-  private static Worker worker(LocalKafka kafka, LocalRedis redis) {
+  private static Worker worker(LocalKafka kafka, LocalRedis redis, DemoDatabase database) {
     return AtExit.close(
         Worker.builder()
             .configText(
@@ -121,15 +133,20 @@ public final class DemoCommand implements Main.Extension {
             ttl: %s
             watch: true
             keyPattern: '[0-9]+'
+                  renewed:
+                    origin: shop-db
+                    query: %s
+                    ttl: %s
+                    follow: [{table: public.product}]
+                    renewFor: 1h
         """
                     .formatted(
                         kafka.servers(),
                         redis.url(),
-                        DemoDatabase.URL,
+                        database.url,
                         DemoDatabase.query("product", ":key"),
                         Text.of(TTL),
-                        DemoDatabase.query("watched", ":key"),
-                        Text.of(TTL)))
+                        DemoDatabase.query("watched", ":key"), Text.of(TTL), DemoDatabase.query("renewed", ":key"), Text.of(TTL)))
             .start());
   }
 
@@ -140,24 +157,16 @@ public final class DemoCommand implements Main.Extension {
         cache ->
             new HandWritten(
                 lettuce.connect().sync(), cache + ":", TTL, key -> database.load(cache, key));
-    return List.of(
-        new Contestant("cache-aside", "plain", () -> byHand.apply("plain")::cacheAside),
+    Function<String, CacheBuilder<String>> client = cache -> AtExit.close(Keepwarm.builder().redis(lettuce).kafka(kafka.servers()).build()).cache(cache, Codec.text()).ttl(TTL);
+ return List.of( new Contestant("cache-aside", "plain", () -> byHand.apply("plain")::cacheAside),
         new Contestant(
             "cache-aside, watched", "watched", () -> byHand.apply("watched")::cacheAside),
         new Contestant("lock only", "locked", () -> byHand.apply("locked")::locked),
-        new Contestant(
-            "Keepwarm",
-            "product",
-            () ->
-                AtExit.close(Keepwarm.builder().redis(lettuce).kafka(kafka.servers()).build())
-                        .cache("product", Codec.text())
-                        .ttl(TTL)
-                        .loader(key -> database.load("product", key))
-                        .build()
-                    ::get));
+        new Contestant("Keepwarm", "product", () -> client.apply("product").loader(key -> database.load("product", key)).build()::get),
+ new Contestant("Keepwarm, renewal", "renewed", () -> client.apply("renewed").build()::get));
   }
 
-  private void drive(List<Contestant> contestants, PrintWriter out) {
+  private void drive(List<Contestant> contestants, DemoDatabase database, PrintWriter out) {
     Zipf products = new Zipf(PRODUCTS, 1.1);
     RandomGenerator random = new SplittableRandom(1);
     Latencies uncounted = new Latencies();
@@ -166,7 +175,7 @@ public final class DemoCommand implements Main.Extension {
       for (long read = 0; read < firstCounted + (long) seconds * READS_PER_SECOND; read++) {
         if (read == firstCounted) {
           contestants.stream()
-              .map(contestant -> DemoDatabase.meter(contestant.cache()))
+              .map(contestant -> database.meter(contestant.cache()))
               .forEach(
                   meter -> {
                     meter.loads.set(0);
@@ -177,29 +186,39 @@ public final class DemoCommand implements Main.Extension {
               "%3d of %d s   %s%n",
               (read - firstCounted) / READS_PER_SECOND,
               seconds,
-              contestants.stream().map(DemoCommand::progress).collect(joining("   ")));
+              contestants.stream().map(each -> progress(each, database)).collect(joining("   ")));
         }
-        String key = Integer.toString(products.next(random));
+        if (read > firstCounted && read % (SECONDS_PER_CHANGE * READS_PER_SECOND) == 0) {
+ String changed = Integer.toString(random.nextInt(PRODUCTS));
+ traffic.at(SECONDS.toNanos(read) / READS_PER_SECOND, scheduled -> raisedPrices.put(changed, database.raisePrice(changed)));
+}
+String key = Integer.toString(products.next(random));
         for (Contestant contestant : contestants) {
-          Consumer<String> client = contestant.clients().get((int) (read % 2));
+          UnaryOperator<String> client = contestant.clients().get((int) (read % 2));
           Latencies latencies = read < firstCounted ? uncounted : contestant.latencies();
           traffic.at(
               SECONDS.toNanos(read) / READS_PER_SECOND,
-              scheduled -> latencies.time(scheduled, () -> client.accept(key)));
+              scheduled -> latencies.time(scheduled, () -> read(client, key, contestant.oldAnswers())));
         }
       }
     }
   }
 
-  private static String progress(Contestant contestant) {
+  private void read(UnaryOperator<String> client, String key, LongAdder oldAnswers) {
+ int price = raisedPrices.getOrDefault(key, 0);
+ JsonNode product = requireNonNull(Json.readOrNull(client.apply(key).getBytes(UTF_8), JsonNode.class));
+ oldAnswers.add(product.get("price").asInt() < price ? 1 : 0);
+}
+
+private static String progress(Contestant contestant, DemoDatabase database) {
     return "%s: %3d loads, %3d waits"
         .formatted(
             contestant.title(),
-            DemoDatabase.meter(contestant.cache()).loads.get(),
+            database.meter(contestant.cache()).loads.get(),
             contestant.latencies().slowerThan(WAIT));
   }
 
-  private static Table table(List<Contestant> contestants) {
+  private static Table table(List<Contestant> contestants, DemoDatabase database) {
     Table table =
         new Table(
             "",
@@ -207,14 +226,14 @@ public final class DemoCommand implements Main.Extension {
             "Failed",
             "Origin loads",
             "Peak concurrent",
-            "Reads that waited",
+            "Reads that waited", "Old prices",
             "p50",
             "p99",
             "p99.9",
             "max");
     for (Contestant contestant : contestants) {
       Latencies latencies = contestant.latencies();
-      DemoDatabase.Meter meter = DemoDatabase.meter(contestant.cache());
+      DemoDatabase.Meter meter = database.meter(contestant.cache());
       DoubleFunction<String> at =
           percentile -> Table.decimal(latencies.millisAt(percentile), 1) + " ms";
       table.row(
@@ -223,8 +242,7 @@ public final class DemoCommand implements Main.Extension {
           latencies.failures(),
           meter.loads.get(),
           meter.peak.get(),
-          latencies.slowerThan(WAIT),
-          at.apply(50),
+          latencies.slowerThan(WAIT), contestant.oldAnswers().sum(), at.apply(50),
           at.apply(99),
           at.apply(99.9),
           at.apply(100));

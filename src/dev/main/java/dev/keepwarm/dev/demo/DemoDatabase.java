@@ -1,90 +1,101 @@
 package dev.keepwarm.dev.demo;
-
+import java.util.HashSet;
+import dev.keepwarm.core.model.ThreadScheduler;
+import java.time.Duration;
+import java.util.Set;
+import java.sql.DriverManager;
+import java.util.HashMap;
+import java.sql.ResultSet;
+import java.sql.Connection;
+import java.sql.SQLException;
+import dev.keepwarm.dev.LocalPostgres;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.sql.PreparedStatement;
+import java.util.Map;
+import com.zaxxer.hikari.HikariDataSource;
+import java.util.concurrent.ConcurrentHashMap;
+import java.sql.Statement;
+import dev.keepwarm.core.model.Clock;
 import static java.time.Duration.ofMillis;
 
-import dev.keepwarm.core.Json;
-import java.net.URL;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
-import java.time.Duration;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-
-/** An embedded SQL database with one slow query, which counts each cache's loads itself. */
-public final class DemoDatabase implements AutoCloseable {
-  static final String URL = "jdbc:h2:mem:keepwarm-demo;DATABASE_TO_LOWER=true";
+/** A PostgreSQL table of products with one slow query. Each cache's loads are counted from what the server is seen to run. */
+final class DemoDatabase implements AutoCloseable {
   static final Duration LOAD = ofMillis(300);
+
+  private static final int CONNECTIONS = 120;
 
   /** One cache's loads. */
   static final class Meter {
     final AtomicLong loads = new AtomicLong();
     final AtomicInteger peak = new AtomicInteger();
-    private final AtomicInteger running = new AtomicInteger();
   }
 
-  private static final Map<String, Meter> METERS = new ConcurrentHashMap<>();
+  final String url = new LocalPostgres().url();
 
-  /** The database lives for as long as one connection does. */
-  private final Connection owner = DriverManager.getConnection(URL);
+  private final HikariDataSource pool = new HikariDataSource();
+  private final Connection observer = DriverManager.getConnection(url);
+  private final ThreadScheduler sampler = new ThreadScheduler("demo", Clock.SYSTEM);
+  private final Map<String, Meter> meters = new ConcurrentHashMap<>();
+  private Set<String> seen = Set.of();
 
   DemoDatabase(int products) throws SQLException {
-    try (Statement statement = owner.createStatement()) {
-      statement.execute(
-          "create table product (id bigint primary key, name varchar(40), price decimal(8, 2))");
-      statement.execute(
-          "insert into product select \"X\", 'Product ' || \"X\", 4.99 + \"X\" from system_range(0, "
-              + (products - 1)
-              + ")");
-      statement.execute(
-          "create alias count_stock for '" + DemoDatabase.class.getName() + ".countStock'");
+    try (Statement statement = observer.createStatement()) {
+      statement.execute("""
+          create table product (id bigint primary key, name text, price int);
+          insert into product select n, 'Product ' || n, 100 from generate_series(0, %d) n;
+          create function shipping(id bigint) returns bigint immutable language plpgsql
+            as 'begin perform pg_sleep(%d / 1000.0); return id %% 17; end'"""
+          .formatted(products - 1, LOAD.toMillis()));
     }
+    pool.setJdbcUrl(url);
+    pool.setMaximumPoolSize(CONNECTIONS);
+    sampler.every(LOAD.dividedBy(6), this::sample);
   }
 
-  static Meter meter(String cache) {
-    return METERS.computeIfAbsent(cache, name -> new Meter());
+  Meter meter(String cache) {
+    return meters.computeIfAbsent(cache, name -> new Meter());
   }
 
+  /** The table's alias tells whose load it is. */
   static String query(String cache, String parameter) {
-    return "select id, name, price, count_stock('"
-        + cache
-        + "', id) as stock from product where id = cast("
-        + parameter
-        + " as bigint)";
+    return "select id, name, price, shipping(id) from product as " + cache + " where id = cast(" + parameter + " as bigint)";
   }
 
-  /** The slow part of the query, which the database calls. */
-  public static long countStock(String cache, long id) throws InterruptedException {
-    Meter meter = meter(cache);
-    meter.loads.incrementAndGet();
-    meter.peak.accumulateAndGet(meter.running.incrementAndGet(), Math::max);
-    try {
-      Thread.sleep(LOAD.toMillis());
-      return id % 17;
-    } finally {
-      meter.running.decrementAndGet();
+  private void sample() {
+    Set<String> running = new HashSet<>();
+    Map<String, Integer> counts = new HashMap<>();
+    try (Statement statement = observer.createStatement();
+        ResultSet call = statement.executeQuery(
+            "select substring(query from 'product as (\\w+)'), pid || ' ' || query_start from pg_stat_activity where wait_event = 'PgSleep' and query like '%product as %'")) {
+      while (call.next()) {
+        Meter meter = meter(call.getString(1));
+        meter.peak.accumulateAndGet(counts.merge(call.getString(1), 1, Integer::sum), Math::max);
+        meter.loads.addAndGet(seen.contains(call.getString(2)) ? 0 : 1);
+        running.add(call.getString(2));
+      }
+    } catch (SQLException e) {
+      throw new IllegalStateException(e);
     }
+    seen = running;
   }
 
   String load(String cache, String key) {
-    try (Connection connection = DriverManager.getConnection(URL);
-        PreparedStatement statement = connection.prepareStatement(query(cache, "?"))) {
+    return ask("select to_json(loaded) from (" + query(cache, "?") + ") loaded", key);
+  }
+
+  /** Returns the new price. */
+  int raisePrice(String key) {
+    return Integer.parseInt(ask("update product set price = price + 1 where id = cast(? as bigint) returning price", key));
+  }
+
+  private String ask(String sql, String key) {
+    try (Connection connection = pool.getConnection();
+        PreparedStatement statement = connection.prepareStatement(sql)) {
       statement.setString(1, key);
-      try (ResultSet row = statement.executeQuery()) {
-        row.next();
-        return Json.MAPPER
-            .createObjectNode()
-            .put("id", row.getLong(1))
-            .put("name", row.getString(2))
-            .put("price", row.getBigDecimal(3))
-            .put("stock", row.getLong(4))
-            .toString();
-      }
+      ResultSet row = statement.executeQuery();
+      row.next();
+      return row.getString(1);
     } catch (SQLException e) {
       throw new IllegalStateException(e);
     }
@@ -92,6 +103,8 @@ public final class DemoDatabase implements AutoCloseable {
 
   @Override
   public void close() throws SQLException {
-    owner.close();
+    sampler.close();
+    pool.close();
+    observer.close();
   }
 }

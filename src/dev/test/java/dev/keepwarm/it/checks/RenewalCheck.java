@@ -1,4 +1,6 @@
 package dev.keepwarm.it.checks;
+import dev.keepwarm.worker.Worker;
+import dev.keepwarm.it.support.GatewayPort;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofSeconds;
@@ -35,11 +37,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 class RenewalCheck extends EnvironmentTest {
   private AdminPort admin;
 
-  private void start() throws InterruptedException {
+  private Worker start() throws InterruptedException {
     env.ttl = ofSeconds(3);
     env.cacheSettings +=
         (env.cacheSettings.isEmpty() ? "" : ", ") + "renewFor: 1h, staleIfError: 3s";
-    admin = new AdminPort(env.worker().adminPort());
+    Worker worker = env.worker(); admin = new AdminPort(worker.adminPort()); return worker;
   }
 
   private double outcomes(String outcome) {
@@ -109,7 +111,23 @@ class RenewalCheck extends EnvironmentTest {
   }
 
   @Test
-  void aVersionQueryRenewsAndAnAuditFindsTheWriteThatMovesNoVersion() throws Exception {
+  void oneReadThroughTheGatewayIsEnoughAndANearCacheSeesTheChange() throws Exception {
+    FollowedDatabase db = new FollowedDatabase(env);
+    env.topSettings += "\ngateway: {port: 0, drain: 0s}";
+    GatewayPort gateway = new GatewayPort(start().gatewayPort());
+    db.awaitReader(null);
+    awaitProof();
+    assertThat(gateway.get("1").body()).isEqualTo("old");
+    awaitRenewals(2);
+    WarmCache<String> near = env.waiter().staleIfError(ofSeconds(3)).nearCache(1 << 20).build();
+    await().until(() -> near.get("1").equals("old") && near.stats().nearHits() > 0);
+    awaitRenewals(1);
+    awaitLoads(1);
+    db.sql("update item set name = 'new' where id = 1");
+    await().until(() -> near.get("1").equals("new") && gateway.get("1").body().equals("new"));
+  }
+
+  @Test void aVersionQueryRenewsAndAnAuditFindsTheWriteThatMovesNoVersion() throws Exception {
     FollowedDatabase db = new FollowedDatabase(env);
     db.sql("alter table item add version int default 1");
     env.cacheSettings = "versionQuery: 'select id as _key, version from item where id in (:keys)'";

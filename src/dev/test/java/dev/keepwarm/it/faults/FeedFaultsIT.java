@@ -1,50 +1,49 @@
 package dev.keepwarm.it.faults;
-
-import static java.time.Duration.ofSeconds;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
-
-import dev.keepwarm.WarmCache;
-import dev.keepwarm.dev.ChildProcess;
-import dev.keepwarm.it.support.AdminPort;
-import dev.keepwarm.it.support.EnvironmentTest;
-import dev.keepwarm.it.support.FollowedDatabase;
-import dev.keepwarm.it.support.Steady;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.Random;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.DoubleSupplier;
+import dev.keepwarm.it.support.ChangingRows;
+import java.util.concurrent.CompletableFuture;
 import org.apache.commons.lang3.StringUtils;
-import org.junit.jupiter.api.Test;
+import java.util.HashMap;
+import dev.keepwarm.it.support.EnvironmentTest;
+import java.util.Optional;
+import dev.keepwarm.dev.LocalPostgres;
+import dev.keepwarm.core.Threads;
 import org.junit.jupiter.api.Timeout;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.it.support.FollowedDatabase;
+import dev.keepwarm.dev.Local;
+import java.util.Map;
+import java.util.ArrayList;
+import org.junit.jupiter.api.function.Executable;
+import dev.keepwarm.it.support.AdminPort;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import dev.keepwarm.it.support.TestServers;
+import java.util.function.DoubleSupplier;
+import static org.awaitility.Awaitility.await;
+import static org.assertj.core.api.Assertions.assertThat;
+import static java.time.Duration.ofSeconds;
 
-/**
- * Rows change at random under loads and renewals, while their feed fails. No read may get a value
- * past its bound.
- */
-@Timeout(300)
+/** Rows change at random under loads and renewals, while their feed fails. No read may get a value past its bound. */
+@Timeout(400)
 class FeedFaultsIT extends EnvironmentTest {
-  private static final int KEYS = 200;
-
-  /** When the write that replaced each version had committed, in {@link System#nanoTime}. */
-  private final Map<String, Long> replacedAt = new ConcurrentHashMap<>();
-
-  private final AtomicLong oldestMs = new AtomicLong();
-  private final AtomicLong reads = new AtomicLong();
   private final Map<ChildProcess, Long> readingSpells = new HashMap<>();
+  private final List<ChildProcess> workers = new ArrayList<>();
+  private final FollowedDatabase db = new FollowedDatabase(env, "synchronous_commit=local");
+  private ChangingRows rows;
 
-  private ChildProcess newReader(List<ChildProcess> workers) {
+  private void start(int workerCount, String loadsUrl) {
+    rows = new ChangingRows(env, db, loadsUrl);
+    env.ttl = ofSeconds(2);
+    env.cacheSettings += ", renewFor: 1h";
+    Stream.generate(() -> env.process("")).limit(workerCount).forEach(workers::add);
+    env.awaitFleet(workerCount);
+    rows.read(List.of(env.waiter().build(), env.waiter().nearCache(1 << 20).build()));
+    awaitRenewals();
+  }
+
+  private ChildProcess newReader() {
     return await()
         .until(
             () ->
@@ -61,85 +60,88 @@ class FeedFaultsIT extends EnvironmentTest {
         .orElseThrow();
   }
 
-  private static void awaitRenewals(List<ChildProcess> workers) {
+
+  /** Over a TTL's worth, so that a wrong one would have been read past the bound. */
+  private void awaitRenewals() {
     List<AdminPort> ports = workers.stream().map(AdminPort::of).toList();
-    DoubleSupplier renewed =
-        () ->
-            ports.stream()
-                .mapToDouble(port -> port.metric("keepwarm_rebuilds_total", "renewed"))
-                .sum();
+    DoubleSupplier renewed = () -> ports.stream().mapToDouble(port -> port.metric("keepwarm_rebuilds_total", "renewed")).sum();
     double before = renewed.getAsDouble();
-    await("renewals").atMost(ofSeconds(60)).until(() -> renewed.getAsDouble() > before + KEYS);
+    await("renewals").atMost(ofSeconds(60)).until(() -> renewed.getAsDouble() > before + 2 * ChangingRows.KEYS);
+  }
+
+  private void survive(String name, Executable fault) throws Throwable {
+    fault.execute();
+    awaitRenewals();
+    FaultHarness.report(name, rows.judge(), "|", "");
+    assertThat(AdminPort.of(workers.get(0)).status().get("problems").toString()).as(name).doesNotContain("no longer renewed");
+  }
+
+  private void outlastTheBound() throws InterruptedException {
+    Thread.sleep(2 * env.ttl.toMillis());
   }
 
   @Test
-  void noValueOutlivesItsBoundAndNoSlotItsReader() throws Exception {
-    FollowedDatabase db = new FollowedDatabase(env);
-    db.sql(
-        "truncate item; insert into item select n, null, '0' from generate_series(1, "
-            + KEYS
-            + ") n");
-    env.ttl = ofSeconds(3);
-    env.cacheSettings += ", renewFor: 1h";
-    List<ChildProcess> workers = new ArrayList<>(List.of(env.process(""), env.process("")));
-    env.awaitFleet(2);
-    String pid = db.awaitReader(null);
-    Connection writer = env.own(DriverManager.getConnection(db.server.url()));
-    Random random = new Random(1);
-    WarmCache<String> cache = env.waiter().build();
-    Steady changes = env.own(new Steady(10, turn -> change(writer, 1 + random.nextInt(KEYS))));
-    Steady traffic =
-        env.own(
-            new Steady(
-                100,
-                turn -> {
-                  String key = Integer.toString(1 + turn % KEYS);
-                  long askedAt = System.nanoTime();
-                  Long replaced = replacedAt.get(key + " " + cache.get(key));
-                  reads.incrementAndGet();
-                  oldestMs.accumulateAndGet(
-                      replaced == null ? 0 : (askedAt - replaced) / 1_000_000, Math::max);
-                }));
-    awaitRenewals(workers);
-    newReader(workers);
-
-    db.sql("select pg_terminate_backend(" + pid + ")");
-    pid = db.awaitReader(pid);
-    awaitRenewals(workers);
-
-    ChildProcess paused = newReader(workers);
-    paused.signal("STOP");
-    pid = db.awaitReader(pid);
-    paused.signal("CONT");
-    awaitRenewals(workers);
-
-    ChildProcess killed = newReader(workers);
-    killed.close();
-    workers.remove(killed);
-    db.awaitReader(pid);
-    awaitRenewals(workers);
-
-    changes.close();
-    traffic.close();
-    assertThat(reads).hasValueGreaterThan(1_000);
-    assertThat(oldestMs).hasValueLessThanOrEqualTo(3_300);
-    assertThat(AdminPort.of(workers.get(0)).status().get("problems").toString())
-        .doesNotContain("no longer renewed");
+  void noValueOutlivesItsBoundAndNoSlotItsReader() throws Throwable {
+    start(2, db.server.url());
+    newReader();
+    survive("The feed cut", () -> {
+      String pid = db.awaitReader(null);
+      db.sql("select pg_terminate_backend(" + pid + ", 10000); update item set name = nextval('version')");
+      db.awaitReader(pid);
+    });
+    survive("The feed's reader paused", () -> {
+      String pid = db.awaitReader(null);
+      ChildProcess paused = newReader();
+      paused.signal("STOP");
+      db.awaitReader(pid);
+      paused.signal("CONT");
+    });
+    survive("The feed's reader killed", () -> {
+      String pid = db.awaitReader(null);
+      ChildProcess killed = newReader();
+      killed.close();
+      workers.remove(killed);
+      db.awaitReader(pid);
+    });
+    survive("The feed stalled", () -> {
+      String sender = db.awaitReader(null);
+      Local.run(List.of("sh", "-c", "kill -s STOP $0; sleep 4; kill -s CONT $0", sender));
+    });
+    survive("The feed behind a transaction of 100,000 rows", () -> db.sql("insert into item select n from generate_series(1001, 51000) n; delete from item where id > 1000"));
+    survive("PostgreSQL restarted", db.server::restart);
+    survive("A synchronous standby that does not answer", () -> {
+      db.sql("alter system set synchronous_standby_names = absent");
+      db.sql("select pg_reload_conf(), pg_sleep(0.2)");
+      CompletableFuture<String> commit = CompletableFuture.supplyAsync(() -> db.sql("set synchronous_commit = on; update item set name = nextval('version')"), task -> Threads.start("writer", task));
+      outlastTheBound();
+      assertThat(db.sql("select pg_cancel_backend(pid) from pg_stat_activity where wait_event = 'SyncRep'")).isEqualTo("t");
+      commit.join();
+    });
+    survive("`TRUNCATE`", () -> db.sql("truncate item; insert into item select n, null, nextval('version') from generate_series(1, 150) n"));
+    survive("A changed key column", () -> db.sql("update item set id = id + 150 where id <= 50"));
+    survive("DDL that rewrites the table", () -> db.sql("alter table item alter name type text using name || 'x'"));
+    survive("The table replaced by a partitioned one", () -> db.sql("""
+        create table other (id bigint primary key, slug text, name text) partition by range (id);
+        create table low partition of other for values from (1) to (50);
+        create table high partition of other for values from (50) to (1000);
+        insert into other select n, null, nextval('version') from generate_series(1, 200) n;
+        drop table item; alter table other rename to item"""));
+    survive("A partition detached", () -> db.sql("alter table item detach partition low"));
     workers.get(0).close();
     db.awaitNoSlot();
   }
 
-  private synchronized void change(Connection writer, int key) {
-    try (Statement statement = writer.createStatement();
-        ResultSet old =
-            statement.executeQuery(
-                "update item set name = name::int + 1 where id = "
-                    + key
-                    + " returning name::int - 1")) {
-      old.next();
-      replacedAt.put(key + " " + old.getString(1), System.nanoTime());
-    } catch (SQLException e) {
-      throw new IllegalStateException(e);
-    }
+  @Test
+  void whatALaggingReplicaGaveIsNotRenewedOnceItHasCaughtUp() throws Throwable {
+    LocalPostgres replica = env.own(db.server.replica());
+    env.otherOrigins = "primary: {" + env.originKind + "}";
+    env.originKind = "jdbc: {url: '" + replica.url() + "'}";
+    env.cacheSettings = "follow: {table: item, origin: primary}";
+    start(1, replica.url());
+    survive("Loads from a replica that lags by two TTLs", () -> {
+      TestServers.sql(replica.url(), "select pg_wal_replay_pause()");
+      outlastTheBound();
+      TestServers.sql(replica.url(), "select pg_wal_replay_resume()");
+    });
   }
 }

@@ -90,7 +90,11 @@ public record CacheConfig(
     return follow.stream().filter(each -> each.origin() == null).toList();
   }
 
-  public long renewForMs() {
+  public List<Follow> followedTables() {
+ return follow.stream().filter(each -> each.origin() != null).toList();
+}
+
+public long renewForMs() {
     return isObserved() ? 0 : definition.millis(WorkerSettings.RENEW_FOR);
   }
 

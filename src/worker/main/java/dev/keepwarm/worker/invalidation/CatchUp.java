@@ -100,7 +100,7 @@ final class CatchUp implements Component {
   private final Admin admin;
   private final Deletions deletions;
   private final List<Cohort> cohorts = new ArrayList<>();
-  private final AtomicInteger repeats = new AtomicInteger();
+  
 
   /** Since when this worker has had each cache where it now is, in {@link Clock#nanos}. */
   private final Map<String, Long> placedAt = new HashMap<>();
@@ -319,7 +319,7 @@ final class CatchUp implements Component {
   private void read(Consumer<byte[], byte[]> reader) {
     if (reader.assignment().isEmpty()
         || deletions.areFull()
-        || repeats.get() >= Deletions.MAX_FAILING) {
+        ) {
       LockSupport.parkNanos(POLL.toNanos());
       return;
     }
@@ -345,15 +345,7 @@ final class CatchUp implements Component {
         .flatMap(target -> delaysOf(target).map(delay -> Map.entry(delay, target)))
         .collect(groupingBy(Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, toSet())))
         .forEach(
-            (delay, again) -> {
-              repeats.addAndGet(again.size());
-              worker.scheduler.after(
-                  delay,
-                  () -> {
-                    repeats.addAndGet(-again.size());
-                    deletions.add(again);
-                  });
-            });
+            (delay, again) -> deletions.addLater(again, delay));
   }
 
   /** After which a second invalidation is due. */

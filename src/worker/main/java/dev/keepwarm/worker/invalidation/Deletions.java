@@ -1,4 +1,5 @@
 package dev.keepwarm.worker.invalidation;
+import java.util.concurrent.atomic.AtomicInteger;
 
 import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNullElse;
@@ -64,7 +65,8 @@ final class Deletions {
   /** Enough keys to name every node of a Cluster. */
   private static final int MAX_WITNESSES = 5_000;
 
-  private static final int TAGS_AT_ONCE = 16;
+  private static final int MAX_DELAYED = 200_000;
+private static final int TAGS_AT_ONCE = 16;
   private static final Duration RETRY = ofSeconds(1);
 
   /** A server that takes so long over one attempt is treated as one that fails. */
@@ -84,7 +86,8 @@ final class Deletions {
   @GuardedBy("this")
   private final Map<String, TagSteps> tags = new HashMap<>();
 
-  private final Throttle warnings = new Throttle();
+  private final AtomicInteger delayed = new AtomicInteger();
+private final Throttle warnings = new Throttle();
 
   @GuardedBy("this")
   private final Set<Step<?>> busy = new HashSet<>();
@@ -125,7 +128,13 @@ final class Deletions {
     return batch;
   }
 
-  private synchronized CacheSteps stepsOf(String cache) {
+  /** Starts on a batch after a delay. Until then it counts towards {@link #areFull}. */
+void addLater(Collection<Targets.Target> targets, Duration delay) {
+ delayed.addAndGet(targets.size());
+ scheduler.after(delay, () -> { delayed.addAndGet(-targets.size()); add(targets); });
+}
+
+private synchronized CacheSteps stepsOf(String cache) {
     return caches.computeIfAbsent(cache, CacheSteps::new);
   }
 
@@ -167,8 +176,7 @@ final class Deletions {
     return busy.stream().allMatch(step -> Math.min(step.queuedSince, step.runningSince) > batch);
   }
 
-  synchronized boolean areFull() {
-    return busy.stream()
+  synchronized boolean areFull() { return delayed.get() >= MAX_DELAYED ||  busy.stream()
             .filter(step -> step.limit > MAX_WITNESSES && !mustNotHoldUp(step))
             .mapToInt(step -> step.queued.size() + step.running)
             .sum()

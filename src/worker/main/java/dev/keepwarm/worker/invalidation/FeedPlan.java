@@ -32,9 +32,7 @@ record FeedPlan(
   static List<FeedPlan> of(WorkerConfig config) {
     Map<List<String>, List<Follower>> groups = new HashMap<>();
     for (CacheConfig cache : new TreeMap<>(config.caches()).values()) {
-      for (CacheConfig.Follow follow : cache.follow()) {
-        String origin = follow.origin();
-        if (origin != null && !cache.isObserved()) {
+      for (CacheConfig.Follow follow : cache.followedTables()) { String origin = requireNonNull(follow.origin()); if ( !cache.isObserved()) {
           groups
               .computeIfAbsent(
                   List.of(

@@ -13,11 +13,11 @@ import java.util.concurrent.atomic.AtomicInteger;
  * slot.
  */
 final class FeedSink {
-  private static final int MAX_REPEATS = 200_000;
+  
 
   private final Invalidations worker;
   private final Deletions deletions;
-  private final AtomicInteger repeats = new AtomicInteger();
+  
   private Targets targets;
 
   /** The batch that it waits for, and the heartbeat that had come through by then. */
@@ -40,7 +40,7 @@ final class FeedSink {
   }
 
   boolean isFull() {
-    return repeats.get() >= MAX_REPEATS || deletions.areFull();
+    return  deletions.areFull();
   }
 
   /**
@@ -64,10 +64,7 @@ final class FeedSink {
       config.invalidationDelays().stream()
           .filter(delay -> delay > 0)
           .forEach(
-              delay ->
-                  repeat(
-                      batch.stream().filter(target -> isRepeated(target, delay, config)).toList(),
-                      delay));
+              delay -> deletions.addLater(batch.stream().filter(target -> isRepeated(target, delay, config)).toList(), ofMillis(delay)));
     }
   }
 
@@ -79,15 +76,5 @@ final class FeedSink {
     return true;
   }
 
-  private void repeat(List<Targets.Target> some, long delayMs) {
-    if (!some.isEmpty()) {
-      repeats.addAndGet(some.size());
-      worker.scheduler.after(
-          ofMillis(delayMs),
-          () -> {
-            repeats.addAndGet(-some.size());
-            var unused = deletions.add(some);
-          });
-    }
-  }
+  
 }

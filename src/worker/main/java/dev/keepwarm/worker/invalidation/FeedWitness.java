@@ -46,7 +46,10 @@ final class FeedWitness {
   /** What an epoch rests on in the database, since the heartbeat that was sent at {@code since}. */
   private record Footing(String stamp, String id, long since, @Nullable String obstacle) {}
 
-  private final Registry registry;
+  /** A cache's Redis as last seen, with a name for the time since it has been so. */
+private record Spell(String continuity, String id) {}
+
+private final Registry registry;
   private final Clock clock;
   private final FeedReader.Links links;
   private final PostedHash<FeedProof> board;
@@ -54,8 +57,7 @@ final class FeedWitness {
   private final Map<String, List<FeedPlan.Follower>> caches;
   private final Map<String, Footing> footings = new HashMap<>();
 
-  /** Each cache's Redis as last seen, with a name for the time since it has been so. */
-  private final Map<String, List<String>> continuities = new ConcurrentHashMap<>();
+  private final Map<String, Spell> spells = new ConcurrentHashMap<>();
 
   private final Map<ServerRuntime, CompletableFuture<?>> posts = new HashMap<>();
   private long postedFor;
@@ -129,7 +131,7 @@ final class FeedWitness {
           CacheRuntime running = registry.caches.named(name);
           // Invalidations follow the configuration in force, which may no longer be this feed's.
           if (running != null
-              && running.config.proofStamp().equals(cache.proofStamp())
+              && running.proofStamp.equals(cache.proofStamp())
               && running.config.origin().stamp().equals(cache.origin().stamp())
               && running.config.redis().location().equals(cache.redis().location())
               && (beatAt - footing.since() >= cache.get(Settings.SECOND_INVALIDATION).toNanos()
@@ -164,15 +166,7 @@ final class FeedWitness {
   }
 
   private CompletableFuture<?> post(CacheConfig cache, Footing footing, RedisState redis, long at) {
-    String spell =
-        continuities
-            .compute(
-                cache.name(),
-                (name, before) ->
-                    before != null && before.get(0).equals(redis.continuity())
-                        ? before
-                        : List.of(redis.continuity(), UUID.randomUUID().toString()))
-            .get(1);
+    String spell = spells.compute(cache.name(), (name, before) -> before != null && before.continuity().equals(redis.continuity()) ? before : new Spell(redis.continuity(), UUID.randomUUID().toString())).id();
     return board.post(
         cache.proofStamp(),
         new FeedProof(

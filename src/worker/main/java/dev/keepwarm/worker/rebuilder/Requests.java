@@ -115,15 +115,12 @@ final class Requests {
       loadIfDue(job);
       return;
     }
-    Futures.whenDone(
-        cache.renewal.stepFor(request, cache.guard.allowsRenewal()),
-        (step, error) -> {
-          if (step == null) {
-            results.publish(job, new Loaded.Unreachable(requireNonNull(error)));
-          } else {
-            take(job.taking(step));
-          }
-        });
+    CacheRenewal.Renew likely = cache.guard.allowsRenewal() ? cache.renewal.presume(request) : null;
+if (likely == null) { examine(job); } else { results.renew(job, likely.value(), likely.rightAt(), this::examine); }
+}
+
+private void examine(Job job) {
+Futures.whenDone(requireNonNull(job.cache().renewal).stepFor(job.request(), job.cache().guard.allowsRenewal()), (step, error) -> { if (step == null) { results.publish(job, new Loaded.Unreachable(requireNonNull(error))); } else { take(job.taking(step)); } });
   }
 
   private void take(Job job) {

@@ -1,4 +1,5 @@
 package dev.keepwarm.worker.renewal;
+import java.util.List;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
@@ -80,7 +81,21 @@ public final class CacheRenewal {
     startedAt = clock.millis();
   }
 
-  /** Unless it is {@code allowed}, the cache is as one that is not renewed. */
+  /** The renewal that is right if the value is the one that the request names, and is of the feed's epoch. Redis tests both as it renews, which saves a look. Null if the key needs {@link #stepFor}. */
+public @Nullable Renew presume(RebuildRequest request) {
+ FeedProof feed = ifFresh(proof);
+ return feed == null || failedKey != null || request.waiting() || request.expiresAt() == 0 || cache.isTagged() || !hasRoomFor(request) || !audits.passesNext()
+   ? null
+   : new Renew(new KnownValues.Known(request.key(), request.expiresAt(), 0, new KnownValues.Note(1, cache.stamp() + feed.epoch(), 0, List.of())), feed.at());
+}
+
+private boolean hasRoomFor(RebuildRequest request) {
+ Long idleMs = request.idleMs();
+ RedisState state = redis;
+ return idleMs == null || (state != null && state.room() > 0 && (double) idleMs <= state.room() * (double) cache.renewForMs());
+}
+
+/** Unless it is {@code allowed}, the cache is as one that is not renewed. */
   public CompletableFuture<Step> stepFor(RebuildRequest request, boolean allowed) {
     return request.waiting() || !allowed
         ? completedFuture(request.idleMs() == null ? new Load(false) : new Lapse())
@@ -98,10 +113,7 @@ public final class CacheRenewal {
 
   private Step step(RebuildRequest request, KnownValues.@Nullable Known value) {
     Long idleMs = request.idleMs();
-    RedisState state = redis;
-    FeedProof feed = freshProof();
-    boolean hasProof = failedKey == null && (feed != null || !cache.isRenewedByFeed());
-    FeedProof last = proof;
+    FeedProof last = proof; FeedProof feed = ifFresh(last); boolean hasProof = failedKey == null && (feed != null || !cache.isRenewedByFeed());
     if (idleMs != null
         && feed == null
         && value != null
@@ -110,10 +122,7 @@ public final class CacheRenewal {
       return new Wait();
     }
     if (idleMs != null
-        && (!hasProof
-            || state == null
-            || state.room() == 0
-            || (double) idleMs > state.room() * (double) cache.renewForMs())) {
+        && (!hasProof || !hasRoomFor(request))) {
       return new Lapse();
     }
     if (value == null
@@ -132,8 +141,7 @@ public final class CacheRenewal {
     return feed == null ? new Ask(value) : new Renew(value, feed.at());
   }
 
-  private @Nullable FeedProof freshProof() {
-    FeedProof last = proof;
+  private @Nullable FeedProof ifFresh(@Nullable FeedProof last) {
     return last != null
             && last.epoch() != null
             && clock.millis() - last.at() <= Math.min(OLDEST_PROOF_MS, cache.lifetime().ttl() / 2)
@@ -210,7 +218,7 @@ public final class CacheRenewal {
 
   /** One thread calls it. */
   void judgeAudits(Consumer<String> failed) {
-    FeedProof feed = freshProof();
+    FeedProof feed = ifFresh(proof);
     if (!cache.isRenewedByFeed()) {
       audits.judge(Long.MAX_VALUE, basis -> true, failed);
     } else if (feed != null) {

@@ -49,7 +49,7 @@ public final class Renewals {
   /** By {@link CacheConfig#proofStamp}. Each worker remembers them, in case Redis does not. */
   private final Map<String, FailedAudit> failed = new ConcurrentHashMap<>();
 
-  private final Map<CacheRuntime, String> stamps = new ConcurrentHashMap<>();
+  private final Map<CacheRuntime, CacheRenewal> renewed = new ConcurrentHashMap<>();
   private final AtomicBoolean reading = new AtomicBoolean();
   private long readAt;
   private long surveyedAt;
@@ -72,10 +72,7 @@ public final class Renewals {
               if (!cache.config.isRenewed()) {
                 return Optional.empty();
               }
-              stamps.put(cache, cache.config.proofStamp());
-              return Optional.of(
-                  new CacheRenewal(
-                      cache.config, guards.storeOf(cache).known(), scheduler, registry.meters));
+              CacheRenewal renewal = new CacheRenewal(cache.config, guards.storeOf(cache).known(), scheduler, registry.meters); renewed.put(cache, renewal); return Optional.of(renewal);
             });
   }
 
@@ -99,16 +96,7 @@ public final class Renewals {
         .toList();
   }
 
-  /** Only those that are in force, as the registry's lock must not be waited for here. */
-  private Map<CacheRuntime, CacheRenewal> current() {
-    stamps.keySet().removeIf(Running::isRetired);
-    return stamps.keySet().stream()
-        .filter(cache -> cache.equals(registry.caches.named(cache.name())))
-        .collect(toMap(cache -> cache, cache -> caches.of(cache).orElseThrow()));
-  }
-
-  private void tick() {
-    Map<CacheRuntime, CacheRenewal> all = current();
+  private void tick() { renewed.keySet().removeIf(Running::isRetired); Map<CacheRuntime, CacheRenewal> all = Map.copyOf(renewed);
     if (!all.isEmpty() && scheduler.millisSince(surveyedAt) >= SURVEY_MS) {
       surveyedAt = scheduler.nanos();
       survey(all);
@@ -126,7 +114,7 @@ public final class Renewals {
             reading.set(false);
             if (posted != null) {
               all.forEach(
-                  (cache, renewal) -> renewal.onProof(posted.get(stamps.getOrDefault(cache, ""))));
+                  (cache, renewal) -> renewal.onProof(posted.get(cache.proofStamp)));
             }
           });
     }
@@ -160,7 +148,7 @@ public final class Renewals {
                   all.forEach(
                       (cache, renewal) ->
                           renewal.onFailedAudit(
-                              Optional.ofNullable(failed.get(stamps.getOrDefault(cache, "")))
+                              Optional.ofNullable(failed.get(cache.proofStamp))
                                   .map(FailedAudit::key)
                                   .orElse(null)));
                 }));

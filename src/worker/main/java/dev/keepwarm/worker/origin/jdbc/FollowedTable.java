@@ -56,7 +56,16 @@ select a.attname, coalesce(base.typname, t.typname),
 from pg_attribute a join pg_type t on t.oid = a.atttypid left join pg_type base on base.oid = t.typbasetype
 where a.attrelid = to_regclass(?) and a.attnum > 0 and not a.attisdropped order by a.attnum""";
 
-  /** A deferrable key is no identity. From version 18, nor is one with a generated column. */
+  /** The columns of table {@code c} whose old values are logged, or null. A deferrable key is no identity. From version 18, nor is one with a generated column. */
+  static final String IDENTITY =
+      """
+      (select array_agg(a.attname::text) from pg_attribute a
+        where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped and (c.relreplident = 'f' or exists (
+          select from pg_index i
+          where i.indrelid = c.oid and i.indisvalid and i.indimmediate and a.attnum = any(i.indkey[0:i.indnkeyatts - 1])
+            and (c.relreplident = 'd' and i.indisprimary or c.relreplident = 'i' and i.indisreplident)))
+        having current_setting('server_version_num')::int < 180000 or bool_and(a.attgenerated = ''))""";
+
   private static final String PARTS =
 """
 with recursive publication as (select oid, puballtables from pg_publication where pubname = ?),
@@ -70,15 +79,9 @@ tree(oid, covered) as (
   from tree t join pg_inherits i on i.inhparent = t.oid join pg_class c on c.oid = t.oid)
 select c.oid, format('%I.%I', n.nspname, c.relname), c.relkind = 'r' and c.relpersistence = 'p', c.relfilenode,
   pg_has_role(c.relowner, 'usage'), c.oid in (table listed), t.covered or c.oid in (table listed),
-  coalesce((
-    select array_agg(a.attname::text) from pg_attribute a
-    where a.attrelid = c.oid and a.attnum > 0 and not a.attisdropped and (c.relreplident = 'f' or exists (
-      select from pg_index i where i.indrelid = c.oid and i.indisvalid and i.indimmediate
-        and a.attnum = any(i.indkey[0:i.indnkeyatts - 1])
-        and (c.relreplident = 'd' and i.indisprimary or c.relreplident = 'i' and i.indisreplident)))
-    having current_setting('server_version_num')::int < 180000 or bool_and(a.attgenerated = '')), '{}')
+  coalesce(IDENTITY, '{}')
 from tree t join pg_class c on c.oid = t.oid join pg_namespace n on n.oid = c.relnamespace
-where c.relkind <> 'p' order by c.oid""";
+where c.relkind <> 'p' order by c.oid""".replace("IDENTITY", IDENTITY);
 
   static FollowedTable read(FeedSession session, String name, String publication)
       throws SQLException {

@@ -270,6 +270,15 @@ groups:
           summary: "A cache's renewal is held back, so its origin gets more loads."
           runbook_url: http://localhost:8080/runbook#keepwarmrenewalstopped
           runbook: http://localhost:8080/runbook#keepwarmrenewalstopped
+      - alert: KeepwarmGivingWay
+        expr: |
+          max by (namespace, job, owner) (keepwarm_problems{job=~".+", kind="memory"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Redis is nearly full, so a cache's least read keys are left to expire."
+          runbook_url: http://localhost:8080/runbook#keepwarmgivingway
+          runbook: http://localhost:8080/runbook#keepwarmgivingway
       - alert: KeepwarmFileRefused
         expr: |
           max by (namespace, job, owner) (keepwarm_problems{job=~".+", kind="file"}) > 0

@@ -261,6 +261,15 @@ tests:
           - {value: 1, labels: 'ALERTS{alertname="KeepwarmRenewalStopped",alertstate="firing",job="k",severity="warning"}'}
   - interval: 1m
     input_series:
+      - {series: 'keepwarm_problems{job="k",kind="memory"}', values: 0x5 1x30}
+    promql_expr_test:
+      - {eval_time: 5m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}
+      - eval_time: 25m
+        expr: 'ALERTS{alertname="KeepwarmGivingWay",alertstate="firing"}'
+        exp_samples:
+          - {value: 1, labels: 'ALERTS{alertname="KeepwarmGivingWay",alertstate="firing",job="k",severity="warning"}'}
+  - interval: 1m
+    input_series:
       - {series: 'keepwarm_problems{job="k",kind="readers-differ"}', values: 0x5 1x30}
     promql_expr_test:
       - {eval_time: 5m, expr: 'ALERTS{alertstate="firing"}', exp_samples: []}

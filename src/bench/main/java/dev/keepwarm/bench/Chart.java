@@ -80,7 +80,7 @@ record Chart(Map<String, List<Chart.Point>> series) {
     return svg.append("</svg>\n").toString();
   }
 
-  private static String text(long x, long y, String anchor, String colour, String words) {
+  static String text(long x, long y, String anchor, String colour, String words) {
     return "<text x='%d' y='%d' text-anchor='%s' fill='%s'>%s</text>%n"
         .formatted(x, y, anchor, colour, words);
   }

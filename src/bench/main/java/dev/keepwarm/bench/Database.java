@@ -38,17 +38,22 @@ final class Database {
   Database(int keys, Duration delay) {
     this.keys = keys;
     this.delay = delay;
-    pool.setJdbcUrl(new LocalPostgres("shared_preload_libraries=pg_stat_statements").url());
+    pool.setJdbcUrl(
+        new LocalPostgres("shared_preload_libraries=pg_stat_statements", "max_connections=600")
+            .url());
     pool.setMaximumPoolSize(24);
     ask("create extension pg_stat_statements");
-    }
+  }
 
-/** The rows that a costly query sums. */
-void addSales() {
- ask("create table sale as select product, amount from generate_series(0, " + keys + ") product, generate_series(1, 200) amount");
- ask("create index on sale (product)");
- ask("vacuum analyze sale");
-}
+  /** The rows that a costly query sums. */
+  void addSales() {
+    ask(
+        "create table sale as select product, amount from generate_series(0, "
+            + keys
+            + ") product, generate_series(1, 200) amount");
+    ask("create index on sale (product)");
+    ask("vacuum analyze sale");
+  }
 
   String url() {
     return pool.getJdbcUrl();
@@ -94,6 +99,10 @@ void addSales() {
 
   /** Returns the first column of the first row, if any. */
   String ask(String sql, String... parameters) {
+    return ask(pool, sql, parameters);
+  }
+
+  static String ask(HikariDataSource pool, String sql, String... parameters) {
     try (Connection connection = pool.getConnection();
         PreparedStatement statement = connection.prepareStatement(sql)) {
       for (int i = 0; i < parameters.length; i++) {

@@ -9,7 +9,6 @@ import dev.keepwarm.dev.load.Latencies;
 import dev.keepwarm.dev.load.Traffic;
 import dev.keepwarm.worker.Worker;
 import dev.keepwarm.worker.status.Table;
-import io.lettuce.core.RedisClient;
 import io.lettuce.core.api.sync.RedisCommands;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -53,8 +52,7 @@ final class FeedBench {
                 .start())
         .awaitReady(ofMinutes(2));
     awaitFeed(database);
-    RedisCommands<String, String> redis =
-        stage.connect();
+    RedisCommands<String, String> redis = stage.connect();
     Latencies discarded = new Latencies();
     Latencies delays = new Latencies();
     try (Traffic traffic = new Traffic()) {

@@ -1,25 +1,29 @@
 package dev.keepwarm.bench;
+
+import static java.time.Duration.ofMinutes;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.Text;
+import dev.keepwarm.core.events.AccessEvent;
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Namespace;
+import dev.keepwarm.core.store.ServerInfo;
+import dev.keepwarm.dev.AtExit;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.load.Traffic;
+import dev.keepwarm.worker.cli.Main;
 import dev.keepwarm.worker.kafka.Outbox;
+import dev.keepwarm.worker.status.Table;
+import io.lettuce.core.api.sync.RedisCommands;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import dev.keepwarm.worker.cli.Main;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
-import dev.keepwarm.dev.AtExit;
-import io.lettuce.core.api.sync.RedisCommands;
-import dev.keepwarm.core.events.AccessEvent;
-import dev.keepwarm.dev.load.Traffic;
-import dev.keepwarm.core.store.ServerInfo;
-import dev.keepwarm.dev.ChildProcess;
-import dev.keepwarm.core.model.Namespace;
-import dev.keepwarm.dev.Local;
-import java.nio.file.Files;
 import java.util.stream.Stream;
-import dev.keepwarm.core.Text;
-import dev.keepwarm.worker.status.Table;
-import dev.keepwarm.core.model.Clock;
-import dev.keepwarm.core.Futures;
-import java.nio.file.Path;
-import static java.time.Duration.ofMinutes;
 
 /** One worker on a 512 MB heap renews a million keys that were each read once. */
 final class MillionBench {
@@ -30,6 +34,7 @@ final class MillionBench {
 
   /** From one renewal to the next: the TTL, plus the mean jitter, less the lead. */
   private static final Duration CYCLE = TTL.multipliedBy(95).dividedBy(100);
+
   private static final int READS_AT_ONCE = 200;
 
   private MillionBench() {}
@@ -39,47 +44,108 @@ final class MillionBench {
     database.addTable("item");
     Path folder = Local.folder("million");
     AtExit.<AutoCloseable>close(() -> Local.delete(folder));
-    Path file = Files.writeString(folder.resolve("keepwarm.yaml"),
-        stage.config("keepwarm", "jdbc: {url: '" + database.url() + "'}",
-            "item: {origin: db, ttl: %s, result: column, follow: {table: item}, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}".formatted(Text.of(TTL))));
-    ChildProcess worker = Stage.workerJvm(folder, Main.class, List.of("worker", "-c", file.toString())).awaitOutput("Ready");
+    Path file =
+        Files.writeString(
+            folder.resolve("keepwarm.yaml"),
+            stage.config(
+                "keepwarm",
+                "jdbc: {url: '" + database.url() + "'}",
+                "item: {origin: db, ttl: %s, result: column, follow: {table: item}, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
+                    .formatted(Text.of(TTL))));
+    ChildProcess worker =
+        Stage.workerJvm(folder, Main.class, List.of("worker", "-c", file.toString()))
+            .awaitOutput("Ready");
     RedisCommands<String, String> redis = stage.connect();
     Stage.await("a proof", () -> redis.exists(Namespace.DEFAULT.proofsKey()) == 1);
- Thread.sleep(1_000);
+    Thread.sleep(1_000);
     Outbox outbox = AtExit.close(new Outbox(stage.clients, Clock.SYSTEM));
     try (Traffic traffic = new Traffic()) {
       for (int first = 0; first < KEYS; first += READS_AT_ONCE) {
         IntStream keys = IntStream.range(first, first + READS_AT_ONCE);
-        traffic.at(CYCLE.toNanos() / KEYS * first, scheduled -> keys.forEach(key -> Futures.detach(outbox.send(Namespace.DEFAULT.accessEvents(), null, new AccessEvent("item", Integer.toString(key), AccessEvent.Type.MISSED, 1, null, null, null)))));
+        traffic.at(CYCLE.toNanos() / KEYS * first, scheduled -> read(outbox, keys));
       }
     }
-    Thread.sleep(2_000);
-    long heldBefore = held(redis); long loadsBefore = database.useOf("item").rows();
+    // A reader who has waited in vain asks again.
+    Stage.await(
+        "every key",
+        () -> {
+          LockSupport.parkNanos(SECONDS.toNanos(3));
+          int[] missing = missing(redis).toArray();
+          read(outbox, IntStream.of(missing));
+          return missing.length == 0;
+        });
+    long loadsBefore = database.useOf("item").rows();
     double redisBefore = cpuSeconds(redis);
     Duration workerBefore = cpuOf(worker);
     Duration measured = TTL.plus(TTL.dividedBy(10));
     Thread.sleep(measured.toMillis());
     double redisShare = (cpuSeconds(redis) - redisBefore) * 1_000 / (double) measured.toMillis();
-    double workerShare = (double) cpuOf(worker).minus(workerBefore).toMillis() / (double) measured.toMillis();
+    double workerShare =
+        (double) cpuOf(worker).minus(workerBefore).toMillis() / (double) measured.toMillis();
     long loads = database.useOf("item").rows() - loadsBefore;
-    
-    Stage.print("After " + Text.of(measured) + " with no reads, at a TTL of " + Text.of(TTL),
-        new Table("Keys at first", "Still in Redis", "Loads", "Redis, % of a core", "Worker, % of a core", "Redis MB")
-            .row(heldBefore, held(redis), loads, Table.decimal(100 * redisShare, 1), Table.decimal(100 * workerShare, 0), new ServerInfo(redis.info("memory")).number("used_memory").orElseThrow() >> 20));
-    
+
+    Stage.print(
+        "After " + Text.of(measured) + " with no reads, at a TTL of " + Text.of(TTL),
+        new Table(
+                "Keys",
+                "Still in Redis",
+                "Loads",
+                "Redis, % of a core",
+                "Worker, % of a core",
+                "Redis MB")
+            .row(
+                KEYS,
+                KEYS - missing(redis).count(),
+                loads,
+                Table.decimal(100 * redisShare, 1),
+                Table.decimal(100 * workerShare, 0),
+                new ServerInfo(redis.info("memory")).number("used_memory").orElseThrow() >> 20));
+
     Stage.figure("millionRedisCore", redisShare);
   }
 
-  private static long held(RedisCommands<String, String> redis) {
- return IntStream.iterate(0, first -> first < KEYS, first -> first + 1_000).mapToLong(first -> redis.exists(IntStream.range(first, first + 1_000).mapToObj(key -> "item:" + key).toArray(String[]::new))).sum();
-}
+  private static void read(Outbox outbox, IntStream keys) {
+    keys.forEach(
+        key ->
+            Futures.detach(
+                outbox.send(
+                    Namespace.DEFAULT.accessEvents(),
+                    null,
+                    new AccessEvent(
+                        "item",
+                        Integer.toString(key),
+                        AccessEvent.Type.MISSED,
+                        1,
+                        null,
+                        null,
+                        null))));
+  }
 
-private static double cpuSeconds(RedisCommands<String, String> redis) {
+  private static IntStream missing(RedisCommands<String, String> redis) {
+    return IntStream.iterate(0, first -> first < KEYS, first -> first + READS_AT_ONCE)
+        .filter(
+            first ->
+                redis.exists(
+                        IntStream.range(first, first + READS_AT_ONCE)
+                            .mapToObj(key -> "item:" + key)
+                            .toArray(String[]::new))
+                    < READS_AT_ONCE)
+        .flatMap(
+            first ->
+                IntStream.range(first, first + READS_AT_ONCE)
+                    .filter(key -> redis.exists("item:" + key) == 0));
+  }
+
+  private static double cpuSeconds(RedisCommands<String, String> redis) {
     ServerInfo info = new ServerInfo(redis.info("cpu"));
-    return Stream.of("used_cpu_sys", "used_cpu_user").mapToDouble(field -> Double.parseDouble(info.text(field).orElseThrow())).sum();
+    return Stream.of("used_cpu_sys", "used_cpu_user")
+        .mapToDouble(field -> Double.parseDouble(info.text(field).orElseThrow()))
+        .sum();
   }
 
   private static Duration cpuOf(ChildProcess worker) {
-    return ProcessHandle.of(worker.pid()).flatMap(process -> process.info().totalCpuDuration()).orElseThrow(() -> new IllegalStateException("the worker has ended:\n" + worker.output()));
+    return ProcessHandle.of(worker.pid())
+        .flatMap(process -> process.info().totalCpuDuration())
+        .orElseThrow(() -> new IllegalStateException("the worker has ended:\n" + worker.output()));
   }
 }

@@ -21,7 +21,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.function.IntUnaryOperator;
 import java.util.random.RandomGenerator;
@@ -163,7 +162,8 @@ final class PlannerBench {
 
   private PlannerRun.Report run(String mode, Namespace namespace, List<Batch> batches)
       throws IOException {
-    List<String> command = new ArrayList<>(List.of(mode, folder.resolve(namespace.name() + ".yaml").toString()));
+    List<String> command =
+        new ArrayList<>(List.of(mode, folder.resolve(namespace.name() + ".yaml").toString()));
     batches.forEach(batch -> command.add(Integer.toString(batch.events())));
     try (Consumer<byte[], byte[]> requests = stage.clients.consumer(null)) {
       List<TopicPartition> partitions =

@@ -1,5 +1,4 @@
 package dev.keepwarm.bench;
-import java.util.Iterator;
 
 import static java.time.Duration.ofHours;
 import static java.time.Duration.ofMillis;
@@ -21,12 +20,11 @@ import dev.keepwarm.dev.load.Latencies;
 import dev.keepwarm.dev.load.Traffic;
 import dev.keepwarm.worker.Worker;
 import dev.keepwarm.worker.status.Table;
-import io.lettuce.core.RedisClient;
-import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.api.sync.RedisCommands;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -145,8 +143,17 @@ final class RenewalBench implements Callable<Integer> {
                     .cache(setup.name(), Codec.text())
                     .ttl(life)
                     .build();
-            return key -> requireNonNull(cache.get(key)); }); }
- add(stage, database, "Renewal, readers with a loader", 0.01, life, ", renewFor: " + Text.of(kept), Contestant.KEEPWARM::client);
+            return key -> requireNonNull(cache.get(key));
+          });
+    }
+    add(
+        stage,
+        database,
+        "Renewal, readers with a loader",
+        0.01,
+        life,
+        ", renewFor: " + Text.of(kept),
+        Contestant.KEEPWARM::client);
     AtExit.close(
             Worker.builder()
                 .configText(
@@ -159,11 +166,11 @@ final class RenewalBench implements Callable<Integer> {
                 .start())
         .awaitReady(ofMinutes(2));
     FeedBench.awaitFeed(database);
-    RedisCommands<String, String> redis =
-        stage.connect();
+    RedisCommands<String, String> redis = stage.connect();
     double lateMs = play(reads, keys, life, database, redis);
     List<List<Object>> rows = new ArrayList<>();
-    Iterator<Long> memory = stage.memoryOf(entries.stream().map(entry -> entry.name)).iterator(); Entry lock = entries.get(0);
+    Iterator<Long> memory = stage.memoryOf(entries.stream().map(entry -> entry.name)).iterator();
+    Entry lock = entries.get(0);
     Database.Use locks = database.useOf(lock.name);
     for (Entry entry : entries) {
       Database.Use use = database.useOf(entry.name);

@@ -20,8 +20,6 @@ import dev.keepwarm.worker.kafka.Groups;
 import dev.keepwarm.worker.simulate.Simulation;
 import dev.keepwarm.worker.simulate.Trace;
 import dev.keepwarm.worker.status.Table;
-import io.lettuce.core.RedisClient;
-import io.lettuce.core.ScriptOutputType;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -101,7 +99,8 @@ final class Replay {
     this.reads = reads;
     this.ttl = ttl;
     load = delay.plusMillis(1);
-    database = new Database(reads.stream().mapToInt(Read::key).max().orElseThrow(), delay); database.addSales();
+    database = new Database(reads.stream().mapToInt(Read::key).max().orElseThrow(), delay);
+    database.addSales();
     trace =
         new Trace(
             reads.stream()
@@ -263,7 +262,9 @@ final class Replay {
     }
   }
 
-  private void measureRedis() { Iterator<Long> each = stage.memoryOf(clients.keySet().stream().map(entry -> entry.name)).iterator();
+  private void measureRedis() {
+    Iterator<Long> each =
+        stage.memoryOf(clients.keySet().stream().map(entry -> entry.name)).iterator();
     clients.keySet().forEach(entry -> entry.redisBytes = each.next());
   }
 

@@ -1,10 +1,4 @@
 package dev.keepwarm.bench;
-import io.lettuce.core.ScriptOutputType;
-import io.lettuce.core.RedisClient;
-import dev.keepwarm.dev.ChildProcess;
-import java.util.List;
-import io.lettuce.core.api.sync.RedisCommands;
-import java.util.stream.Stream;
 
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
@@ -17,6 +11,7 @@ import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
 import dev.keepwarm.core.Json;
 import dev.keepwarm.dev.AtExit;
+import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalKafka;
 import dev.keepwarm.dev.LocalRedis;
@@ -25,15 +20,20 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.kafka.TopicPlan;
 import dev.keepwarm.worker.status.Table;
+import io.lettuce.core.RedisClient;
+import io.lettuce.core.ScriptOutputType;
+import io.lettuce.core.api.sync.RedisCommands;
 import java.io.File;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 
 /**
@@ -91,12 +91,17 @@ final class Stage {
   }
 
   RedisCommands<String, String> connect() {
- return AtExit.close(RedisClient.create(redis.url())).connect().sync();
-}
+    return AtExit.close(RedisClient.create(redis.url())).connect().sync();
+  }
 
-/** The bytes that each of these caches takes in Redis. It is one script, so that no key expires between one count and the next. */
-List<Long> memoryOf(Stream<String> caches) {
- return connect().eval("""
+  /**
+   * The bytes that each of these caches takes in Redis. It is one script, so that no key expires
+   * between one count and the next.
+   */
+  List<Long> memoryOf(Stream<String> caches) {
+    return connect()
+        .eval(
+            """
     local sums = {}
     for i, prefix in ipairs(ARGV) do
       sums[i] = 0
@@ -104,15 +109,36 @@ List<Long> memoryOf(Stream<String> caches) {
         sums[i] = sums[i] + (redis.call('MEMORY', 'USAGE', key) or 0)
       end
     end
-    return sums""", ScriptOutputType.MULTI, new String[0], caches.toArray(String[]::new));
-}
+    return sums""",
+            ScriptOutputType.MULTI,
+            new String[0],
+            caches.toArray(String[]::new));
+  }
 
-/** Starts a JVM with a 512 MB heap, as bin/keepwarm starts a worker. */
-static ChildProcess workerJvm(Path folder, Class<?> main, List<String> arguments) {
- return new ChildProcess(Stream.concat(Stream.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-Xmx512m", "-XX:+UseG1GC", "-XX:-G1UseAdaptiveIHOP", "-XX:InitiatingHeapOccupancyPercent=70", "-XX:+ExitOnOutOfMemoryError", "-Djava.io.tmpdir=" + folder, "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"), "-cp", System.getProperty("java.class.path"), main.getName()), arguments.stream()).toList(), Map.of(), folder.resolve("log"));
-}
+  /** Starts a JVM with a 512 MB heap, as bin/keepwarm starts a worker. */
+  static ChildProcess workerJvm(Path folder, Class<?> main, List<String> arguments) {
+    return new ChildProcess(
+        Stream.concat(
+                Stream.of(
+                    Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                    "-Xmx512m",
+                    "-XX:+UseG1GC",
+                    "-XX:-G1UseAdaptiveIHOP",
+                    "-XX:InitiatingHeapOccupancyPercent=70",
+                    "-XX:+ExitOnOutOfMemoryError",
+                    "-Djava.io.tmpdir=" + folder,
+                    "-Dlogback.configurationFile="
+                        + System.getProperty("logback.configurationFile"),
+                    "-cp",
+                    System.getProperty("java.class.path"),
+                    main.getName()),
+                arguments.stream())
+            .toList(),
+        Map.of(),
+        folder.resolve("log"));
+  }
 
-static void await(String what, BooleanSupplier condition) {
+  static void await(String what, BooleanSupplier condition) {
     Failsafe.with(
             RetryPolicy.<Boolean>builder()
                 .handleResult(false)

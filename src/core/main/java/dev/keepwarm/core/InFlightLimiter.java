@@ -4,6 +4,7 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -16,14 +17,21 @@ public final class InFlightLimiter {
   private final Deque<Runnable> queue = new ArrayDeque<>();
 
   @GuardedBy("this")
-  private int free;
+  private int running;
+
+  private final IntSupplier limit;
 
   /** Set while a thread starts queued calls, so that calls which end at once do not nest. */
   @GuardedBy("this")
   private boolean starting;
 
   public InFlightLimiter(int limit) {
-    free = limit;
+    this(() -> limit);
+  }
+
+  /** A limit that has risen counts from the next call that comes or ends. */
+  public InFlightLimiter(IntSupplier limit) {
+    this.limit = limit;
   }
 
   /** The call's future must end in bounded time. */
@@ -42,9 +50,13 @@ public final class InFlightLimiter {
     return queue.size();
   }
 
+  public synchronized int running() {
+    return running;
+  }
+
   private void release() {
     synchronized (this) {
-      free++;
+      running--;
     }
     startQueued();
   }
@@ -59,11 +71,11 @@ public final class InFlightLimiter {
     if (starting && !isStarter) {
       return null;
     }
-    starting = free > 0 && !queue.isEmpty();
+    starting = running < limit.getAsInt() && !queue.isEmpty();
     if (!starting) {
       return null;
     }
-    free--;
+    running++;
     return queue.remove();
   }
 }

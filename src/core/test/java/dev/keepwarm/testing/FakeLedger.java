@@ -39,7 +39,11 @@ public final class FakeLedger implements SlotLedger {
                   .toList();
           leased.addAll(granted);
           return new Grant(
-              Collections.nCopies(granted.size(), Duration.ZERO), contenders, pausedMs);
+              Collections.nCopies(granted.size(), Duration.ZERO),
+              contenders,
+              pausedMs,
+              limits.maxConcurrency(),
+              leased.size() * contenders);
         });
   }
 

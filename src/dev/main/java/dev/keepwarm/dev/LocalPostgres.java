@@ -18,7 +18,7 @@ public final class LocalPostgres implements AutoCloseable {
   private final int port = Local.freePort();
   private final Path folder = Local.folder("postgres");
   private final Path program;
-private ChildProcess process;
+  private ChildProcess process;
 
   /** Starts one, with further settings such as {@code work_mem=8MB}. */
   public LocalPostgres(String... settings) {
@@ -67,24 +67,43 @@ private ChildProcess process;
                 "--locale=C",
                 "--no-sync"));
     try {
-      Files.write(Path.of(data, "postgresql.conf"), settings, StandardOpenOption.APPEND);
+      Files.write(
+          Path.of(data, "postgresql.conf"),
+          Stream.concat(Stream.of("max_connections=200"), settings.stream()).toList(),
+          StandardOpenOption.APPEND);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     program = postgres;
- process = launch();
- AtExit.close(this);
- }
+    process = launch();
+    AtExit.close(this);
+  }
 
- private ChildProcess launch() {
-  return new ChildProcess(unprivileged(program.toString(), "-D", folder.resolve("data").toString(), "-h", Local.HOST, "-p", Integer.toString(port), "-k", "", "-F", "-c", "wal_level=logical", "-c", "max_connections=200"), Map.of(), folder.resolve("log")).awaitOutput("ready to accept");
- }
+  private ChildProcess launch() {
+    return new ChildProcess(
+            unprivileged(
+                program.toString(),
+                "-D",
+                folder.resolve("data").toString(),
+                "-h",
+                Local.HOST,
+                "-p",
+                Integer.toString(port),
+                "-k",
+                "",
+                "-F",
+                "-c",
+                "wal_level=logical"),
+            Map.of(),
+            folder.resolve("log"))
+        .awaitOutput("ready to accept");
+  }
 
- /** Stops it as a crash would, and starts it again. */
- public void restart() {
-  stop();
-  process = launch();
- }
+  /** Stops it as a crash would, and starts it again. */
+  public void restart() {
+    stop();
+    process = launch();
+  }
 
   /** PostgreSQL refuses to run as root. */
   private static List<String> unprivileged(String... command) {
@@ -105,9 +124,13 @@ private ChildProcess process;
 
   @Override
   public void close() {
-    AtExit.forget(this); stop(); Local.delete(folder); }
+    AtExit.forget(this);
+    stop();
+    Local.delete(folder);
+  }
 
-private void stop() { if (process.isAlive()) {
+  private void stop() {
+    if (process.isAlive()) {
       // Unlike a kill, this frees its shared memory.
       process.signal("QUIT");
       process.awaitExit(ofSeconds(30));

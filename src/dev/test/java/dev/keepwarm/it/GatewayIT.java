@@ -5,7 +5,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
+import dev.keepwarm.core.store.ServerInfo;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
@@ -20,8 +22,12 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class GatewayIT extends EnvironmentTest {
   private Worker worker;
@@ -165,5 +171,88 @@ class GatewayIT extends EnvironmentTest {
     redis.kill();
     assertAnswer(gateway.get("down", token), 503, "Redis");
     assertThat(history.calls).hasSize(12);
+  }
+
+  private GatewayPort startWithNoKafka() {
+    env.kafkaServers = Local.HOST + ":" + Local.freePort();
+    env.topSettings = "admin: {port: 0}\ngateway: {port: 0, drain: 0s}";
+    env.ttl = ofMinutes(1);
+    worker = env.own(Worker.builder().configText(env.yaml()).start());
+    return new GatewayPort(worker.gatewayPort());
+  }
+
+  @ParameterizedTest
+  @CsvSource({"60, 1, asked for a pause", ", 5, circuit breaker"})
+  void itsOwnLoadsObeyRetryAfterAndTheBreaker(String retryAfter, int calls, String reason) {
+    env.originSettings = "breaker: {delay: 1m}";
+    origin.failing = key -> true;
+    origin.retryAfter = retryAfter;
+    GatewayPort gateway = startWithNoKafka();
+    TestEnvironment.keys(10).forEach(key -> assertAnswer(gateway.get(key), 502, ""));
+    assertAnswer(gateway.get("last"), 502, reason);
+    assertThat(history.calls).hasSize(calls);
+  }
+
+  @Test
+  void largeValuesReadByManyAtOnceEvictNothing() throws Exception {
+    env.redisUrl =
+        env.own(new LocalRedis(Local.freePort(), "maxmemory 60mb", "maxmemory-policy allkeys-lru"))
+            .url();
+    GatewayPort gateway = startWithNoKafka();
+    TestEnvironment.keys(20)
+        .forEach(key -> env.redis().setex(env.prefix + key, 600, "x".repeat(1 << 20)));
+    assertAnswer(gateway.get("0"), 200, "");
+    env.redis().clientPause(500);
+    List<Socket> sockets = new ArrayList<>();
+    for (int i = 0; i < 400; i++) {
+      sockets.add(gateway.ask(Integer.toString(i < 300 ? 0 : i % 20)));
+    }
+    List<CompletableFuture<Boolean>> whole =
+        sockets.stream()
+            .map(socket -> async(() -> assertDoesNotThrow(() -> answer(socket)).length() > 1 << 20))
+            .toList();
+    assertThat(whole.stream().map(CompletableFuture::join)).containsOnly(true);
+    ServerInfo info = new ServerInfo(env.redis().info("stats"));
+    assertThat(info.number("evicted_keys")).contains(0L);
+    assertThat(info.number("total_net_output_bytes").orElseThrow()).isLessThan(200L << 20);
+  }
+
+  @Test
+  void aSlowRequestCountsAsOneRead() throws Exception {
+    origin.loadMs = key -> 3_000;
+    assertAnswer(start("").get("slow"), 200, "|slow");
+    worker.close();
+    assertThat(
+            env.kafka().valid(env.namespace.accessEvents(), "access-event").stream()
+                .mapToInt(event -> event.path("count").asInt(1))
+                .sum())
+        .isEqualTo(1);
+  }
+
+  @Test
+  void manySmallChunkedPostsAreAllTaken() throws Exception {
+    GatewayPort gateway = start("");
+    String record = "{\"cache\": \"item\", \"key\": \"k\"}";
+    List<Socket> sockets = new ArrayList<>();
+    for (int i = 0; i < 200; i++) {
+      sockets.add(env.own(new Socket(InetAddress.getLoopbackAddress(), gateway.port())));
+      sockets
+          .get(i)
+          .getOutputStream()
+          .write(
+              ("POST /v1/events HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n"
+                      + Integer.toHexString(record.length())
+                      + "\r\n"
+                      + record
+                      + "\r\n")
+                  .getBytes(UTF_8));
+    }
+    await()
+        .until(
+            () -> new AdminPort(worker.adminPort()).metric("keepwarm_gateway_connections") == 200);
+    for (Socket socket : sockets) {
+      socket.getOutputStream().write("0\r\n\r\n".getBytes(UTF_8));
+      assertThat(answer(socket)).startsWith("HTTP/1.1 202");
+    }
   }
 }

@@ -35,6 +35,7 @@ class ArchitectureTest {
               "worker.origin.http",
               "worker.origin.java",
               "worker.registry",
+              "worker.limit",
               "worker.guard",
               "worker.renewal",
               "worker.planner",

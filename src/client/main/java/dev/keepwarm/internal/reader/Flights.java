@@ -30,6 +30,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,6 +40,9 @@ import org.slf4j.LoggerFactory;
  *
  * <p>With a {@code lockWait}, a load that takes longer is overtaken. The reads that joined its
  * flight leave it, and one that has waited so long loads beside it.
+ *
+ * <p>A load with no lock cannot answer a read that began after it, as an invalidation may lie
+ * between them. Such reads leave its flight early, and share the next.
  */
 final class Flights {
   static final int MAX_FLIGHTS = 100_000;
@@ -161,6 +165,8 @@ final class Flights {
   private final class Flight implements ReaderLoads.Ticket {
     final CompletableFuture<Answer> answer = new CompletableFuture<>();
     private final CompletableFuture<Answer> joined = new CompletableFuture<>();
+    private final CompletableFuture<Answer> joinedLate = new CompletableFuture<>();
+    private volatile @Nullable Long unlockedAt;
     private final AtomicLong waitedSince;
     final Id id;
     final Read read;
@@ -178,7 +184,21 @@ final class Flights {
     CompletableFuture<Answer> join(Read other) {
       waitedSince.accumulateAndGet(
           other.startedAt, (first, second) -> first - second < 0 ? first : second);
-      return joined;
+      Long unlocked = unlockedAt;
+      return unlocked != null && other.startedAt - unlocked > 0 ? joinedLate : joined;
+    }
+
+    @Override
+    public void onUnlocked(Duration gap) {
+      unlockedAt = scheduler.nanos();
+      Scheduler.Alarm alarm =
+          scheduler.after(
+              gap,
+              () -> {
+                flights.remove(id, this);
+                joinedLate.complete(Answer.AGAIN);
+              });
+      Futures.whenDone(answer, (result, error) -> alarm.cancel());
     }
 
     void limitJoiners() {
@@ -308,6 +328,7 @@ final class Flights {
     private void dismissJoiners(Answer result) {
       flights.remove(id, this);
       joined.complete(result);
+      joinedLate.complete(result);
     }
   }
 }

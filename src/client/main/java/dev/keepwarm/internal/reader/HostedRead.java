@@ -32,10 +32,11 @@ public final class HostedRead<V> {
   }
 
   /**
-   * Waits for another's load of the missing key, or else lends its lock. The future completes on a
-   * thread that must not block, with null for "no such row".
+   * Waits for another's load of the missing key, or else lends its lock, if there is a borrower.
+   * The future completes on a thread that must not block, with null for "no such row".
    */
-  public CompletableFuture<@Nullable V> resolve(Borrower borrower, @Nullable LoadChain outer) {
+  public CompletableFuture<@Nullable V> resolve(
+      @Nullable Borrower borrower, @Nullable LoadChain outer) {
     Read started =
         new Read(
             misses.store().definition(),

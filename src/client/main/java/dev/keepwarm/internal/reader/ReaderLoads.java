@@ -27,6 +27,7 @@ import dev.keepwarm.core.store.Due;
 import dev.keepwarm.core.store.OriginSlots;
 import dev.keepwarm.core.store.Slot;
 import io.lettuce.core.RedisException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,13 +47,15 @@ import org.slf4j.LoggerFactory;
 /**
  * Admits one cache's loads to the pipeline, within this process's bound and the origin's.
  *
- * <p>Loads queue in lanes, each with {@code maxConcurrentLoads} permits. Nearly all use lane 0. A
- * load that another loader is waiting for uses the lane of its depth instead, if lane 0 could be
- * full of loads that are waiting too. Waits then only ever go deeper, so they cannot form a circle.
+ * <p>Loads queue in lanes, each with up to {@code maxConcurrentLoads} permits. Nearly all use lane
+ * 0. A load that another loader is waiting for uses the lane of its depth instead, if lane 0 could
+ * be full of loads that are waiting too. Waits then only ever go deeper, so they cannot form a
+ * circle.
  */
 final class ReaderLoads {
   private static final Logger log = LoggerFactory.getLogger(ReaderLoads.class);
   private static final int MAX_SLOW_KEYS = 10_000;
+  private static final int UNLOCKED_LOADS_PER_KEY = 4;
 
   /** The key prefixes of the caches, of any client, whose loaders have had to wait for a cache. */
   private static final Set<String> WAITING_LOADERS =
@@ -77,6 +80,12 @@ final class ReaderLoads {
 
     Due due();
 
+    /**
+     * Its load begins with no lock, and so cannot answer a later read. After so long, another may
+     * begin beside it.
+     */
+    default void onUnlocked(Duration gap) {}
+
     void onOutcome(Loaded outcome);
   }
 
@@ -88,6 +97,7 @@ final class ReaderLoads {
   private final NearCache<?> near;
   private final Executor executor;
   private final Map<Integer, InFlightLimiter> lanes = new ConcurrentHashMap<>();
+  private final LoadLimit limit;
   private final Throttle warnings = new Throttle();
   private final Map<String, Long> slowKeys =
       Caffeine.newBuilder()
@@ -111,6 +121,7 @@ final class ReaderLoads {
     this.table = table;
     this.counters = counters;
     cache = store.definition();
+    limit = new LoadLimit(cache.get(Settings.MAX_CONCURRENT_LOADS), context.scheduler());
   }
 
   /**
@@ -124,7 +135,7 @@ final class ReaderLoads {
 
   /** Whether loads are queueing for a permit. */
   boolean isSaturated() {
-    return lane(0).queued() > cache.get(Settings.MAX_CONCURRENT_LOADS);
+    return lane(0).queued() > limit.getAsInt();
   }
 
   /** The lane for a read's loads. */
@@ -170,8 +181,7 @@ final class ReaderLoads {
   }
 
   private InFlightLimiter lane(int number) {
-    return lanes.computeIfAbsent(
-        number, unused -> new InFlightLimiter(cache.get(Settings.MAX_CONCURRENT_LOADS)));
+    return lanes.computeIfAbsent(number, unused -> new InFlightLimiter(limit));
   }
 
   private void admit(Call call, int lane) {
@@ -265,7 +275,15 @@ final class ReaderLoads {
 
     @Override
     public CompletableFuture<?> onReturn(@Nullable Throwable failure, long nanos) {
+      limit.onReturn(failure != null, nanos, lane(0).running());
       if (failure != null) {
+        if (limit.getAsInt() < cache.get(Settings.MAX_CONCURRENT_LOADS)
+            && warnings.allow("limit")) {
+          log.warn(
+              "Loads of cache {} fail slowly, so fewer run at once until that stops: {}",
+              cache.name(),
+              Text.of(failure));
+        }
         counters.loadFailures.increment();
         if (background && warnings.allow()) {
           log.warn("A background load for cache {} failed: {}", cache.name(), Text.of(failure));
@@ -337,6 +355,18 @@ final class ReaderLoads {
     @Override
     public boolean loadsWithoutLock() {
       return purpose != Purpose.REDIS;
+    }
+
+    /**
+     * Loads overlap only while permits are spare, and not where the near cache would keep the first
+     * one's value.
+     */
+    @Override
+    public void onUnlocked(String key) {
+      if (loadMs(key) > 0 && near.outageNanos() == 0 && 2 * lane(0).running() <= limit.getAsInt()) {
+        requireNonNull(tickets.get(key))
+            .onUnlocked(Duration.ofMillis((long) Math.ceil(loadMs(key) / UNLOCKED_LOADS_PER_KEY)));
+      }
     }
 
     @Override

@@ -131,6 +131,8 @@ final class GuardedCall implements LoadChain.Hold {
       fail(key, lock, new Loaded.Failed(obstacle, null, 1));
     } else if (!hold(key, lock)) {
       release(key, lock, null, new Loaded.Cancelled());
+    } else if (lock == null) {
+      call.onUnlocked(key);
     }
   }
 

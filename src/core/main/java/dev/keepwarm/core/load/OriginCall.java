@@ -62,6 +62,9 @@ public interface OriginCall {
     return false;
   }
 
+  /** The key is about to be loaded with no lock. */
+  default void onUnlocked(String key) {}
+
   /** Where the source runs, if not on one of the pipeline's threads. */
   default @Nullable Executor callersThread() {
     return null;

@@ -63,6 +63,14 @@ public interface CacheStore {
   /** Reads values in one round trip per node, with the TTLs of those at the given indexes. */
   PendingReply<List<Stored>> read(List<String> keys, IntPredicate withTtl);
 
+  /**
+   * From now on, reads of one key share a command, and the bytes in flight are bounded. Returns
+   * this store.
+   */
+  default CacheStore sharingReads() {
+    return this;
+  }
+
   /** Reports changes to the listener, and from then on reads give each value's TTL and watch. */
   CompletableFuture<?> subscribe(ChangeListener listener);
 

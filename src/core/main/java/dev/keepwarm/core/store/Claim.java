@@ -37,6 +37,7 @@ public sealed interface Claim {
       long expiry,
       byte[] digest,
       long tagTime,
+      long at,
       long clockOffsetMs)
       implements Claim {}
 }

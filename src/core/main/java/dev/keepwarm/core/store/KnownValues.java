@@ -28,7 +28,8 @@ public interface KnownValues {
   CompletableFuture<Boolean> isIntact(Known value);
 
   /**
-   * Gives it the life of a value that was loaded at this time on Redis's clock. It is empty unless the value still has that expiry and that basis, and the bytes that were loaded.
+   * Gives it the life of a value that was loaded at this time on Redis's clock. It is empty unless
+   * the value still has that expiry and that basis, and the bytes that were loaded.
    */
   CompletableFuture<Optional<Renewed>> renew(Known value, long rightAt);
 }

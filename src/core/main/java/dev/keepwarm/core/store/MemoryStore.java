@@ -151,7 +151,8 @@ public final class MemoryStore implements CacheStore {
     }
     Lock lock = new Lock(UUID.randomUUID().toString(), new HashSet<>());
     locks.put(key, lock);
-    return completedFuture(new Claim.Acquired(key, lock.token(), due.role(), 0, new byte[0], 0, 0));
+    return completedFuture(
+        new Claim.Acquired(key, lock.token(), due.role(), 0, new byte[0], 0, 0, 0));
   }
 
   @Override

@@ -98,6 +98,14 @@ public final class OriginSlots {
   @GuardedBy("this")
   private long answeredAt;
 
+  /** As of Redis's last answer. */
+  @GuardedBy("this")
+  private int limitInForce = Integer.MAX_VALUE;
+
+  @GuardedBy("this")
+  private int heldByOthers;
+
+  private volatile int cap = Integer.MAX_VALUE;
   private volatile long roundTripNanos;
   private final Scheduler.Alarm renewals;
   private volatile long pausedUntil;
@@ -143,6 +151,16 @@ public final class OriginSlots {
     return users.size();
   }
 
+  /** How many the whole fleet holds, as far as this process knows. */
+  public synchronized int heldByFleet() {
+    return users.size() + heldByOthers;
+  }
+
+  /** Takes no slot while the fleet holds so many, whatever limit is posted. */
+  public void capAt(int slots) {
+    cap = slots;
+  }
+
   private void poll() {
     long now = scheduler.nanos();
     List<Waiter> late = new ArrayList<>();
@@ -161,7 +179,7 @@ public final class OriginSlots {
         late.add(waiters.remove());
       }
       Waiter first = waiters.peek();
-      limits = first == null ? queuedUnder : first.limits();
+      limits = first == null ? queuedUnder : first.limits().atMost(cap);
       longestWait = first == null ? 0 : first.deadline() - now;
       while (limits != null && tokens.size() < Math.min(waiters.size(), limits.maxConcurrency())) {
         tokens.add(Long.toString(++tokensMade));
@@ -199,6 +217,8 @@ public final class OriginSlots {
       asking = false;
       answeredAt = now;
       contenders = grant.contenders();
+      limitInForce = grant.limit();
+      heldByOthers = Math.max(0, grant.leased() - grant.delays().size() - users.size());
       queuedUnder = grant.delays().size() < tokens.size() ? limits : null;
       pollMs = grant.delays().isEmpty() ? Math.min(pollMs + 1, MAX_POLL_MS) : MIN_POLL_MS;
       Duration rest = queuedUnder == null ? Duration.ZERO : ofMillis(pollMs);
@@ -294,9 +314,10 @@ public final class OriginSlots {
       Slot slot;
       synchronized (OriginSlots.this) {
         boolean isFair =
-            now - leasedAt < TRUST_NANOS
-                || (now - answeredAt < TRUST_NANOS + 2 * roundTripNanos
-                    && users.size() <= limits.maxConcurrency() / contenders);
+            users.size() <= cap
+                && (now - leasedAt < TRUST_NANOS
+                    || (now - answeredAt < TRUST_NANOS + 2 * roundTripNanos
+                        && users.size() <= Math.min(cap, limitInForce) / contenders));
         // Under a rate limit, each start has to be booked.
         if (!isFair
             || limits.maxLoadsPerSecond() > 0

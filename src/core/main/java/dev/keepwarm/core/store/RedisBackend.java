@@ -68,6 +68,7 @@ public final class RedisBackend implements Backend {
             new Tracking(link, scheduler, namespace),
             new Spellings(link, namespace),
             new Authors(link, namespace),
+            new SharedReads(link),
             prefix -> followedPrefixes.contains(prefix));
     link.firstAttempt().join();
     Futures.awaitQuietly(checkClock(), timeout);

@@ -26,6 +26,7 @@ import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.LongSupplier;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +60,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
       Tracking tracking,
       Spellings spellings,
       Authors authors,
+      SharedReads reads,
       Predicate<String> followed) {}
 
   private final Shared shared;
@@ -71,6 +73,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   private final LongSupplier ttlCapMs;
   private final boolean marks;
   private volatile boolean subscribed;
+  private volatile boolean sharesReads;
   private volatile boolean touchIsRefused;
 
   /** Its loaded values get a TTL of at most the cap, and if asked a mark as the fleet's. */
@@ -93,6 +96,9 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public PendingReply<List<Stored>> read(List<String> keys, IntPredicate withTtl) {
+    if (sharesReads) {
+      return shared.reads().read(keys.stream().map(cache.keys().prefix()::concat).toList());
+    }
     byte[][] names = new byte[keys.size()][];
     for (int i = 0; i < names.length; i++) {
       names[i] = name(keys.get(i));
@@ -100,6 +106,12 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     return subscribed
         ? ValueReads.watched(link, tracking, names)
         : ValueReads.plain(link, names, withTtl);
+  }
+
+  @Override
+  public CacheStore sharingReads() {
+    sharesReads = true;
+    return this;
   }
 
   @Override
@@ -117,17 +129,26 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<Claim> look(String key, Due due) {
-    return claim(key, due, "", 0);
+    return forRole(due, () -> claim(key, due, "", 0));
+  }
+
+  private CompletableFuture<Claim> forRole(Due due, Supplier<CompletableFuture<Claim>> step) {
+    return due.role() == Due.Role.LOADER || due.role() == Due.Role.BULK
+        ? link.unlessSilent(step)
+        : step.get();
   }
 
   @Override
   public CompletableFuture<Claim> claim(String key, Due due) {
-    return listSpelling(key)
-        .thenCompose(
-            listed ->
-                cache.values().isTagged()
-                    ? tags.open(cache).thenCompose(time -> lock(key, due, time))
-                    : lock(key, due, 0));
+    return forRole(
+        due,
+        () ->
+            listSpelling(key)
+                .thenCompose(
+                    listed ->
+                        cache.values().isTagged()
+                            ? tags.open(cache).thenCompose(time -> lock(key, due, time))
+                            : lock(key, due, 0)));
   }
 
   private boolean isFollowed() {
@@ -232,6 +253,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
                           reply.number(1),
                           reply.bytes(2),
                           tagTime,
+                          reply.number(3),
                           reply.number(3) - monotonicMs());
                 });
   }
@@ -257,7 +279,13 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     long ttl =
         value == null ? capped.lifetime().drawAbsentTtl(random) : capped.drawTtl(value, random);
     List<String> own = cache.values().isTagged() ? cache.tagsOf(lock.key(), value) : List.of();
-    long latest = hasDeadline(ttl, own) ? lock.clockOffsetMs() + monotonicMs() + ttl : 0;
+    long now = lock.clockOffsetMs() + monotonicMs();
+    // A value that may be renewed is known to be right only as of its lock. A slow load still gets
+    // half of its TTL.
+    long latest =
+        value != null && value.basis() != null && ttl > 0
+            ? Math.max(lock.at() + ttl, now + ttl / 2)
+            : hasDeadline(ttl, own) ? now + ttl : 0;
     if (own.isEmpty()) {
       return write(lock, value, ttl, latest);
     }
@@ -487,7 +515,8 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<Optional<Known>> find(String key) {
-    return Script.PROOF.run(link, namesOfProof(key))
+    return Script.PROOF
+        .run(link, namesOfProof(key))
         .thenApply(
             reply ->
                 reply.items().isEmpty()
@@ -514,7 +543,9 @@ final class RedisCacheStore implements CacheStore, KnownValues {
             listed ->
                 Script.PROOF.run(
                     link,
-                    namesOfProof(value.key()), value.expiresAt(), startOf(value.note()),
+                    namesOfProof(value.key()),
+                    value.expiresAt(),
+                    startOf(value.note()),
                     rightAt + ttl,
                     ttl,
                     cache.get(Settings.WATCH) ? 1 : 0))
@@ -528,15 +559,17 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   }
 
   /** Its JSON, up to the end of its basis. */
-private static String startOf(Note note) {
- return "{\"v\":" + note.v() + ",\"basis\":" + new String(Json.write(note.basis()), UTF_8) + ",";
-}
+  private static String startOf(Note note) {
+    return "{\"v\":" + note.v() + ",\"basis\":" + new String(Json.write(note.basis()), UTF_8) + ",";
+  }
 
-private byte[][] namesOfProof(String key) {
- return new byte[][] {name(key), names(key)[3], shared.authors().mark(cache.keys().prefix() + key)};
-}
+  private byte[][] namesOfProof(String key) {
+    return new byte[][] {
+      name(key), names(key)[3], shared.authors().mark(cache.keys().prefix() + key)
+    };
+  }
 
-private byte[][] namesWithMark(String key) {
+  private byte[][] namesWithMark(String key) {
     byte[][] keys = Arrays.copyOf(names(key), marks ? 5 : 4);
     if (marks) {
       keys[4] = shared.authors().mark(cache.keys().prefix() + key);

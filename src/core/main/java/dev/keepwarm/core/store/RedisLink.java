@@ -3,6 +3,7 @@ package dev.keepwarm.core.store;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.toMap;
@@ -33,6 +34,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -81,6 +83,12 @@ public final class RedisLink implements RedisServer, AutoCloseable {
   private volatile @Nullable Session session;
   private volatile String problem = "not connected yet";
   private volatile boolean answered;
+
+  /**
+   * After a timeout, and until that has been looked into: whether a {@code PING} was soon answered.
+   */
+  private volatile CompletableFuture<Boolean> responsive = completedFuture(true);
+
   private volatile @Nullable String unsupported;
   private boolean reportedDown;
 
@@ -137,6 +145,19 @@ public final class RedisLink implements RedisServer, AutoCloseable {
   @Override
   public <T> CompletableFuture<T> call(Command<T> command) {
     return limit(send(command), timeout);
+  }
+
+  /**
+   * For a caller who can do without Redis. One who has just waited out a timeout does not wait out
+   * another.
+   */
+  <T> CompletableFuture<T> unlessSilent(Supplier<CompletableFuture<T>> step) {
+    return responsive.thenCompose(
+        answers ->
+            answers
+                ? step.get()
+                : failedFuture(
+                    new RedisConnectionException("Redis is unreachable: it has fallen silent")));
   }
 
   /** Sends a command without a timer. Pass the future to {@link #pending} or {@link #limit}. */
@@ -252,12 +273,17 @@ public final class RedisLink implements RedisServer, AutoCloseable {
     // A demoted master still answers, so only a new connection finds its successor.
     boolean demoted = error instanceof RedisReadOnlyException;
     if ((demoted || error instanceof TimeoutException) && checking.compareAndSet(false, true)) {
+      responsive =
+          send(RedisClusterAsyncCommands::ping)
+              .handle((pong, failure) -> true)
+              .completeOnTimeout(false, timeout.toNanos() / 10, NANOSECONDS);
       keeper.after(
           demoted ? RETRY : Duration.ZERO,
           () -> {
             try {
               check(demoted);
             } finally {
+              responsive = completedFuture(true);
               checking.set(false);
             }
           });

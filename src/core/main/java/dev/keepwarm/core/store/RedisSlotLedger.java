@@ -23,7 +23,7 @@ final class RedisSlotLedger implements SlotLedger {
     this.process = process;
     this.link = link;
     keys =
-        Stream.of("slots", "queue", "seen", "pace")
+        Stream.of("slots", "queue", "seen", "pace", "limit")
             .map(part -> namespace.originKey(origin, part).getBytes(UTF_8))
             .toArray(byte[][]::new);
   }
@@ -47,11 +47,13 @@ final class RedisSlotLedger implements SlotLedger {
         .thenApply(
             reply ->
                 new Grant(
-                    IntStream.range(2, reply.items().size())
+                    IntStream.range(4, reply.items().size())
                         .mapToObj(i -> ofNanos(1_000 * reply.number(i)))
                         .toList(),
                     (int) reply.number(1),
-                    reply.number(0)));
+                    reply.number(0),
+                    (int) reply.number(2),
+                    (int) reply.number(3)));
   }
 
   @Override

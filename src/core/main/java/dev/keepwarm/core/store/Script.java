@@ -43,6 +43,7 @@ public final class Script {
   static final Script TAG_ROLL = new Script("tag-roll");
   static final Script LOAD_LIST = new Script("load-list");
   static final Script PROOF = new Script("proof");
+  static final Script READ = new Script("read");
   static final Script PEEK = new Script("peek");
   static final Script KEEP_ALIVE = new Script("keep-alive");
 

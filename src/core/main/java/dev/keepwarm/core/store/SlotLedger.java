@@ -19,8 +19,9 @@ public interface SlotLedger {
    * @param delays for each token that was granted, in order: how long until its call may start
    * @param contenders how many processes want slots, this one included
    * @param pausedMs for how much longer the origin wants no calls
+   * @param limit the fleet's slots in all, of which it has {@code leased} so many, these included
    */
-  record Grant(List<Duration> delays, int contenders, long pausedMs) {}
+  record Grant(List<Duration> delays, int contenders, long pausedMs, int limit, int leased) {}
 
   /**
    * Leases as many of these tokens as it can. With none, it gives up its place in the queue.

@@ -1,13 +1,6 @@
 package dev.keepwarm.dev.demo;
-import java.util.concurrent.atomic.LongAdder;
-import dev.keepwarm.CacheBuilder;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
-import java.util.function.UnaryOperator;
-import dev.keepwarm.core.Json;
-import com.fasterxml.jackson.databind.JsonNode;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -15,8 +8,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.keepwarm.CacheBuilder;
 import dev.keepwarm.Codec;
 import dev.keepwarm.Keepwarm;
+import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.dev.AtExit;
@@ -35,11 +31,14 @@ import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.SplittableRandom;
-import java.util.function.Consumer;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.DoubleFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -60,8 +59,15 @@ public final class DemoCommand implements Main.Extension {
 
   private static final int SECONDS_PER_CHANGE = 4;
 
-  /** {@code oldAnswers} counts the reads that got a price which had been raised before they began. */
-  private record Contestant(String title, String cache, List<UnaryOperator<String>> clients, Latencies latencies, LongAdder oldAnswers) {
+  /**
+   * {@code oldAnswers} counts the reads that got a price which had been raised before they began.
+   */
+  private record Contestant(
+      String title,
+      String cache,
+      List<UnaryOperator<String>> clients,
+      Latencies latencies,
+      LongAdder oldAnswers) {
     Contestant(String title, String cache, Supplier<UnaryOperator<String>> client) {
       this(title, cache, List.of(client.get(), client.get()), new Latencies(), new LongAdder());
     }
@@ -83,7 +89,8 @@ public final class DemoCommand implements Main.Extension {
       LocalRedis redis = new LocalRedis(Local.freePort());
       LocalKafka kafka = new LocalKafka(Local.freePort());
       DemoDatabase database = AtExit.close(new DemoDatabase(PRODUCTS));
-      List<Worker> workers = List.of(worker(kafka, redis, database), worker(kafka, redis, database));
+      List<Worker> workers =
+          List.of(worker(kafka, redis, database), worker(kafka, redis, database));
       for (Worker worker : workers) {
         worker.awaitReady(ofMinutes(2));
       }
@@ -94,7 +101,8 @@ public final class DemoCommand implements Main.Extension {
           READS_PER_SECOND,
           PRODUCTS,
           Text.of(TTL),
-          Text.of(DemoDatabase.LOAD), SECONDS_PER_CHANGE,
+          Text.of(DemoDatabase.LOAD),
+          SECONDS_PER_CHANGE,
           WARM_UP_SECONDS);
       List<Contestant> contestants = contestants(kafka, redis, database);
       drive(contestants, database, out);
@@ -146,7 +154,10 @@ public final class DemoCommand implements Main.Extension {
                         database.url,
                         DemoDatabase.query("product", ":key"),
                         Text.of(TTL),
-                        DemoDatabase.query("watched", ":key"), Text.of(TTL), DemoDatabase.query("renewed", ":key"), Text.of(TTL)))
+                        DemoDatabase.query("watched", ":key"),
+                        Text.of(TTL),
+                        DemoDatabase.query("renewed", ":key"),
+                        Text.of(TTL)))
             .start());
   }
 
@@ -157,13 +168,22 @@ public final class DemoCommand implements Main.Extension {
         cache ->
             new HandWritten(
                 lettuce.connect().sync(), cache + ":", TTL, key -> database.load(cache, key));
-    Function<String, CacheBuilder<String>> client = cache -> AtExit.close(Keepwarm.builder().redis(lettuce).kafka(kafka.servers()).build()).cache(cache, Codec.text()).ttl(TTL);
- return List.of( new Contestant("cache-aside", "plain", () -> byHand.apply("plain")::cacheAside),
+    Function<String, CacheBuilder<String>> client =
+        cache ->
+            AtExit.close(Keepwarm.builder().redis(lettuce).kafka(kafka.servers()).build())
+                .cache(cache, Codec.text())
+                .ttl(TTL);
+    return List.of(
+        new Contestant("cache-aside", "plain", () -> byHand.apply("plain")::cacheAside),
         new Contestant(
             "cache-aside, watched", "watched", () -> byHand.apply("watched")::cacheAside),
         new Contestant("lock only", "locked", () -> byHand.apply("locked")::locked),
-        new Contestant("Keepwarm", "product", () -> client.apply("product").loader(key -> database.load("product", key)).build()::get),
- new Contestant("Keepwarm, renewal", "renewed", () -> client.apply("renewed").build()::get));
+        new Contestant(
+            "Keepwarm",
+            "product",
+            () ->
+                client.apply("product").loader(key -> database.load("product", key)).build()::get),
+        new Contestant("Keepwarm, renewal", "renewed", () -> client.apply("renewed").build()::get));
   }
 
   private void drive(List<Contestant> contestants, DemoDatabase database, PrintWriter out) {
@@ -189,28 +209,32 @@ public final class DemoCommand implements Main.Extension {
               contestants.stream().map(each -> progress(each, database)).collect(joining("   ")));
         }
         if (read > firstCounted && read % (SECONDS_PER_CHANGE * READS_PER_SECOND) == 0) {
- String changed = Integer.toString(random.nextInt(PRODUCTS));
- traffic.at(SECONDS.toNanos(read) / READS_PER_SECOND, scheduled -> raisedPrices.put(changed, database.raisePrice(changed)));
-}
-String key = Integer.toString(products.next(random));
+          String changed = Integer.toString(random.nextInt(PRODUCTS));
+          traffic.at(
+              SECONDS.toNanos(read) / READS_PER_SECOND,
+              scheduled -> raisedPrices.put(changed, database.raisePrice(changed)));
+        }
+        String key = Integer.toString(products.next(random));
         for (Contestant contestant : contestants) {
           UnaryOperator<String> client = contestant.clients().get((int) (read % 2));
           Latencies latencies = read < firstCounted ? uncounted : contestant.latencies();
           traffic.at(
               SECONDS.toNanos(read) / READS_PER_SECOND,
-              scheduled -> latencies.time(scheduled, () -> read(client, key, contestant.oldAnswers())));
+              scheduled ->
+                  latencies.time(scheduled, () -> read(client, key, contestant.oldAnswers())));
         }
       }
     }
   }
 
   private void read(UnaryOperator<String> client, String key, LongAdder oldAnswers) {
- int price = raisedPrices.getOrDefault(key, 0);
- JsonNode product = requireNonNull(Json.readOrNull(client.apply(key).getBytes(UTF_8), JsonNode.class));
- oldAnswers.add(product.get("price").asInt() < price ? 1 : 0);
-}
+    int price = raisedPrices.getOrDefault(key, 0);
+    JsonNode product =
+        requireNonNull(Json.readOrNull(client.apply(key).getBytes(UTF_8), JsonNode.class));
+    oldAnswers.add(product.get("price").asInt() < price ? 1 : 0);
+  }
 
-private static String progress(Contestant contestant, DemoDatabase database) {
+  private static String progress(Contestant contestant, DemoDatabase database) {
     return "%s: %3d loads, %3d waits"
         .formatted(
             contestant.title(),
@@ -226,7 +250,8 @@ private static String progress(Contestant contestant, DemoDatabase database) {
             "Failed",
             "Origin loads",
             "Peak concurrent",
-            "Reads that waited", "Old prices",
+            "Reads that waited",
+            "Old prices",
             "p50",
             "p99",
             "p99.9",
@@ -242,7 +267,9 @@ private static String progress(Contestant contestant, DemoDatabase database) {
           latencies.failures(),
           meter.loads.get(),
           meter.peak.get(),
-          latencies.slowerThan(WAIT), contestant.oldAnswers().sum(), at.apply(50),
+          latencies.slowerThan(WAIT),
+          contestant.oldAnswers().sum(),
+          at.apply(50),
           at.apply(99),
           at.apply(99.9),
           at.apply(100));

@@ -1,25 +1,30 @@
 package dev.keepwarm.dev.demo;
-import java.util.HashSet;
-import dev.keepwarm.core.model.ThreadScheduler;
-import java.time.Duration;
-import java.util.Set;
-import java.sql.DriverManager;
-import java.util.HashMap;
-import java.sql.ResultSet;
-import java.sql.Connection;
-import java.sql.SQLException;
-import dev.keepwarm.dev.LocalPostgres;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.sql.PreparedStatement;
-import java.util.Map;
-import com.zaxxer.hikari.HikariDataSource;
-import java.util.concurrent.ConcurrentHashMap;
-import java.sql.Statement;
-import dev.keepwarm.core.model.Clock;
+
 import static java.time.Duration.ofMillis;
 
-/** A PostgreSQL table of products with one slow query. Each cache's loads are counted from what the server is seen to run. */
+import com.zaxxer.hikari.HikariDataSource;
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.ThreadScheduler;
+import dev.keepwarm.dev.LocalPostgres;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * A PostgreSQL table of products with one slow query. Each cache's loads are counted from what the
+ * server is seen to run.
+ */
 final class DemoDatabase implements AutoCloseable {
   static final Duration LOAD = ofMillis(300);
 
@@ -41,12 +46,13 @@ final class DemoDatabase implements AutoCloseable {
 
   DemoDatabase(int products) throws SQLException {
     try (Statement statement = observer.createStatement()) {
-      statement.execute("""
+      statement.execute(
+          """
           create table product (id bigint primary key, name text, price int);
           insert into product select n, 'Product ' || n, 100 from generate_series(0, %d) n;
           create function shipping(id bigint) returns bigint immutable language plpgsql
             as 'begin perform pg_sleep(%d / 1000.0); return id %% 17; end'"""
-          .formatted(products - 1, LOAD.toMillis()));
+              .formatted(products - 1, LOAD.toMillis()));
     }
     pool.setJdbcUrl(url);
     pool.setMaximumPoolSize(CONNECTIONS);
@@ -59,15 +65,20 @@ final class DemoDatabase implements AutoCloseable {
 
   /** The table's alias tells whose load it is. */
   static String query(String cache, String parameter) {
-    return "select id, name, price, shipping(id) from product as " + cache + " where id = cast(" + parameter + " as bigint)";
+    return "select id, name, price, shipping(id) from product as "
+        + cache
+        + " where id = cast("
+        + parameter
+        + " as bigint)";
   }
 
   private void sample() {
     Set<String> running = new HashSet<>();
     Map<String, Integer> counts = new HashMap<>();
     try (Statement statement = observer.createStatement();
-        ResultSet call = statement.executeQuery(
-            "select substring(query from 'product as (\\w+)'), pid || ' ' || query_start from pg_stat_activity where wait_event = 'PgSleep' and query like '%product as %'")) {
+        ResultSet call =
+            statement.executeQuery(
+                "select substring(query from 'product as (\\w+)'), pid || ' ' || query_start from pg_stat_activity where wait_event = 'PgSleep' and query like '%product as %'")) {
       while (call.next()) {
         Meter meter = meter(call.getString(1));
         meter.peak.accumulateAndGet(counts.merge(call.getString(1), 1, Integer::sum), Math::max);
@@ -86,7 +97,10 @@ final class DemoDatabase implements AutoCloseable {
 
   /** Returns the new price. */
   int raisePrice(String key) {
-    return Integer.parseInt(ask("update product set price = price + 1 where id = cast(? as bigint) returning price", key));
+    return Integer.parseInt(
+        ask(
+            "update product set price = price + 1 where id = cast(? as bigint) returning price",
+            key));
   }
 
   private String ask(String sql, String key) {

@@ -1,6 +1,4 @@
 package dev.keepwarm.it.checks;
-import dev.keepwarm.worker.Worker;
-import dev.keepwarm.it.support.GatewayPort;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofSeconds;
@@ -17,8 +15,10 @@ import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.FollowedDatabase;
+import dev.keepwarm.it.support.GatewayPort;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestCluster;
+import dev.keepwarm.worker.Worker;
 import io.lettuce.core.SetArgs;
 import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.api.sync.RedisClusterCommands;
@@ -41,7 +41,9 @@ class RenewalCheck extends EnvironmentTest {
     env.ttl = ofSeconds(3);
     env.cacheSettings +=
         (env.cacheSettings.isEmpty() ? "" : ", ") + "renewFor: 1h, staleIfError: 3s";
-    Worker worker = env.worker(); admin = new AdminPort(worker.adminPort()); return worker;
+    Worker worker = env.worker();
+    admin = new AdminPort(worker.adminPort());
+    return worker;
   }
 
   private double outcomes(String outcome) {
@@ -127,7 +129,8 @@ class RenewalCheck extends EnvironmentTest {
     await().until(() -> near.get("1").equals("new") && gateway.get("1").body().equals("new"));
   }
 
-  @Test void aVersionQueryRenewsAndAnAuditFindsTheWriteThatMovesNoVersion() throws Exception {
+  @Test
+  void aVersionQueryRenewsAndAnAuditFindsTheWriteThatMovesNoVersion() throws Exception {
     FollowedDatabase db = new FollowedDatabase(env);
     db.sql("alter table item add version int default 1");
     env.cacheSettings = "versionQuery: 'select id as _key, version from item where id in (:keys)'";
@@ -254,5 +257,29 @@ create function hidden() returns bigint stable language plpgsql as 'begin return
                   + ", batchQuery: 'select id as _key, name from item where id in (:keys)', renewFor: 1h";
           assertThat(env.cli("check").out()).as(query).contains(verdict);
         });
+  }
+
+  @Test
+  void aLongTailGivesWayOnAFullRedisAndSaysSo() throws Exception {
+    env.redisUrl = env.own(new LocalRedis(Local.freePort())).url();
+    env.ttl = ofSeconds(2);
+    env.cacheSettings = "minReadsPerTtl: 0.02";
+    admin = new AdminPort(env.worker().adminPort());
+    env.report("crawled", 3);
+    env.report("hot", 10_000);
+    await().until(() -> origin.begun("crawled") >= 2);
+    env.redis()
+        .configSet(
+            "maxmemory",
+            Long.toString(
+                new ServerInfo(env.redis().info("memory")).number("used_memory").orElseThrow()
+                    * 100
+                    / 94));
+    awaitProblem("Cache item gives way");
+    await().until(() -> stored("crawled") == null);
+    int rebuilds = origin.begun("hot");
+    int lapsed = origin.begun("crawled");
+    await().until(() -> origin.begun("hot") >= rebuilds + 2);
+    assertThat(origin.begun("crawled")).isEqualTo(lapsed);
   }
 }

@@ -255,7 +255,8 @@ final class FaultHarness implements AutoCloseable {
     Guarantees.noStaleWrite(history);
     Guarantees.boundedAge(history, TTL.plus(TTL.dividedBy(10)).plus(staleIfError));
     Guarantees.answered(history, READ_TIMEOUT);
-    Guarantees.neverWorse(own, alone, HOT_LOAD);
+    Guarantees.neverWorse(
+        own, alone, HOT_LOAD, cost.compareTo(Cost.LOCKS) < 0 ? 0 : history.waitsOf(HOT));
     Guarantees.boundedCost(history, History.Call::byFleet, MAX_CONCURRENCY, 0, TTL);
     assertThat(workers).allMatch(ChildProcess::isAlive);
     long nearHits = readers.get(1).stats().nearHits();

@@ -1,31 +1,36 @@
 package dev.keepwarm.it.faults;
-import java.util.List;
-import dev.keepwarm.it.support.ChangingRows;
-import java.util.concurrent.CompletableFuture;
-import org.apache.commons.lang3.StringUtils;
-import java.util.HashMap;
-import dev.keepwarm.it.support.EnvironmentTest;
-import java.util.Optional;
-import dev.keepwarm.dev.LocalPostgres;
-import dev.keepwarm.core.Threads;
-import org.junit.jupiter.api.Timeout;
-import dev.keepwarm.dev.ChildProcess;
-import dev.keepwarm.it.support.FollowedDatabase;
-import dev.keepwarm.dev.Local;
-import java.util.Map;
-import java.util.ArrayList;
-import org.junit.jupiter.api.function.Executable;
-import dev.keepwarm.it.support.AdminPort;
-import java.util.Objects;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import dev.keepwarm.it.support.TestServers;
-import java.util.function.DoubleSupplier;
-import static org.awaitility.Awaitility.await;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.time.Duration.ofSeconds;
 
-/** Rows change at random under loads and renewals, while their feed fails. No read may get a value past its bound. */
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.keepwarm.core.Threads;
+import dev.keepwarm.dev.ChildProcess;
+import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalPostgres;
+import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.ChangingRows;
+import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.FollowedDatabase;
+import dev.keepwarm.it.support.TestServers;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.DoubleSupplier;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.function.Executable;
+
+/**
+ * Rows change at random under loads and renewals, while their feed fails. No read may get a value
+ * past its bound.
+ */
 @Timeout(400)
 class FeedFaultsIT extends EnvironmentTest {
   private final Map<ChildProcess, Long> readingSpells = new HashMap<>();
@@ -60,20 +65,27 @@ class FeedFaultsIT extends EnvironmentTest {
         .orElseThrow();
   }
 
-
   /** Over a TTL's worth, so that a wrong one would have been read past the bound. */
   private void awaitRenewals() {
     List<AdminPort> ports = workers.stream().map(AdminPort::of).toList();
-    DoubleSupplier renewed = () -> ports.stream().mapToDouble(port -> port.metric("keepwarm_rebuilds_total", "renewed")).sum();
+    DoubleSupplier renewed =
+        () ->
+            ports.stream()
+                .mapToDouble(port -> port.metric("keepwarm_rebuilds_total", "renewed"))
+                .sum();
     double before = renewed.getAsDouble();
-    await("renewals").atMost(ofSeconds(60)).until(() -> renewed.getAsDouble() > before + 2 * ChangingRows.KEYS);
+    await("renewals")
+        .atMost(ofSeconds(60))
+        .until(() -> renewed.getAsDouble() > before + 2 * ChangingRows.KEYS);
   }
 
   private void survive(String name, Executable fault) throws Throwable {
     fault.execute();
     awaitRenewals();
     FaultHarness.report(name, rows.judge(), "|", "");
-    assertThat(AdminPort.of(workers.get(0)).status().get("problems").toString()).as(name).doesNotContain("no longer renewed");
+    assertThat(AdminPort.of(workers.get(0)).status().get("problems").toString())
+        .as(name)
+        .doesNotContain("no longer renewed");
   }
 
   private void outlastTheBound() throws InterruptedException {
@@ -84,43 +96,78 @@ class FeedFaultsIT extends EnvironmentTest {
   void noValueOutlivesItsBoundAndNoSlotItsReader() throws Throwable {
     start(2, db.server.url());
     newReader();
-    survive("The feed cut", () -> {
-      String pid = db.awaitReader(null);
-      db.sql("select pg_terminate_backend(" + pid + ", 10000); update item set name = nextval('version')");
-      db.awaitReader(pid);
-    });
-    survive("The feed's reader paused", () -> {
-      String pid = db.awaitReader(null);
-      ChildProcess paused = newReader();
-      paused.signal("STOP");
-      db.awaitReader(pid);
-      paused.signal("CONT");
-    });
-    survive("The feed's reader killed", () -> {
-      String pid = db.awaitReader(null);
-      ChildProcess killed = newReader();
-      killed.close();
-      workers.remove(killed);
-      db.awaitReader(pid);
-    });
-    survive("The feed stalled", () -> {
-      String sender = db.awaitReader(null);
-      Local.run(List.of("sh", "-c", "kill -s STOP $0; sleep 4; kill -s CONT $0", sender));
-    });
-    survive("The feed behind a transaction of 100,000 rows", () -> db.sql("insert into item select n from generate_series(1001, 51000) n; delete from item where id > 1000"));
+    survive(
+        "The feed cut",
+        () -> {
+          String pid = db.awaitReader(null);
+          db.sql(
+              "select pg_terminate_backend("
+                  + pid
+                  + ", 10000); update item set name = nextval('version')");
+          db.awaitReader(pid);
+        });
+    survive(
+        "The feed's reader paused",
+        () -> {
+          String pid = db.awaitReader(null);
+          ChildProcess paused = newReader();
+          paused.signal("STOP");
+          db.awaitReader(pid);
+          paused.signal("CONT");
+        });
+    survive(
+        "The feed's reader killed",
+        () -> {
+          String pid = db.awaitReader(null);
+          ChildProcess killed = newReader();
+          killed.close();
+          workers.remove(killed);
+          db.awaitReader(pid);
+        });
+    survive(
+        "The feed stalled",
+        () -> {
+          String sender = db.awaitReader(null);
+          Local.run(List.of("sh", "-c", "kill -s STOP $0; sleep 4; kill -s CONT $0", sender));
+        });
+    survive(
+        "The feed behind a transaction of 100,000 rows",
+        () ->
+            db.sql(
+                "insert into item select n from generate_series(1001, 51000) n; delete from item where id > 1000"));
     survive("PostgreSQL restarted", db.server::restart);
-    survive("A synchronous standby that does not answer", () -> {
-      db.sql("alter system set synchronous_standby_names = absent");
-      db.sql("select pg_reload_conf(), pg_sleep(0.2)");
-      CompletableFuture<String> commit = CompletableFuture.supplyAsync(() -> db.sql("set synchronous_commit = on; update item set name = nextval('version')"), task -> Threads.start("writer", task));
-      outlastTheBound();
-      assertThat(db.sql("select pg_cancel_backend(pid) from pg_stat_activity where wait_event = 'SyncRep'")).isEqualTo("t");
-      commit.join();
-    });
-    survive("`TRUNCATE`", () -> db.sql("truncate item; insert into item select n, null, nextval('version') from generate_series(1, 150) n"));
+    survive(
+        "A synchronous standby that does not answer",
+        () -> {
+          db.sql("alter system set synchronous_standby_names = absent");
+          db.sql("select pg_reload_conf(), pg_sleep(0.2)");
+          CompletableFuture<String> commit =
+              CompletableFuture.supplyAsync(
+                  () ->
+                      db.sql(
+                          "set synchronous_commit = on; update item set name = nextval('version')"),
+                  task -> Threads.start("writer", task));
+          outlastTheBound();
+          assertThat(
+                  db.sql(
+                      "select pg_cancel_backend(pid) from pg_stat_activity where wait_event = 'SyncRep'"))
+              .isEqualTo("t");
+          commit.join();
+        });
+    survive(
+        "`TRUNCATE`",
+        () ->
+            db.sql(
+                "truncate item; insert into item select n, null, nextval('version') from generate_series(1, 150) n"));
     survive("A changed key column", () -> db.sql("update item set id = id + 150 where id <= 50"));
-    survive("DDL that rewrites the table", () -> db.sql("alter table item alter name type text using name || 'x'"));
-    survive("The table replaced by a partitioned one", () -> db.sql("""
+    survive(
+        "DDL that rewrites the table",
+        () -> db.sql("alter table item alter name type text using name || 'x'"));
+    survive(
+        "The table replaced by a partitioned one",
+        () ->
+            db.sql(
+                """
         create table other (id bigint primary key, slug text, name text) partition by range (id);
         create table low partition of other for values from (1) to (50);
         create table high partition of other for values from (50) to (1000);
@@ -138,10 +185,12 @@ class FeedFaultsIT extends EnvironmentTest {
     env.originKind = "jdbc: {url: '" + replica.url() + "'}";
     env.cacheSettings = "follow: {table: item, origin: primary}";
     start(1, replica.url());
-    survive("Loads from a replica that lags by two TTLs", () -> {
-      TestServers.sql(replica.url(), "select pg_wal_replay_pause()");
-      outlastTheBound();
-      TestServers.sql(replica.url(), "select pg_wal_replay_resume()");
-    });
+    survive(
+        "Loads from a replica that lags by two TTLs",
+        () -> {
+          TestServers.sql(replica.url(), "select pg_wal_replay_pause()");
+          outlastTheBound();
+          TestServers.sql(replica.url(), "select pg_wal_replay_resume()");
+        });
   }
 }

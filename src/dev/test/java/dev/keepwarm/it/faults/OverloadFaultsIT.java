@@ -8,14 +8,17 @@ import static org.awaitility.Awaitility.await;
 
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.core.Threads;
+import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
+import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.Guarantees;
 import dev.keepwarm.it.support.History;
 import dev.keepwarm.it.support.Relay;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestEnvironment;
+import dev.keepwarm.worker.status.Table;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -24,6 +27,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** More work than the origin, or the way to Redis, seems to allow. Each needs the whole machine. */
 class OverloadFaultsIT extends EnvironmentTest {
@@ -76,8 +81,10 @@ class OverloadFaultsIT extends EnvironmentTest {
           return true;
         });
     report("60,000 new keys in demand at once, on a busy machine; no loader");
-    // A starved worker can be late with a rebuild, which the table shows. A key that has dropped
-    // out of demand is not rebuilt until the flood is over.
+    // A starved worker can be late with a few rebuilds. A key that has dropped out of demand is not
+    // rebuilt until the flood is over.
+    assertThat(history.reads.stream().filter(History.Read::waited).count())
+        .isLessThanOrEqualTo(history.reads.size() * 3L / 100);
     assertThat(history.reads)
         .allMatch(read -> read.error() == null && read.end() - read.start() < env.ttl.toNanos());
   }
@@ -117,5 +124,46 @@ class OverloadFaultsIT extends EnvironmentTest {
 
     assertThat(reads.stream().map(CompletableFuture::join)).doesNotContainNull();
     assertThat(Guarantees.peakConcurrency(history.calls)).isBetween(2, 16);
+  }
+
+  private double callsASecond(int seconds) throws InterruptedException {
+    int before = history.calls.size();
+    Thread.sleep(1_000L * seconds);
+    return (double) (history.calls.size() - before) / seconds;
+  }
+
+  /** The origin does 40 calls a second with 8 at once, and 10 with 64. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3})
+  void anOriginThatThrashesIsKeptNearItsBest(int count) throws Exception {
+    env.ttl = ofMinutes(10);
+    env.originSettings = "maxConcurrency: 64";
+    origin.loadMs =
+        key -> Math.round(200 * Math.max(1, Math.pow(origin.running.get() / 8.0, 5 / 3.0)));
+    List<ChildProcess> workers = Stream.generate(() -> env.process("")).limit(count).toList();
+    env.awaitFleet(count);
+    AdminPort admin = AdminPort.of(workers.get(0));
+    TestEnvironment.keys(12_000).forEach(key -> env.report(key, 10));
+    await().atMost(ofSeconds(30)).until(() -> !history.calls.isEmpty());
+    double perSecond = callsASecond(20);
+    assertThat(admin.status().at("/origins/0/limitReason").asText()).contains("calls took");
+    assertThat(admin.metric("keepwarm_origin_slots_limit")).isLessThan(20);
+    origin.loadMs = key -> 200;
+    long healedAt = System.nanoTime();
+    await().atMost(ofSeconds(30)).until(() -> admin.status().at("/origins/0/limit").asInt() == 64);
+    String recovery = "%.1f s".formatted((System.nanoTime() - healedAt) / 1e9);
+    FaultHarness.report(
+        "An origin that does 40 calls a second at its best and 10 at its ceiling; "
+            + Table.count(count, "worker"),
+        "%.0f calls a second".formatted(perSecond),
+        "|",
+        recovery);
+    assertThat(perSecond).isGreaterThan(0.8 * 40);
+    if (count == 1) {
+      workers.get(0).signal("STOP");
+      Thread.sleep(2_000);
+      workers.get(0).signal("CONT");
+      assertThat(callsASecond(4)).as("after a pause").isGreaterThan(0.85 * 64 / 0.2);
+    }
   }
 }

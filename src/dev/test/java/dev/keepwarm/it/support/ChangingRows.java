@@ -1,38 +1,47 @@
 package dev.keepwarm.it.support;
-import java.util.HashSet;
-import dev.keepwarm.core.model.ThreadScheduler;
-import java.time.Duration;
-import java.util.Set;
-import java.util.Queue;
-import java.sql.DriverManager;
-import java.util.List;
-import org.apache.kafka.common.utils.Utils;
-import java.sql.ResultSet;
-import java.sql.Connection;
-import java.util.Random;
-import dev.keepwarm.KeepwarmException;
-import java.sql.SQLException;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import dev.keepwarm.WarmCache;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.sql.Statement;
-import dev.keepwarm.core.model.Clock;
-import java.util.concurrent.atomic.AtomicReference;
+
+import static java.time.Duration.ofMillis;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
-import static java.time.Duration.ofMillis;
 
-/** Changes the rows of {@code item} at random, and judges bounded age by when a load would first have found another value. */
+import dev.keepwarm.KeepwarmException;
+import dev.keepwarm.WarmCache;
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.ThreadScheduler;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Queue;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.common.utils.Utils;
+
+/**
+ * Changes the rows of {@code item} at random, and judges bounded age by when a load would first
+ * have found another value.
+ */
 public final class ChangingRows {
   public static final int KEYS = 200;
 
   /** A null name is "no such row". */
   private record Row(String key, String name) {}
 
-  /** When each value that a load or a read has found was last known to be right, in {@link System#nanoTime}. */
+  /**
+   * When each value that a load or a read has found was last known to be right, in {@link
+   * System#nanoTime}.
+   */
   private final Map<Row, Long> rightUntil = new ConcurrentHashMap<>();
+
   private final Set<Row> current = ConcurrentHashMap.newKeySet();
   private final Queue<String> tooOld = new ConcurrentLinkedQueue<>();
   private final AtomicLong oldestMs = new AtomicLong();
@@ -43,9 +52,18 @@ public final class ChangingRows {
   /** {@code loadsUrl} is the server that the cache is loaded from. */
   public ChangingRows(TestEnvironment env, FollowedDatabase db, String loadsUrl) {
     this.env = env;
-    db.sql("create sequence version; truncate item; insert into item select n, null, '0' from generate_series(1, " + KEYS + ") n");
+    db.sql(
+        "create sequence version; truncate item; insert into item select n, null, '0' from generate_series(1, "
+            + KEYS
+            + ") n");
     Random random = new Random(1);
-    repeat(db.server.url(), ofMillis(50), statement -> statement.execute("update item set name = nextval('version') where id = " + (1 + random.nextInt(KEYS))));
+    repeat(
+        db.server.url(),
+        ofMillis(50),
+        statement ->
+            statement.execute(
+                "update item set name = nextval('version') where id = "
+                    + (1 + random.nextInt(KEYS))));
     repeat(loadsUrl, ofMillis(50), this::look);
   }
 
@@ -56,23 +74,28 @@ public final class ChangingRows {
   private void repeat(String url, Duration period, Step step) {
     AtomicReference<Connection> connection = new AtomicReference<>();
     env.own(() -> Utils.closeQuietly(connection.get(), "a connection"));
-    env.own(new ThreadScheduler("rows", Clock.SYSTEM)).every(period, () -> {
-      try {
-        if (connection.get() == null) {
-          connection.set(DriverManager.getConnection(url));
-        }
-        try (Statement statement = connection.get().createStatement()) {
-          step.run(statement);
-        }
-      } catch (SQLException restarting) {
-        Utils.closeQuietly(connection.getAndSet(null), "a connection");
-      }
-    });
+    env.own(new ThreadScheduler("rows", Clock.SYSTEM))
+        .every(
+            period,
+            () -> {
+              try {
+                if (connection.get() == null) {
+                  connection.set(DriverManager.getConnection(url));
+                }
+                try (Statement statement = connection.get().createStatement()) {
+                  step.run(statement);
+                }
+              } catch (SQLException restarting) {
+                Utils.closeQuietly(connection.getAndSet(null), "a connection");
+              }
+            });
   }
 
   private void look(Statement statement) throws SQLException {
     Set<Row> earlier = new HashSet<>(current);
-    ResultSet row = statement.executeQuery("select n, name from generate_series(1, " + KEYS + ") n left join item on id = n");
+    ResultSet row =
+        statement.executeQuery(
+            "select n, name from generate_series(1, " + KEYS + ") n left join item on id = n");
     while (row.next()) {
       Row found = new Row(row.getString(1), row.getString(2));
       current.add(found);
@@ -87,28 +110,39 @@ public final class ChangingRows {
   /** Reads every key in turn, from each cache in turn. */
   public void read(List<WarmCache<String>> caches) {
     long boundMs = env.ttl.plus(env.ttl.dividedBy(10)).toMillis();
-    env.own(new Steady(200, turn -> {
-      String key = Integer.toString(1 + turn % KEYS);
-      long askedAt = System.nanoTime();
-      reads.incrementAndGet();
-      try {
-        Row row = new Row(key, caches.get(turn / KEYS % caches.size()).get(key));
-        Long until = rightUntil.get(row);
-        if (until == null) {
-          current.add(row);
-        } else if (oldestMs.accumulateAndGet(NANOSECONDS.toMillis(askedAt - until), Math::max) > boundMs && tooOld.isEmpty()) {
-          tooOld.add(row + " was served " + NANOSECONDS.toMillis(askedAt - until) + " ms after it was replaced");
-        }
-      } catch (KeepwarmException e) {
-        failures.incrementAndGet();
-      }
-    }));
+    env.own(
+        new Steady(
+            200,
+            turn -> {
+              String key = Integer.toString(1 + turn % KEYS);
+              long askedAt = System.nanoTime();
+              reads.incrementAndGet();
+              try {
+                Row row = new Row(key, caches.get(turn / KEYS % caches.size()).get(key));
+                Long until = rightUntil.get(row);
+                if (until == null) {
+                  current.add(row);
+                } else if (oldestMs.accumulateAndGet(
+                            NANOSECONDS.toMillis(askedAt - until), Math::max)
+                        > boundMs
+                    && tooOld.isEmpty()) {
+                  tooOld.add(
+                      row
+                          + " was served "
+                          + NANOSECONDS.toMillis(askedAt - until)
+                          + " ms after it was replaced");
+                }
+              } catch (KeepwarmException e) {
+                failures.incrementAndGet();
+              }
+            }));
   }
 
   /** Fails if a read since the last call was past the bound. Returns what those reads saw. */
   public String judge() {
     assertThat(tooOld).as("Bounded age").isEmpty();
     assertThat(reads.get() - failures.get()).as("Bounded age: reads to judge").isGreaterThan(KEYS);
-    return "%,d of %,d reads failed; oldest value %,d ms".formatted(failures.getAndSet(0), reads.getAndSet(0), oldestMs.getAndSet(0));
+    return "%,d of %,d reads failed; oldest value %,d ms"
+        .formatted(failures.getAndSet(0), reads.getAndSet(0), oldestMs.getAndSet(0));
   }
 }

@@ -25,6 +25,9 @@ public final class Guarantees {
   /** From a lock to its call's start, or from a call's end to its write, on a busy machine. */
   private static final long SLACK = SECONDS.toNanos(1);
 
+  /** By how much two means differ by chance, as each side's values expire at other moments. */
+  private static final double NOISE_MS = 20;
+
   private Guarantees() {}
 
   /** No read of these keys that began after this time waited. */
@@ -125,11 +128,13 @@ public final class Guarantees {
   }
 
   /**
-   * Under the same traffic and the same fault, Keepwarm did no worse than a lock alone. Two prices
-   * are allowed for. Rebuilding ahead can double the loads. And where the lock's readers all went
-   * to the origin, a read that shares loads may wait for the rest of one before its own.
+   * Under the same traffic and the same fault, Keepwarm did no worse than a lock alone, but for the
+   * guarantee's two trades. Rebuilding ahead can double the loads. A read that cannot use Redis may
+   * take a quarter of a load longer.
+   *
+   * @param unlocked how many of Keepwarm's reads could not use Redis
    */
-  public static void neverWorse(Cost keepwarm, Cost lock, Duration load) {
+  public static void neverWorse(Cost keepwarm, Cost lock, Duration load, long unlocked) {
     String both = keepwarm + " against a lock's " + lock;
     assertThat(Math.min(keepwarm.reads(), lock.reads()))
         .as("Never worse: reads to judge")
@@ -140,13 +145,10 @@ public final class Guarantees {
     assertThat(keepwarm.loads())
         .as("Never worse: loads, " + both)
         .isLessThanOrEqualTo(2 * lock.loads() + 4);
-    double unsharedMs =
-        (double) load.toMillis()
-            * Math.max(0, lock.loads() - keepwarm.loads())
-            / (double) lock.reads();
+    double tradedMs = (double) load.toMillis() / 4 * (double) unlocked / (double) keepwarm.reads();
     assertThat(keepwarm.meanMs())
         .as("Never worse: mean time, " + both)
-        .isLessThanOrEqualTo(1.1 * lock.meanMs() + unsharedMs + 20);
+        .isLessThanOrEqualTo(lock.meanMs() + tradedMs + NOISE_MS);
   }
 
   /** Every read was answered, within its timeout. */

@@ -146,11 +146,11 @@ class GuaranteesTest {
   @CsvSource({"1,10,10,failures", "0,10,25,loads", "0,40,10,mean time"})
   void doingWorseThanALockIsWorse(long failed, double meanMs, long loads, String how) {
     Guarantees.Cost lock = new Guarantees.Cost(1_000, 0, 10, 10);
-    Guarantees.neverWorse(lock, lock, ofMillis(250));
+    Guarantees.neverWorse(new Guarantees.Cost(1_000, 0, 55, 24), lock, ofMillis(250), 400);
     assertThatThrownBy(
             () ->
                 Guarantees.neverWorse(
-                    new Guarantees.Cost(1_000, failed, meanMs, loads), lock, ofMillis(250)))
+                    new Guarantees.Cost(1_000, failed, meanMs, loads), lock, ofMillis(250), 100))
         .hasMessageContaining("Never worse: " + how);
   }
 }

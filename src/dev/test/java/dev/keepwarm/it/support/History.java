@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 
 import dev.keepwarm.WarmCache;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -83,6 +84,10 @@ public final class History {
         .filter(call -> call.keys().contains(key))
         .sorted(comparingLong(Call::start))
         .toList();
+  }
+
+  public long waitsOf(Collection<String> keys) {
+    return reads.stream().filter(read -> read.waited() && keys.contains(read.key())).count();
   }
 
   /** Reads a key, and records what happened. */

@@ -24,6 +24,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
@@ -36,6 +37,7 @@ import java.util.function.ToLongFunction;
 public final class RecordingOrigin implements AutoCloseable {
   public final History history = new History();
   public volatile ToLongFunction<String> loadMs = key -> 20;
+  public final AtomicInteger running = new AtomicInteger();
   public volatile Predicate<String> failing = key -> false;
   public volatile Predicate<String> hanging = key -> false;
 
@@ -136,6 +138,7 @@ public final class RecordingOrigin implements AutoCloseable {
     keys.forEach(key -> begun.merge(key, 1, Integer::sum));
     boolean hung = keys.stream().anyMatch(hanging.or(deaf));
     boolean answered = false;
+    running.incrementAndGet();
     try {
       Gate gate = gates.getOrDefault(keys.get(0), new ArrayDeque<>()).poll();
       if (gate != null) {
@@ -156,6 +159,7 @@ public final class RecordingOrigin implements AutoCloseable {
       answered = true;
       return values;
     } finally {
+      running.decrementAndGet();
       history.add(
           new History.Call(
               id,

@@ -1,36 +1,40 @@
 package dev.keepwarm.worker.renewal;
-import dev.keepwarm.core.store.CacheStore;
-import dev.keepwarm.worker.origin.Origin;
-import dev.keepwarm.worker.registry.CacheRuntime;
-import java.util.Queue;
-import java.util.List;
-import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
-import dev.keepwarm.worker.guard.Guards;
-import dev.keepwarm.it.support.EnvironmentTest;
-import java.util.Random;
-import java.util.Optional;
-import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
-import dev.keepwarm.core.model.LoadedValue;
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.keepwarm.core.store.Due;
-import dev.keepwarm.core.store.Claim;
-import dev.keepwarm.worker.records.RebuildRequest;
-import io.lettuce.core.SetArgs;
-import java.util.Map;
-import java.util.ArrayList;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.keepwarm.testing.ManualScheduler;
-import java.util.ArrayDeque;
-import dev.keepwarm.worker.registry.Registry;
-import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.core.model.Clock;
-import dev.keepwarm.core.store.KnownValues;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.time.Duration.ofMillis;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMillis;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
+
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.core.store.CacheStore;
+import dev.keepwarm.core.store.Claim;
+import dev.keepwarm.core.store.Due;
+import dev.keepwarm.core.store.KnownValues;
+import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.testing.ManualScheduler;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.guard.Guards;
+import dev.keepwarm.worker.origin.Origin;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.registry.CacheRuntime;
+import dev.keepwarm.worker.registry.Registry;
+import io.lettuce.core.SetArgs;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * Seeded interleavings of writes, their feed, loads and renewals, on real Redis. Each step is one millisecond of a clock that is far behind Redis's, so a renewed value's expiry tells the step at which it was held to be right.
+ * Seeded interleavings of writes, their feed, loads and renewals, on real Redis. Each step is one
+ * millisecond of a clock that is far behind Redis's, so a renewed value's expiry tells the step at
+ * which it was held to be right.
  */
 class RenewalModelIT extends EnvironmentTest {
   private static final long TTL_MS = 3_600_000;
@@ -41,6 +45,7 @@ class RenewalModelIT extends EnvironmentTest {
 
   /** When each version of the row was replaced. The last is the current one. */
   private final List<Long> replacedAt = new ArrayList<>(List.of(Long.MAX_VALUE));
+
   private final Queue<Runnable> feed = new ArrayDeque<>();
 
   /** The next steps of the loads and renewals that are under way. */
@@ -58,7 +63,13 @@ class RenewalModelIT extends EnvironmentTest {
     env.originKind = "jdbc: {url: 'jdbc:postgresql://localhost:1/unused'}";
     env.fetch = "query: 'select :key'";
     env.cacheSettings = "jitter: 0s, follow: {table: item}, renewFor: 1d";
-    Registry registry = env.own(new Registry(WorkerConfig.parse(env.yaml(), Map.of()), Map.of(), new SimpleMeterRegistry(), Clock.SYSTEM));
+    Registry registry =
+        env.own(
+            new Registry(
+                WorkerConfig.parse(env.yaml(), Map.of()),
+                Map.of(),
+                new SimpleMeterRegistry(),
+                Clock.SYSTEM));
     registry.connect();
     CacheRuntime cache = registry.caches.named("item");
     store = new Guards(registry, "model").storeOf(cache);
@@ -81,8 +92,10 @@ class RenewalModelIT extends EnvironmentTest {
         epoch++;
       } else if (choice < 39) {
         env.redis().set(env.prefix + KEY, "0", SetArgs.Builder.xx().keepttl());
-        
-      } else if (choice < 58) { request(random.nextBoolean()); } else if (!pending.isEmpty()) {
+
+      } else if (choice < 58) {
+        request(random.nextBoolean());
+      } else if (!pending.isEmpty()) {
         pending.remove(random.nextInt(pending.size())).run();
       }
     }
@@ -97,17 +110,26 @@ class RenewalModelIT extends EnvironmentTest {
 
   private void request(boolean presumes) {
     long expiresAt = Math.max(0, env.redis().pexpiretime(env.prefix + KEY));
-    RebuildRequest request = new RebuildRequest(1, "item", KEY, 0, 0, 1, expiresAt, 0, false, false, 0);
-CacheRenewal.Step presumed = presumes ? renewal.presume(request) : null;
-CacheRenewal.Step step = presumed == null ? renewal.stepFor(request, true).join() : presumed;
-    pending.add(() -> {
-      if (step instanceof CacheRenewal.Renew renew) {
-        renewal.renew(renew.value(), renew.rightAt(), true).join().ifPresent(this::check);
-      } else if (store.claim(KEY, new Due(Due.Role.REBUILDER, 0, expiresAt)).join() instanceof Claim.Acquired lock) {
-        Origin.BoundedSource source = renewal.inThisEpoch((keys, room) -> Map.of(KEY, LoadedValue.of(Integer.toString(replacedAt.size() - 1).getBytes(UTF_8))));
-        pending.add(() -> load(source, lock));
-      }
-    });
+    RebuildRequest request =
+        new RebuildRequest(1, "item", KEY, 0, 0, 1, expiresAt, 0, false, false, 0);
+    CacheRenewal.Step presumed = presumes ? renewal.presume(request) : null;
+    CacheRenewal.Step step = presumed == null ? renewal.stepFor(request, true).join() : presumed;
+    pending.add(
+        () -> {
+          if (step instanceof CacheRenewal.Renew renew) {
+            renewal.renew(renew.value(), renew.rightAt(), true).join().ifPresent(this::check);
+          } else if (store.claim(KEY, new Due(Due.Role.REBUILDER, 0, expiresAt)).join()
+              instanceof Claim.Acquired lock) {
+            Origin.BoundedSource source =
+                renewal.inThisEpoch(
+                    (keys, room) ->
+                        Map.of(
+                            KEY,
+                            LoadedValue.of(
+                                Integer.toString(replacedAt.size() - 1).getBytes(UTF_8))));
+            pending.add(() -> load(source, lock));
+          }
+        });
   }
 
   private void load(Origin.BoundedSource source, Claim.Acquired lock) {

@@ -25,7 +25,15 @@ final class FeedChecks {
 
   static void run(WorkerConfig config, Checklist list) {
     for (CacheConfig cache : config.caches().values()) {
-      for (CacheConfig.Follow follow : cache.followedTables()) { list.step("cache " + cache.name() + ", following " + follow.source(), () -> check(requireNonNull(config.origins().get(follow.origin())), config.namespace(), follow)); }
+      for (CacheConfig.Follow follow : cache.followedTables()) {
+        list.step(
+            "cache " + cache.name() + ", following " + follow.source(),
+            () ->
+                check(
+                    requireNonNull(config.origins().get(follow.origin())),
+                    config.namespace(),
+                    follow));
+      }
       if (cache.isRenewedByFeed()) {
         list.step("cache " + cache.name() + ", renewal", () -> checkQueries(cache, config));
       }
@@ -33,8 +41,7 @@ final class FeedChecks {
   }
 
   private static String checkQueries(CacheConfig cache, WorkerConfig config) throws SQLException {
-    List<CacheConfig.Follow> follows =
-        cache.followedTables();
+    List<CacheConfig.Follow> follows = cache.followedTables();
     OriginConfig database = requireNonNull(config.origins().get(follows.get(0).origin()));
     try (FeedSession feed = new FeedSession(database);
         FeedSession replica =

@@ -91,10 +91,10 @@ public record CacheConfig(
   }
 
   public List<Follow> followedTables() {
- return follow.stream().filter(each -> each.origin() != null).toList();
-}
+    return follow.stream().filter(each -> each.origin() != null).toList();
+  }
 
-public long renewForMs() {
+  public long renewForMs() {
     return isObserved() ? 0 : definition.millis(WorkerSettings.RENEW_FOR);
   }
 

@@ -28,7 +28,11 @@ final class Budget {
       used.addAndGet(-amount);
       throw new RefusedException(503, refusal);
     }
-    return () -> used.addAndGet(-amount);
+    return () -> giveBack(amount);
+  }
+
+  void giveBack(long amount) {
+    used.addAndGet(-amount);
   }
 
   /** The same for an array, which counts once however many requests hold it. */

@@ -8,10 +8,13 @@ import dev.keepwarm.worker.guard.Guards;
 import dev.keepwarm.worker.http.HttpPort;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.kafka.Outbox;
-import dev.keepwarm.worker.origin.LoadMemory;
+import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.Peers;
 import dev.keepwarm.worker.registry.Registry;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
 import java.util.function.Predicate;
@@ -23,6 +26,7 @@ public final class Gateway implements AutoCloseable {
   /**
    * What it borrows from its worker.
    *
+   * @param loadHere has this worker's rebuilder load a key, and ends with the obstacle if it cannot
    * @param fleetIsUp whether a report is likely to lead to a load
    * @param outbox null while Kafka is known to be away
    */
@@ -31,7 +35,7 @@ public final class Gateway implements AutoCloseable {
       Peers peers,
       KafkaClients kafka,
       Guards guards,
-      LoadMemory memory,
+      BiFunction<CacheRuntime, String, CompletableFuture<Optional<String>>> loadHere,
       Predicate<CacheConfig> paused,
       BooleanSupplier fleetIsUp,
       Supplier<@Nullable Outbox> outbox) {}

@@ -216,10 +216,11 @@ final class Routes extends Handler.Abstract {
       throw tooLarge();
     }
     WorkerConfig config = caller.config();
+    CountedBody counted = new CountedBody(request, bodies);
     return holding(
-        bodies.take(request.getLength() < 0 ? MAX_BODY_BYTES : request.getLength()),
+        counted::giveBack,
         () ->
-            body(request)
+            body(counted)
                 .thenCompose(
                     body ->
                         events
@@ -247,9 +248,11 @@ final class Routes extends Handler.Abstract {
     Content.Source.asByteArrayAsync(request, MAX_BODY_BYTES, Promise.Invocable.toPromise(body));
     return body.exceptionally(
         error -> {
-          throw Request.getContentBytesRead(request) > MAX_BODY_BYTES
-              ? tooLarge()
-              : new RefusedException(400, "the body did not arrive whole: " + Text.of(error));
+          throw Futures.unwrap(error) instanceof RefusedException refused
+              ? refused
+              : Request.getContentBytesRead(request) > MAX_BODY_BYTES
+                  ? tooLarge()
+                  : new RefusedException(400, "the body did not arrive whole: " + Text.of(error));
         });
   }
 

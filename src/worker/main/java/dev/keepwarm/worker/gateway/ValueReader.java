@@ -1,43 +1,38 @@
 package dev.keepwarm.worker.gateway;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import dev.keepwarm.Codec;
-import dev.keepwarm.WarmCache;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.events.KafkaReporter;
 import dev.keepwarm.core.events.Reporter;
-import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.load.ValueEncoder;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.internal.reader.ClientRuntime;
 import dev.keepwarm.internal.reader.HostedCache;
+import dev.keepwarm.internal.reader.HostedRead;
 import dev.keepwarm.internal.reader.Loaders;
 import dev.keepwarm.worker.config.CacheConfig;
-import dev.keepwarm.worker.guard.CacheGuard;
-import dev.keepwarm.worker.guard.CheckedCall;
 import dev.keepwarm.worker.http.Reply;
-import dev.keepwarm.worker.origin.LoadMemory;
-import dev.keepwarm.worker.origin.OriginException;
 import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.Runtimes;
 import dev.keepwarm.worker.registry.ServerRuntime;
-import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Reads values as a client with no loader does: it reports each read, and waits for the fleet to
  * load a missing key.
  *
- * <p>If the fleet is away or slow, it also offers to load the key here, under the same lock and the
- * origin's limits.
+ * <p>If the fleet is away or slow, it also asks this worker's own rebuilder, so every load obeys
+ * the same limit, breaker and pause.
  */
 final class ValueReader implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofSeconds(2);
+  private static final Duration RETRY = Duration.ofMillis(250);
 
   /** A flight's waiters share one array. */
   private static final Codec<LoadedValue> AS_STORED =
@@ -74,7 +69,7 @@ final class ValueReader implements AutoCloseable {
         registry.servers.attach(
             server ->
                 new ClientRuntime(
-                    new WorkersBackend(registry, server), reporter.onlyWhile(() -> true), () -> 1),
+                    new WorkersBackend(server), reporter.onlyWhile(() -> true), () -> 1),
             ClientRuntime::close);
     Loaders<LoadedValue> none =
         new Loaders<>(AS_STORED, ValueEncoder.of(LoadedValue::bytes), null, null, Runnable::run);
@@ -82,7 +77,10 @@ final class ValueReader implements AutoCloseable {
         registry.caches.onDemand(
             cache ->
                 new Reader(
-                    cache, clients.of(cache.server).replace(worker.guards().storeOf(cache), none)),
+                    cache,
+                    clients
+                        .of(cache.server)
+                        .replace(worker.guards().storeOf(cache).sharingReads(), none)),
             reader ->
                 clients
                     .of(reader.runtime().server)
@@ -97,7 +95,7 @@ final class ValueReader implements AutoCloseable {
     if (!runtime.redis().isUp()) {
       throw new RefusedException(503, cache.redis().title() + " is unreachable");
     }
-    WarmCache<LoadedValue> reader = readers.of(runtime).cache();
+    HostedCache<LoadedValue> reader = readers.of(runtime).cache();
     if (worker.paused().test(cache)) {
       return reader
           .getIfPresentAsync(key)
@@ -108,50 +106,44 @@ final class ValueReader implements AutoCloseable {
                           503, "the key is missing, and cache " + cache.name() + " is paused")
                       : reply(value));
     }
-    Supplier<CompletableFuture<Reply>> loadHere =
-        () -> reader.getAsync(key, same -> load(runtime, key)).thenApply(ValueReader::reply);
-    if (!worker.fleetIsUp().getAsBoolean()) {
-      return loadHere.get();
-    }
-    CompletableFuture<Reply> answer = reader.getAsync(key).thenApply(ValueReader::reply);
+    return reader
+        .lookUpAsync(key)
+        .thenCompose(
+            read ->
+                read.isHit() ? completedFuture(reply(read.value())) : await(runtime, key, read));
+  }
+
+  private CompletableFuture<Reply> await(
+      CacheRuntime runtime, String key, HostedRead<LoadedValue> read) {
+    CompletableFuture<Reply> answer = read.resolve(null, null).thenApply(ValueReader::reply);
     Scheduler.Alarm late =
         runtime
             .redis()
             .scheduler()
             .after(
-                PATIENCE,
-                () ->
-                    Futures.whenDone(
-                        loadHere.get(),
-                        (reply, error) ->
-                            answer.complete(
-                                error == null ? reply : RefusedException.replyTo(error))));
+                worker.fleetIsUp().getAsBoolean() ? PATIENCE : Duration.ZERO,
+                () -> loadHere(runtime, key, answer));
     return answer.whenComplete((reply, error) -> late.cancel());
   }
 
-  private @Nullable LoadedValue load(CacheRuntime runtime, String key) throws Exception {
-    CacheConfig cache = runtime.config;
-    LoadChain chain = LoadChain.current();
-    if (chain == null || !chain.holdsSlot()) {
-      throw new RefusedException(
-          503,
-          "Redis gives no slot of origin "
-              + cache.origin().name()
-              + ", so its limits could not be kept");
-    }
-    CacheGuard guard = worker.guards().of(runtime);
-    OriginException refusal = guard.refusal();
-    if (refusal != null) {
-      throw refusal;
-    }
-    try (LoadMemory.Reservation room =
-        worker.memory().reservation(0, cache.origin().timeout().dividedBy(4))) {
-      CheckedCall call = guard.begin(null);
-      return call.approve(
-              key, call.load(List.of(key), room).get(key), false, CheckedCall.Want.WAITED_FOR)
-          .get();
-    } catch (RuntimeException e) {
-      throw new IOException(e);
+  private void loadHere(CacheRuntime runtime, String key, CompletableFuture<Reply> answer) {
+    if (runtime.isRetired()) {
+      answer.complete(Reply.error(503, "cache " + runtime.name() + " is being changed; try again"));
+    } else if (!answer.isDone()) {
+      Futures.detach(
+          worker
+              .loadHere()
+              .apply(runtime, key)
+              .thenAccept(
+                  obstacle ->
+                      obstacle.ifPresentOrElse(
+                          why ->
+                              answer.complete(Reply.error(503, "the key cannot be loaded: " + why)),
+                          () ->
+                              runtime
+                                  .redis()
+                                  .scheduler()
+                                  .after(RETRY, () -> loadHere(runtime, key, answer)))));
     }
   }
 

@@ -11,8 +11,6 @@ import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.OriginSlots;
 import dev.keepwarm.core.store.TaggedKey;
 import dev.keepwarm.worker.config.CacheConfig;
-import dev.keepwarm.worker.registry.OriginRuntime;
-import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.ServerRuntime;
 import java.util.List;
 import java.util.Map;
@@ -23,11 +21,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Lends a worker's connection to the gateway's client, whose loads always count towards their
- * origin's limits.
- */
-record WorkersBackend(Registry registry, ServerRuntime server) implements Backend {
+/** Lends a worker's connection to the gateway's client. */
+record WorkersBackend(ServerRuntime server) implements Backend {
   @Override
   public Scheduler scheduler() {
     return server.redis().scheduler();
@@ -61,13 +56,12 @@ record WorkersBackend(Registry registry, ServerRuntime server) implements Backen
     return names.stream()
         .map(server.share().caches()::get)
         .filter(Objects::nonNull)
-        .collect(toMap(CacheConfig::name, cache -> cache.published(0, hashTags(), true)));
+        .collect(toMap(CacheConfig::name, cache -> cache.published(0, hashTags(), false)));
   }
 
   @Override
   public OriginSlots slots(String name) {
-    OriginRuntime origin = registry.origins.named(name);
-    return origin == null ? server.redis().slots(name) : origin.slots();
+    return server.redis().slots(name);
   }
 
   @Override

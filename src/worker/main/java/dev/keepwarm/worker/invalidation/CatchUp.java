@@ -30,7 +30,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -100,7 +99,6 @@ final class CatchUp implements Component {
   private final Admin admin;
   private final Deletions deletions;
   private final List<Cohort> cohorts = new ArrayList<>();
-  
 
   /** Since when this worker has had each cache where it now is, in {@link Clock#nanos}. */
   private final Map<String, Long> placedAt = new HashMap<>();
@@ -317,9 +315,7 @@ final class CatchUp implements Component {
   }
 
   private void read(Consumer<byte[], byte[]> reader) {
-    if (reader.assignment().isEmpty()
-        || deletions.areFull()
-        ) {
+    if (reader.assignment().isEmpty() || deletions.areFull()) {
       LockSupport.parkNanos(POLL.toNanos());
       return;
     }
@@ -344,8 +340,7 @@ final class CatchUp implements Component {
     found.stream()
         .flatMap(target -> delaysOf(target).map(delay -> Map.entry(delay, target)))
         .collect(groupingBy(Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, toSet())))
-        .forEach(
-            (delay, again) -> deletions.addLater(again, delay));
+        .forEach((delay, again) -> deletions.addLater(again, delay));
   }
 
   /** After which a second invalidation is due. */

@@ -1,5 +1,4 @@
 package dev.keepwarm.worker.invalidation;
-import java.util.concurrent.atomic.AtomicInteger;
 
 import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNullElse;
@@ -27,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -66,7 +66,7 @@ final class Deletions {
   private static final int MAX_WITNESSES = 5_000;
 
   private static final int MAX_DELAYED = 200_000;
-private static final int TAGS_AT_ONCE = 16;
+  private static final int TAGS_AT_ONCE = 16;
   private static final Duration RETRY = ofSeconds(1);
 
   /** A server that takes so long over one attempt is treated as one that fails. */
@@ -87,7 +87,7 @@ private static final int TAGS_AT_ONCE = 16;
   private final Map<String, TagSteps> tags = new HashMap<>();
 
   private final AtomicInteger delayed = new AtomicInteger();
-private final Throttle warnings = new Throttle();
+  private final Throttle warnings = new Throttle();
 
   @GuardedBy("this")
   private final Set<Step<?>> busy = new HashSet<>();
@@ -129,12 +129,17 @@ private final Throttle warnings = new Throttle();
   }
 
   /** Starts on a batch after a delay. Until then it counts towards {@link #areFull}. */
-void addLater(Collection<Targets.Target> targets, Duration delay) {
- delayed.addAndGet(targets.size());
- scheduler.after(delay, () -> { delayed.addAndGet(-targets.size()); add(targets); });
-}
+  void addLater(Collection<Targets.Target> targets, Duration delay) {
+    delayed.addAndGet(targets.size());
+    scheduler.after(
+        delay,
+        () -> {
+          delayed.addAndGet(-targets.size());
+          add(targets);
+        });
+  }
 
-private synchronized CacheSteps stepsOf(String cache) {
+  private synchronized CacheSteps stepsOf(String cache) {
     return caches.computeIfAbsent(cache, CacheSteps::new);
   }
 
@@ -176,11 +181,13 @@ private synchronized CacheSteps stepsOf(String cache) {
     return busy.stream().allMatch(step -> Math.min(step.queuedSince, step.runningSince) > batch);
   }
 
-  synchronized boolean areFull() { return delayed.get() >= MAX_DELAYED ||  busy.stream()
-            .filter(step -> step.limit > MAX_WITNESSES && !mustNotHoldUp(step))
-            .mapToInt(step -> step.queued.size() + step.running)
-            .sum()
-        >= MAX_UNDELETED;
+  synchronized boolean areFull() {
+    return delayed.get() >= MAX_DELAYED
+        || busy.stream()
+                .filter(step -> step.limit > MAX_WITNESSES && !mustNotHoldUp(step))
+                .mapToInt(step -> step.queued.size() + step.running)
+                .sum()
+            >= MAX_UNDELETED;
   }
 
   private interface Steps {

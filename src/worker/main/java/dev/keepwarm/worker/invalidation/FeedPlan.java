@@ -32,7 +32,9 @@ record FeedPlan(
   static List<FeedPlan> of(WorkerConfig config) {
     Map<List<String>, List<Follower>> groups = new HashMap<>();
     for (CacheConfig cache : new TreeMap<>(config.caches()).values()) {
-      for (CacheConfig.Follow follow : cache.followedTables()) { String origin = requireNonNull(follow.origin()); if ( !cache.isObserved()) {
+      for (CacheConfig.Follow follow : cache.followedTables()) {
+        String origin = requireNonNull(follow.origin());
+        if (!cache.isObserved()) {
           groups
               .computeIfAbsent(
                   List.of(

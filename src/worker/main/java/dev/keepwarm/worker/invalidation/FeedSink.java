@@ -4,20 +4,17 @@ import static java.time.Duration.ofMillis;
 
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import java.util.List;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Applies a feed's batches, and repeats them for the caches that ask for that. It outlives each
  * slot.
  */
 final class FeedSink {
-  
 
   private final Invalidations worker;
   private final Deletions deletions;
-  
+
   private Targets targets;
 
   /** The batch that it waits for, and the heartbeat that had come through by then. */
@@ -40,7 +37,7 @@ final class FeedSink {
   }
 
   boolean isFull() {
-    return  deletions.areFull();
+    return deletions.areFull();
   }
 
   /**
@@ -64,7 +61,10 @@ final class FeedSink {
       config.invalidationDelays().stream()
           .filter(delay -> delay > 0)
           .forEach(
-              delay -> deletions.addLater(batch.stream().filter(target -> isRepeated(target, delay, config)).toList(), ofMillis(delay)));
+              delay ->
+                  deletions.addLater(
+                      batch.stream().filter(target -> isRepeated(target, delay, config)).toList(),
+                      ofMillis(delay)));
     }
   }
 
@@ -75,6 +75,4 @@ final class FeedSink {
     }
     return true;
   }
-
-  
 }

@@ -47,9 +47,9 @@ final class FeedWitness {
   private record Footing(String stamp, String id, long since, @Nullable String obstacle) {}
 
   /** A cache's Redis as last seen, with a name for the time since it has been so. */
-private record Spell(String continuity, String id) {}
+  private record Spell(String continuity, String id) {}
 
-private final Registry registry;
+  private final Registry registry;
   private final Clock clock;
   private final FeedReader.Links links;
   private final PostedHash<FeedProof> board;
@@ -166,7 +166,15 @@ private final Registry registry;
   }
 
   private CompletableFuture<?> post(CacheConfig cache, Footing footing, RedisState redis, long at) {
-    String spell = spells.compute(cache.name(), (name, before) -> before != null && before.continuity().equals(redis.continuity()) ? before : new Spell(redis.continuity(), UUID.randomUUID().toString())).id();
+    String spell =
+        spells
+            .compute(
+                cache.name(),
+                (name, before) ->
+                    before != null && before.continuity().equals(redis.continuity())
+                        ? before
+                        : new Spell(redis.continuity(), UUID.randomUUID().toString()))
+            .id();
     return board.post(
         cache.proofStamp(),
         new FeedProof(

@@ -20,9 +20,11 @@ import dev.keepwarm.worker.kafka.Pauses;
 import dev.keepwarm.worker.planner.Planner;
 import dev.keepwarm.worker.rebuilder.Rebuilds;
 import dev.keepwarm.worker.records.Problem;
+import dev.keepwarm.worker.records.RebuildResult;
 import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.Runtimes;
 import dev.keepwarm.worker.registry.ServerRuntime;
+import dev.keepwarm.worker.renewal.MemoryWatch;
 import dev.keepwarm.worker.renewal.Renewals;
 import dev.keepwarm.worker.status.Work;
 import dev.keepwarm.worker.watch.FlushWatch;
@@ -48,6 +50,9 @@ import org.jspecify.annotations.Nullable;
 final class KafkaComponents implements Work, AutoCloseable {
   private static final Duration TOPIC_CHECK = ofSeconds(2);
 
+  /** What loads values, which it does for the gateway with no Kafka too. */
+  record Loading(Guards guards, MemoryWatch memory, Renewals renewals, Rebuilds rebuilds) {}
+
   private final Registry registry;
   private final Outbox outbox;
   private final ThreadScheduler catalogue;
@@ -56,6 +61,7 @@ final class KafkaComponents implements Work, AutoCloseable {
   private final Pauses pauses;
   private final Guards guards;
   private final Renewals renewals;
+  private final MemoryWatch memory;
   private final Rebuilds rebuilds;
   private final Invalidations invalidations;
   private final TableFeeds feeds;
@@ -69,9 +75,12 @@ final class KafkaComponents implements Work, AutoCloseable {
   private final @Nullable Outbox posted;
 
   KafkaComponents(
-      Node.Shared shared, Guards guards, int partitions, Admin admin, BooleanSupplier kafkaIsUp) {
+      Node.Shared shared, Loading loading, int partitions, Admin admin, BooleanSupplier kafkaIsUp) {
     registry = shared.registry();
-    this.guards = guards;
+    guards = loading.guards();
+    renewals = loading.renewals();
+    rebuilds = loading.rebuilds();
+    memory = loading.memory();
     this.kafkaIsUp = kafkaIsUp;
     WorkerConfig config = shared.config();
     Scheduler scheduler = shared.redis().scheduler();
@@ -79,7 +88,7 @@ final class KafkaComponents implements Work, AutoCloseable {
     originTopics = new OriginTopics(registry, topics, admin);
     pauses = new Pauses(shared.kafka(), config.namespace());
     outbox = new Outbox(shared.kafka(), scheduler);
-    renewals = new Renewals(registry, guards);
+
     planner =
         new Planner(
             registry,
@@ -88,10 +97,11 @@ final class KafkaComponents implements Work, AutoCloseable {
             new Planner.Setup(
                 partitions,
                 cache -> pauses.isPaused(cache) || !originTopics.isUsable(cache.origin()),
-                renewals::statusOf),
+                renewals::statusOf,
+                memory::roomOf),
             scheduler);
     posted = config.gateway() == null ? null : new Outbox(shared.kafka(), scheduler);
-    rebuilds = new Rebuilds(registry, guards, renewals, shared.memory(), outbox, pauses::isPaused);
+
     invalidations = new Invalidations(registry, shared.peers(), shared.kafka(), outbox, topics);
     feeds = new TableFeeds(invalidations);
     members =
@@ -137,7 +147,7 @@ final class KafkaComponents implements Work, AutoCloseable {
   }
 
   void start(BiConsumer<String, Throwable> died) {
-    renewals.start();
+
     feeds.follow();
     members.start(died);
     WorkerConfig config = registry.config();
@@ -196,6 +206,10 @@ final class KafkaComponents implements Work, AutoCloseable {
     return pauses.isPaused(cache);
   }
 
+  CompletableFuture<?> publish(RebuildResult result) {
+    return outbox.send(registry.config().namespace().rebuildResults(), result.id(), result);
+  }
+
   @Nullable Outbox gatewaysOutbox() {
     return posted;
   }
@@ -224,6 +238,7 @@ final class KafkaComponents implements Work, AutoCloseable {
             invalidations.problems(),
             feeds.problems(),
             renewals.problems(),
+            memory.problems(),
             originTopics.problems(),
             members.problems())
         .forEach(found::addAll);

@@ -3,6 +3,7 @@ package dev.keepwarm.worker.node;
 import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.core.Failures;
@@ -14,6 +15,7 @@ import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.ThreadScheduler;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.ConfigException;
+import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.gateway.Gateway;
 import dev.keepwarm.worker.guard.Guards;
@@ -22,12 +24,16 @@ import dev.keepwarm.worker.http.HttpPort;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
+import dev.keepwarm.worker.rebuilder.Rebuilds;
 import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.RebuildResult;
 import dev.keepwarm.worker.records.WorkerStatus;
 import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.Peers;
 import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.Reloader;
+import dev.keepwarm.worker.renewal.MemoryWatch;
+import dev.keepwarm.worker.renewal.Renewals;
 import dev.keepwarm.worker.status.Explanation;
 import dev.keepwarm.worker.status.FleetSurvey;
 import dev.keepwarm.worker.status.KafkaView;
@@ -77,7 +83,6 @@ public final class Node implements AutoCloseable {
       Peers peers,
       KafkaClients kafka,
       RedisBackend redis,
-      LoadMemory memory,
       Path stateDir) {}
 
   private static final Logger log = LoggerFactory.getLogger(Node.class);
@@ -99,6 +104,7 @@ public final class Node implements AutoCloseable {
   private final ThreadScheduler reloads;
   private final OwnHealth health;
   private final Guards guards;
+  private final KafkaComponents.Loading loading;
   private final CompletableFuture<Void> terminated = new CompletableFuture<>();
   private final StatusPublisher publisher;
   private final LagMonitor lag;
@@ -168,7 +174,6 @@ public final class Node implements AutoCloseable {
             peers,
             new KafkaClients(config.kafka(), name),
             backend,
-            LoadMemory.fifthOfHeap(),
             requireNonNullElse(
                 config.stateDir(),
                 Path.of(System.getProperty("java.io.tmpdir"), "keepwarm-" + UUID.randomUUID())));
@@ -185,6 +190,20 @@ public final class Node implements AutoCloseable {
         });
     publisher = new StatusPublisher(name, registry, peers, reloader);
     guards = new Guards(registry, name);
+    MemoryWatch memory = new MemoryWatch(registry);
+    Renewals renewals = new Renewals(registry, guards, memory);
+    loading =
+        new KafkaComponents.Loading(
+            guards,
+            memory,
+            renewals,
+            new Rebuilds(
+                registry,
+                guards,
+                renewals,
+                LoadMemory.fifthOfHeap(),
+                this::publish,
+                this::isPaused));
     housekeeping = new ThreadScheduler("housekeeping", clock);
     checks = new ThreadScheduler("health", clock);
     surveys = new ThreadScheduler("survey", clock);
@@ -203,6 +222,8 @@ public final class Node implements AutoCloseable {
   }
 
   private void begin() {
+    loading.memory().start();
+    loading.renewals().start();
     if (shared.config().admin().enabled()) {
       admin =
           AdminRoutes.serve(
@@ -229,8 +250,8 @@ public final class Node implements AutoCloseable {
                   shared.peers(),
                   shared.kafka(),
                   guards,
-                  shared.memory(),
-                  cache -> joined().filter(running -> running.isPaused(cache)).isPresent(),
+                  loading.rebuilds()::loadHere,
+                  this::isPaused,
                   () -> components != null && lag.isKafkaUp(),
                   () ->
                       joined()
@@ -271,6 +292,16 @@ public final class Node implements AutoCloseable {
 
   private Optional<KafkaComponents> joined() {
     return Optional.ofNullable(components);
+  }
+
+  private boolean isPaused(CacheConfig cache) {
+    return joined().filter(running -> running.isPaused(cache)).isPresent();
+  }
+
+  /** Until it has joined, its loads are the gateway's, of which no planner waits to hear. */
+  private CompletableFuture<?> publish(RebuildResult result) {
+    KafkaComponents running = components;
+    return running == null ? completedFuture(true) : running.publish(result);
   }
 
   private KafkaView kafkaView() {
@@ -333,7 +364,7 @@ public final class Node implements AutoCloseable {
   private synchronized void join(int partitions, Admin client) {
     if (!closing) {
       KafkaComponents joining =
-          new KafkaComponents(shared, guards, partitions, client, lag::isKafkaUp);
+          new KafkaComponents(shared, loading, partitions, client, lag::isKafkaUp);
       components = joining;
       // On the board before it is in a group, so that no other worker takes it for a stranger.
       post();

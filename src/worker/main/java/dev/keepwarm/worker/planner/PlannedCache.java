@@ -71,7 +71,8 @@ final class PlannedCache {
             config.lifetime(),
             config.get(Settings.MIN_READS_PER_TTL),
             runtime.fetcher.bulk() ? config.get(WorkerSettings.BATCH_WAIT).toMillis() : 0,
-            config.renewForMs());
+            config.renewForMs(),
+            () -> setup.room().applyAsDouble(runtime));
     observer = config.isObserved() ? new Observer(config, policy, meters) : null;
     gain = new Gain(config, policy, meters);
     changes = new Changes(config.name(), meters);

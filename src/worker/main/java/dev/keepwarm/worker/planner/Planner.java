@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.streams.KafkaStreams;
@@ -43,13 +44,15 @@ public final class Planner implements Component {
    * What the configuration does not say.
    *
    * @param partitions those of the results topic
+   * @param room the share of a cache's cold keys that its Redis has room for
    */
   public record Setup(
       int partitions,
       Predicate<CacheConfig> paused,
-      Function<CacheRuntime, WorkerStatus.@Nullable Renewal> renewal) {
+      Function<CacheRuntime, WorkerStatus.@Nullable Renewal> renewal,
+      ToDoubleFunction<CacheRuntime> room) {
     public Setup(int partitions, Predicate<CacheConfig> paused) {
-      this(partitions, paused, cache -> null);
+      this(partitions, paused, cache -> null, cache -> 1);
     }
   }
 

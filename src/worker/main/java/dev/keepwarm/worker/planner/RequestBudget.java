@@ -1,11 +1,13 @@
 package dev.keepwarm.worker.planner;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
+import dev.keepwarm.worker.policy.Policy;
 
 /**
  * Limits how many requests this worker's planner has out with one origin. A topic is first in,
  * first out, so a hot key's request would otherwise queue behind any flood of cold ones. Once the
- * budget is spent, only keys well above the average of those that are out may still go.
+ * budget is spent, only keys well above the average of those that are out may still go, and as many
+ * again of those that readers wait for.
  */
 final class RequestBudget {
   private static final int MIN_REQUESTS = 2_000;
@@ -39,7 +41,8 @@ final class RequestBudget {
   /** Counts a key's request, or returns false if it has to wait. */
   synchronized boolean admit(TrackedKey key, double urgency, long now) {
     release(key);
-    if (out >= limit && urgency <= WELL_ABOVE * totalUrgency / out) {
+    if (out >= (Policy.isWaitedFor(key, now) ? 2 * limit : limit)
+        && urgency <= WELL_ABOVE * totalUrgency / out) {
       onFlood(now);
       return false;
     }

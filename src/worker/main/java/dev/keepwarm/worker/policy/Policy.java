@@ -10,6 +10,7 @@ import dev.keepwarm.worker.records.Outcome;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
 import java.util.SplittableRandom;
+import java.util.function.DoubleSupplier;
 
 /**
  * When to ask for one cache's keys to be rebuilt. A key has at most one request unanswered, and
@@ -39,6 +40,7 @@ public final class Policy {
   private final Lifetime lifetime;
   private final long batchWaitMs;
   private final long renewForMs;
+  private final DoubleSupplier room;
 
   /** For keys whose own load has not been timed. */
   private volatile double typicalLoadMs;
@@ -48,6 +50,17 @@ public final class Policy {
   }
 
   public Policy(Lifetime lifetime, double minReadsPerTtl, long batchWaitMs, long renewForMs) {
+    this(lifetime, minReadsPerTtl, batchWaitMs, renewForMs, () -> 1);
+  }
+
+  /** As {@code room} falls from 1 to 0, a {@code minReadsPerTtl} below 1 rises to 1. */
+  public Policy(
+      Lifetime lifetime,
+      double minReadsPerTtl,
+      long batchWaitMs,
+      long renewForMs,
+      DoubleSupplier room) {
+    this.room = room;
     this.renewForMs = renewForMs;
     this.lifetime = lifetime;
     this.batchWaitMs = batchWaitMs;
@@ -69,8 +82,15 @@ public final class Policy {
 
   /** Whether it is loaded when it must be. */
   public boolean isInDemand(KeyState state, long seenUntil) {
-    return demand.holds(state, seenUntil)
+    return (demand.holds(state, seenUntil) && hasRoom(state, seenUntil))
         || (state.graced && demand.wasReadLately(state, seenUntil));
+  }
+
+  private boolean hasRoom(KeyState state, long seenUntil) {
+    return demand.minReadsPerTtl() >= 1
+        || state.pinned
+        || demand.rate(state, seenUntil) * (double) demand.ttl(state)
+            >= Math.pow(demand.minReadsPerTtl(), room.getAsDouble());
   }
 
   /** Whether its value is renewed, though it may not be in demand. */
@@ -271,7 +291,7 @@ public final class Policy {
         state.freshUntil - Math.max(lead, Math.min(lead + extraLeadMs, demand.life(state) / 2)));
   }
 
-  private static boolean isWaitedFor(KeyState state, long now) {
+  public static boolean isWaitedFor(KeyState state, long now) {
     return state.waiting && now - state.goneAt < WAITING_MS;
   }
 

@@ -15,6 +15,7 @@ import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.OriginSlots;
 import dev.keepwarm.core.store.Slot;
 import dev.keepwarm.worker.config.OriginConfig;
+import dev.keepwarm.worker.limit.AdaptiveLimit;
 import dev.keepwarm.worker.origin.OriginException;
 import dev.keepwarm.worker.records.Problem;
 import java.util.List;
@@ -43,7 +44,7 @@ final class Dispatcher {
 
   /** Keys whose last load failed may hang again, so they get half of the slots and no more. */
   @GuardedBy("this")
-  private int roomForSuspects;
+  private int runningSuspects;
 
   @GuardedBy("this")
   private long wakeAt = Long.MAX_VALUE;
@@ -55,6 +56,7 @@ final class Dispatcher {
       Scheduler scheduler,
       LoadPipeline pipeline,
       OriginSlots slots,
+      AdaptiveLimit limit,
       Backlog backlog,
       ResultPublisher results) {
     limits = config.limits();
@@ -63,8 +65,7 @@ final class Dispatcher {
     this.backlog = backlog;
     origin =
         new RebuildCall.Context(
-            scheduler, new Breakers(config, scheduler), slots, results, this::enqueue);
-    roomForSuspects = Math.max(1, limits.maxConcurrency() / 2);
+            scheduler, new Breakers(config, scheduler), slots, limit, results, this::enqueue);
   }
 
   void enqueue(Job job) {
@@ -97,7 +98,7 @@ final class Dispatcher {
         refuse(backlog.removeAll(suspect), origin.breakers().refusal(suspect));
       }
     }
-    for (int wanted = slotsWanted(); wanted > 0; wanted--) {
+    for (int wanted = slotsWanted(origin.limit().inForce().slots()); wanted > 0; wanted--) {
       AtomicReference<@Nullable RebuildCall> call = new AtomicReference<>();
       CompletableFuture<Slot> slot =
           origin.slots().take(limits, scheduler.nanos() + SLOT_PATIENCE_NANOS);
@@ -118,7 +119,11 @@ final class Dispatcher {
     }
   }
 
-  private synchronized int slotsWanted() {
+  private synchronized int roomForSuspects(int limit) {
+    return Math.max(0, Math.max(1, limit / 2) - runningSuspects);
+  }
+
+  private synchronized int slotsWanted(int limit) {
     long now = scheduler.millis();
     long readyAt = backlog.nextReadyAt(now);
     if (readyAt < wakeAt) {
@@ -128,7 +133,7 @@ final class Dispatcher {
     int wanted =
         Math.max(
             0,
-            Math.min(limits.maxConcurrency(), backlog.readyCalls(now, roomForSuspects))
+            Math.min(limits.maxConcurrency(), backlog.readyCalls(now, roomForSuspects(limit)))
                 - slotsAskedFor);
     slotsAskedFor += wanted;
     return wanted;
@@ -143,13 +148,14 @@ final class Dispatcher {
 
   private @Nullable RebuildCall choose() {
     List<Job> jobs;
+    int limit = origin.limit().inForce().slots();
     synchronized (this) {
       slotsAskedFor--;
-      jobs = stopped ? List.of() : backlog.take(scheduler.millis(), roomForSuspects > 0);
+      jobs = stopped ? List.of() : backlog.take(scheduler.millis(), roomForSuspects(limit) > 0);
       if (jobs.isEmpty()) {
         return null;
       }
-      roomForSuspects -= jobs.get(0).suspect() ? 1 : 0;
+      runningSuspects += jobs.get(0).suspect() ? 1 : 0;
     }
     dispatch();
     return new RebuildCall(origin, jobs, null);
@@ -161,7 +167,7 @@ final class Dispatcher {
     }
     if (call != null && call.isSuspect()) {
       synchronized (this) {
-        roomForSuspects++;
+        runningSuspects--;
       }
     }
     dispatch();

@@ -24,10 +24,10 @@ record Job(
     boolean suspect,
     CheckedCall.@Nullable Probe probe,
     CacheRenewal.@Nullable Step step) {
-  /** The most urgent first. */
+  /** Those that a reader waits for come first, and then the most read. */
   static final Comparator<Job> BY_PRIORITY =
-      Comparator.<Job>comparingDouble(
-              job -> -RebuildRequest.urgency(job.request.rate(), job.request.waiting()))
+      Comparator.<Job, Boolean>comparing(job -> !job.request.waiting())
+          .thenComparingDouble(job -> -job.request.rate())
           .thenComparingLong(job -> job.request.at())
           .thenComparing(job -> job.request.key())
           .thenComparing(job -> job.request.cache());

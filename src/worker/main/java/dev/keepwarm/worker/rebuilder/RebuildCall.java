@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.rebuilder;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
@@ -15,6 +16,8 @@ import dev.keepwarm.core.store.Claim;
 import dev.keepwarm.core.store.Due;
 import dev.keepwarm.core.store.OriginSlots;
 import dev.keepwarm.worker.guard.CheckedCall;
+import dev.keepwarm.worker.limit.AdaptiveLimit;
+import dev.keepwarm.worker.limit.Ending;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.OriginException;
 import java.util.LinkedHashMap;
@@ -32,6 +35,7 @@ final class RebuildCall implements OriginCall {
       Clock clock,
       Breakers breakers,
       OriginSlots slots,
+      AdaptiveLimit limit,
       ResultPublisher results,
       Consumer<Job> requeue) {}
 
@@ -47,6 +51,7 @@ final class RebuildCall implements OriginCall {
   private final boolean isProbe;
   private volatile boolean begun;
   private volatile boolean held;
+  private volatile AdaptiveLimit.Timing timing = AdaptiveLimit.Timing.NONE;
 
   /**
    * With a refusal the origin is not called. The keys are still locked, so that the failure goes on
@@ -118,9 +123,12 @@ final class RebuildCall implements OriginCall {
       held = true;
       return hold;
     }
-    return refusal != null || origin.breakers().tryAcquire(suspect)
-        ? refusal
-        : origin.breakers().refusal(suspect);
+    if (refusal != null || !origin.breakers().tryAcquire(suspect)) {
+      return requireNonNullElseGet(refusal, () -> origin.breakers().refusal(suspect));
+    }
+    // A bad key is slow by its own fault, and a probe pauses on purpose.
+    timing = suspect || isProbe ? AdaptiveLimit.Timing.NONE : origin.limit().begin();
+    return null;
   }
 
   @Override
@@ -131,9 +139,14 @@ final class RebuildCall implements OriginCall {
     }
     cache.called(nanos, failure == null);
     if (failure == null || (failure instanceof OriginException known && known.keyOnly())) {
+      timing.end(Ending.ANSWERED);
       origin.breakers().answered();
       return completedFuture(true);
     }
+    timing.end(
+        nanos >= cache.config.origin().timeout().toNanos() / 10 * 9
+            ? Ending.TIMED_OUT
+            : Ending.FAILED);
     origin.breakers().failed(suspect, Text.of(failure));
     long pauseMs = OriginException.retryAfterMs(failure);
     return pauseMs > 0 ? origin.slots().pause(pauseMs) : completedFuture(true);
@@ -154,6 +167,7 @@ final class RebuildCall implements OriginCall {
     Job job = job(key);
     if (unsettled.decrementAndGet() == 0) {
       room.close();
+      timing.end(Ending.UNTELLING);
     }
     if (proven != null && proven.settles(key, outcome, origin.results())) {
       return;

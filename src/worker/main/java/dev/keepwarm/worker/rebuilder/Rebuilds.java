@@ -1,21 +1,28 @@
 package dev.keepwarm.worker.rebuilder;
 
 import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toMap;
 
+import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Threads;
 import dev.keepwarm.core.load.LoadPipeline;
 import dev.keepwarm.core.model.Scheduler;
+import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.guard.Guards;
 import dev.keepwarm.worker.kafka.Component;
 import dev.keepwarm.worker.kafka.KafkaClients;
-import dev.keepwarm.worker.kafka.Outbox;
+import dev.keepwarm.worker.limit.LimitBoard;
 import dev.keepwarm.worker.origin.LoadMemory;
+import dev.keepwarm.worker.records.KeyId;
+import dev.keepwarm.worker.records.Outcome;
 import dev.keepwarm.worker.records.Problem;
+import dev.keepwarm.worker.records.RebuildRequest;
+import dev.keepwarm.worker.records.RebuildResult;
 import dev.keepwarm.worker.records.Tally;
 import dev.keepwarm.worker.records.WorkerStatus;
 import dev.keepwarm.worker.registry.CacheRuntime;
@@ -27,8 +34,13 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 import java.util.function.Predicate;
+import org.apache.kafka.common.TopicPartition;
 
 /**
  * What a worker keeps for rebuilding each cache and each origin. {@link Rebuilder}s bring it the
@@ -36,6 +48,9 @@ import java.util.function.Predicate;
  */
 public final class Rebuilds {
   private static final Duration MAX_DRAIN = ofSeconds(15);
+
+  private static final Duration OFFER_AGAIN = ofSeconds(5);
+  private static final TopicPartition HERE = new TopicPartition("", 0);
 
   private record OfOrigin(OriginRuntime origin, Requests requests, LoadPipeline pipeline) {}
 
@@ -46,16 +61,22 @@ public final class Rebuilds {
   /** They outlive a change of their origin, as its topic does. */
   private final Map<String, Offsets> offsets = new ConcurrentHashMap<>();
 
+  /** The requests that did not come through Kafka, and so have no offset to commit. */
+  private final Offsets ownOffsets = new Offsets();
+
+  private final AtomicLong ownCount = new AtomicLong();
+  private final Map<KeyId, CompletableFuture<Optional<String>>> own = new ConcurrentHashMap<>();
+
   public Rebuilds(
       Registry registry,
       Guards guards,
       Renewals renewals,
       LoadMemory memory,
-      Outbox outbox,
+      Function<RebuildResult, CompletableFuture<?>> results,
       Predicate<CacheConfig> paused) {
     this.registry = registry;
     Scheduler scheduler = registry.mainRedis().scheduler();
-    String results = registry.config().namespace().rebuildResults();
+
     caches =
         registry.caches.attach(
             cache -> {
@@ -81,11 +102,15 @@ public final class Rebuilds {
                       new Requests.Context(
                           scheduler,
                           pipeline,
-                          result -> outbox.send(results, result.id(), result),
+                          result -> {
+                            endOwn(result);
+                            return results.apply(result);
+                          },
                           paused,
                           registry.meters),
                       origin.config,
                       origin.slots(),
+                      LimitBoard.inRedis(origin, registry.config().namespace()),
                       offsets.computeIfAbsent(name, first -> new Offsets()),
                       caches::named),
                   pipeline);
@@ -98,6 +123,50 @@ public final class Rebuilds {
                   .close(Collections.min(List.of(each.origin().config.timeout(), MAX_DRAIN)));
             });
     registry.onChange(() -> offsets.keySet().retainAll(registry.config().origins().keySet()));
+  }
+
+  /**
+   * Asks for a key that a reader of this worker's waits for, with no trip through Kafka. It
+   * completes when it is worth asking again, or with why the key cannot be loaded.
+   */
+  public CompletableFuture<Optional<String>> loadHere(CacheRuntime cache, String key) {
+    KeyId id = new KeyId(cache.name(), key);
+    CompletableFuture<Optional<String>> ended = new CompletableFuture<>();
+    CompletableFuture<Optional<String>> earlier = own.putIfAbsent(id, ended);
+    if (earlier != null) {
+      return earlier;
+    }
+    Futures.whenDone(
+        ended.completeOnTimeout(Optional.empty(), OFFER_AGAIN.toMillis(), MILLISECONDS),
+        (obstacle, error) -> own.remove(id, ended));
+    long now = cache.redis().scheduler().millis();
+    Requests requests = origins.of(cache.origin).requests();
+    requests.accept(
+        new RebuildRequest(
+            RebuildRequest.VERSION,
+            cache.name(),
+            key,
+            now,
+            now + 2 * OFFER_AGAIN.toMillis(),
+            0,
+            0,
+            0,
+            true,
+            false,
+            cache.config.get(Settings.FAILURE_BACKOFF).toMillis()),
+        ownOffsets.open(HERE, ownCount.incrementAndGet()));
+    requests.sweep();
+    return ended;
+  }
+
+  private void endOwn(RebuildResult result) {
+    CompletableFuture<Optional<String>> ended = own.isEmpty() ? null : own.get(result.id());
+    if (ended != null) {
+      ended.complete(
+          Optional.ofNullable(result.error())
+              .filter(
+                  error -> result.outcome() == Outcome.SHED && !error.equals(Requests.NO_ROOM)));
+    }
   }
 
   /** A consumer for those of a group's origins whose topics it can use. */

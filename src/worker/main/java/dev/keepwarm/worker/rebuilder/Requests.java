@@ -10,6 +10,9 @@ import dev.keepwarm.core.store.Claim;
 import dev.keepwarm.core.store.OriginSlots;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
+import dev.keepwarm.worker.limit.AdaptiveLimit;
+import dev.keepwarm.worker.limit.Limit;
+import dev.keepwarm.worker.limit.LimitBoard;
 import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
@@ -28,12 +31,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Takes one origin's requests. What needs no load is answered at once, and the rest joins the
- * backlog, from which it is loaded or shed. Only the consumer's thread passes requests in.
+ * backlog, from which it is loaded or shed. Requests come from the consumer's thread, and from the
+ * gateway's.
  */
 final class Requests {
   static final int MAX_UNFINISHED = 20_000;
 
   static final String HELD = "the cache is paused, changed or only observed";
+  static final String NO_ROOM = "the origin had no room before the deadline";
+
   private static final long SWEEP_MS = 250;
 
   /**
@@ -57,19 +63,21 @@ final class Requests {
   private final String origin;
   private final int maxConcurrency;
   private final OriginSlots slots;
+  private final AdaptiveLimit limit;
   private final Function<String, @Nullable RebuiltCache> caches;
   private final Backlog backlog = new Backlog();
   private final ResultPublisher results;
   private final Dispatcher dispatcher;
   private final Counter unusable;
   private volatile boolean retired;
-  private long sweptAt;
-  private long newestRequestAt;
+  private volatile long sweptAt;
+  private volatile long newestRequestAt;
 
   Requests(
       Context worker,
       OriginConfig config,
       OriginSlots slots,
+      LimitBoard board,
       Offsets offsets,
       Function<String, @Nullable RebuiltCache> caches) {
     this.offsets = offsets;
@@ -79,13 +87,16 @@ final class Requests {
     origin = config.name();
     maxConcurrency = config.limits().maxConcurrency();
     results = new ResultPublisher(worker.resultsTopic(), worker.scheduler());
+    limit = new AdaptiveLimit(config.limits(), slots, board, worker.scheduler(), worker.meters());
     dispatcher =
-        new Dispatcher(config, worker.scheduler(), worker.pipeline(), slots, backlog, results);
+        new Dispatcher(
+            config, worker.scheduler(), worker.pipeline(), slots, limit, backlog, results);
     Tags tags = Tags.of("origin", origin);
     MeterRegistry meters = worker.meters();
     meters.gauge("keepwarm.origin.slots.held", tags, slots, OriginSlots::held);
+    meters.gauge("keepwarm.origin.slots.limit", tags, limit, same -> same.inForce().slots());
     meters.gauge(
-        "keepwarm.origin.slots.limit", tags, config, same -> same.limits().maxConcurrency());
+        "keepwarm.origin.slots.ceiling", tags, config, same -> same.limits().maxConcurrency());
     meters.gauge(
         "keepwarm.origin.breaker.open", tags, dispatcher, same -> same.isBreakerOpen() ? 1 : 0);
     meters.gauge("keepwarm.origin.backlog", tags, backlog, Backlog::size);
@@ -116,11 +127,24 @@ final class Requests {
       return;
     }
     CacheRenewal.Renew likely = cache.guard.allowsRenewal() ? cache.renewal.presume(request) : null;
-if (likely == null) { examine(job); } else { results.renew(job, likely.value(), likely.rightAt(), this::examine); }
-}
+    if (likely == null) {
+      examine(job);
+    } else {
+      results.renew(job, likely.value(), likely.rightAt(), this::examine);
+    }
+  }
 
-private void examine(Job job) {
-Futures.whenDone(requireNonNull(job.cache().renewal).stepFor(job.request(), job.cache().guard.allowsRenewal()), (step, error) -> { if (step == null) { results.publish(job, new Loaded.Unreachable(requireNonNull(error))); } else { take(job.taking(step)); } });
+  private void examine(Job job) {
+    Futures.whenDone(
+        requireNonNull(job.cache().renewal)
+            .stepFor(job.request(), job.cache().guard.allowsRenewal()),
+        (step, error) -> {
+          if (step == null) {
+            results.publish(job, new Loaded.Unreachable(requireNonNull(error)));
+          } else {
+            take(job.taking(step));
+          }
+        });
   }
 
   private void take(Job job) {
@@ -181,9 +205,7 @@ Futures.whenDone(requireNonNull(job.cache().renewal).stepFor(job.request(), job.
     }
     sweptAt = now;
     backlog.removeIf(this::isHeld).forEach(job -> results.shed(job, HELD));
-    backlog
-        .removeIf(job -> job.deadline() < now)
-        .forEach(job -> results.shed(job, "the origin had no room before the deadline"));
+    backlog.removeIf(job -> job.deadline() < now).forEach(job -> results.shed(job, NO_ROOM));
     if (isFull() && now - newestRequestAt > BEHIND_MS && backlog.size() > MAX_UNFINISHED / 2) {
       backlog
           .removeLeastReadQuarter()
@@ -215,8 +237,15 @@ Futures.whenDone(requireNonNull(job.cache().renewal).stepFor(job.request(), job.
   }
 
   WorkerStatus.OriginStatus status() {
+    Limit inForce = limit.inForce();
     return new WorkerStatus.OriginStatus(
-        origin, slots.held(), backlog.size(), dispatcher.isBreakerOpen(), maxConcurrency);
+        origin,
+        slots.held(),
+        backlog.size(),
+        dispatcher.isBreakerOpen(),
+        maxConcurrency,
+        inForce.slots(),
+        inForce.cause() == null ? null : inForce.reason());
   }
 
   /** A cache's own problem says more than the origin's, which outlasts the keys' demand. */

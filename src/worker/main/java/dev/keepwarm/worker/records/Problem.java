@@ -41,6 +41,7 @@ public record Problem(
     FOLLOW("KeepwarmFollowBroken"),
     AUDIT("KeepwarmAuditFailed"),
     RENEWAL("KeepwarmRenewalStopped"),
+    MEMORY("KeepwarmGivingWay"),
     ORIGIN("KeepwarmBreakerOpen"),
     FAILING("KeepwarmRebuildsFailing"),
     SHEDDING("KeepwarmShedding"),

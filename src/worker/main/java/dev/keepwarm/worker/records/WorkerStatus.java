@@ -73,8 +73,18 @@ public record WorkerStatus(
             health.startedAt(), lastHeardAt(), Set.of(), List.of(), cause, Set.of(), List.of(), 0));
   }
 
+  /**
+   * {@code limit} is the one in force, and {@code limitReason} why it is below {@code
+   * maxConcurrency}.
+   */
   public record OriginStatus(
-      String name, int slotsHeld, int backlog, boolean breakerOpen, int maxConcurrency) {}
+      String name,
+      int slotsHeld,
+      int backlog,
+      boolean breakerOpen,
+      int maxConcurrency,
+      @Nullable Integer limit,
+      @Nullable String limitReason) {}
 
   public record CacheStatus(
       String name,

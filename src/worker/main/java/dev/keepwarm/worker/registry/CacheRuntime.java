@@ -11,14 +11,15 @@ public final class CacheRuntime extends Running {
   public final OriginRuntime origin;
   public final Origin.Fetcher fetcher;
 
-/** Its {@link CacheConfig#proofStamp}. */
-public final String proofStamp;
+  /** Its {@link CacheConfig#proofStamp}. */
+  public final String proofStamp;
 
   CacheRuntime(CacheConfig config, ServerRuntime server, OriginRuntime origin) {
     super(config.stamp());
     this.config = config;
     this.server = server;
-    this.origin = origin; proofStamp = config.proofStamp();
+    this.origin = origin;
+    proofStamp = config.proofStamp();
     fetcher = origin.origin.fetcher(config).storing(config.compression());
   }
 

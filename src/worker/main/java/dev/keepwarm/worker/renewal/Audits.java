@@ -27,19 +27,19 @@ final class Audits {
   }
 
   /** Counts a renewal, and returns whether it is to be a load. */
-boolean picksNext() {
- return isPicked(renewals.incrementAndGet());
-}
+  boolean picksNext() {
+    return isPicked(renewals.incrementAndGet());
+  }
 
-/** Counts a renewal only if it is not to be a load, and returns whether it did. */
-boolean passesNext() {
- return !isPicked(renewals.getAndUpdate(count -> isPicked(count + 1) ? count : count + 1) + 1);
-}
+  /** Counts a renewal only if it is not to be a load, and returns whether it did. */
+  boolean passesNext() {
+    return !isPicked(renewals.getAndUpdate(count -> isPicked(count + 1) ? count : count + 1) + 1);
+  }
 
-/** The 10th and the 100th are too, so that a wrong proof shows early. */
-private static boolean isPicked(long count) {
- return count == 10 || count == 100 || count % ONE_IN == 0;
-}
+  /** The 10th and the 100th are too, so that a wrong proof shows early. */
+  private static boolean isPicked(long count) {
+    return count == 10 || count == 100 || count % ONE_IN == 0;
+  }
 
   /**
    * Its load has replaced this value with another. The change may be on its way through the feed.

@@ -1,5 +1,4 @@
 package dev.keepwarm.worker.renewal;
-import java.util.List;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.completedFuture;
@@ -16,6 +15,7 @@ import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -81,21 +81,40 @@ public final class CacheRenewal {
     startedAt = clock.millis();
   }
 
-  /** The renewal that is right if the value is the one that the request names, and is of the feed's epoch. Redis tests both as it renews, which saves a look. Null if the key needs {@link #stepFor}. */
-public @Nullable Renew presume(RebuildRequest request) {
- FeedProof feed = ifFresh(proof);
- return feed == null || failedKey != null || request.waiting() || request.expiresAt() == 0 || cache.isTagged() || !hasRoomFor(request) || !audits.passesNext()
-   ? null
-   : new Renew(new KnownValues.Known(request.key(), request.expiresAt(), 0, new KnownValues.Note(1, cache.stamp() + feed.epoch(), 0, List.of())), feed.at());
-}
+  /**
+   * The renewal that is right if the value is the one that the request names, and is of the feed's
+   * epoch. Redis tests both as it renews, which saves a look. Null if the key needs {@link
+   * #stepFor}.
+   */
+  public @Nullable Renew presume(RebuildRequest request) {
+    FeedProof feed = ifFresh(proof);
+    return feed == null
+            || failedKey != null
+            || request.waiting()
+            || request.expiresAt() == 0
+            || cache.isTagged()
+            || !hasRoomFor(request)
+            || !audits.passesNext()
+        ? null
+        : new Renew(
+            new KnownValues.Known(
+                request.key(),
+                request.expiresAt(),
+                0,
+                new KnownValues.Note(1, cache.stamp() + feed.epoch(), 0, List.of())),
+            feed.at());
+  }
 
-private boolean hasRoomFor(RebuildRequest request) {
- Long idleMs = request.idleMs();
- RedisState state = redis;
- return idleMs == null || (state != null && state.room() > 0 && (double) idleMs <= state.room() * (double) cache.renewForMs());
-}
+  private boolean hasRoomFor(RebuildRequest request) {
+    Long idleMs = request.idleMs();
+    RedisState state = redis;
+    return idleMs == null
+        || (state != null
+            && state.room() > 0
+            && (double) idleMs <= state.room() * (double) cache.renewForMs());
+  }
 
-/** Unless it is {@code allowed}, the cache is as one that is not renewed. */
+  /** Unless it is {@code allowed}, the cache is as one that is not renewed. */
   public CompletableFuture<Step> stepFor(RebuildRequest request, boolean allowed) {
     return request.waiting() || !allowed
         ? completedFuture(request.idleMs() == null ? new Load(false) : new Lapse())
@@ -113,7 +132,9 @@ private boolean hasRoomFor(RebuildRequest request) {
 
   private Step step(RebuildRequest request, KnownValues.@Nullable Known value) {
     Long idleMs = request.idleMs();
-    FeedProof last = proof; FeedProof feed = ifFresh(last); boolean hasProof = failedKey == null && (feed != null || !cache.isRenewedByFeed());
+    FeedProof last = proof;
+    FeedProof feed = ifFresh(last);
+    boolean hasProof = failedKey == null && (feed != null || !cache.isRenewedByFeed());
     if (idleMs != null
         && feed == null
         && value != null
@@ -121,8 +142,7 @@ private boolean hasRoomFor(RebuildRequest request) {
         && basisOf(value).equals(last.epoch())) {
       return new Wait();
     }
-    if (idleMs != null
-        && (!hasProof || !hasRoomFor(request))) {
+    if (idleMs != null && (!hasProof || !hasRoomFor(request))) {
       return new Lapse();
     }
     if (value == null
@@ -262,15 +282,8 @@ private boolean hasRoomFor(RebuildRequest request) {
     if (!cache.isRenewedByFeed() && unprovable.get() == UNPROVABLE_IN_A_ROW) {
       return "its origin gives no ETag or Last-Modified, or its versionQuery no version";
     }
-    if (state == null) {
-      return now - startedAt > PATIENCE_MS
-          ? "its Redis does not answer INFO, so its free memory is unknown"
-          : null;
-    }
-    return state.room() == 1
-        ? null
-        : "its Redis is "
-            + Math.round(100 * state.fill())
-            + "% full, so the keys that were read longest ago are left to expire";
+    return state == null && now - startedAt > PATIENCE_MS
+        ? "its Redis does not answer INFO, so its free memory is unknown"
+        : null;
   }
 }

@@ -71,7 +71,7 @@ public record RedisState(String continuity, double fill) {
     return info.text(name).orElseThrow(() -> new RedisException("INFO does not give " + name));
   }
 
-  /** The share of {@code renewFor} for which there is room. */
+  /** The share of the cold keys, such as of {@code renewFor}, for which there is room. */
   double room() {
     return Math.max(0, Math.min(1, (GIVEN_WAY_AT - fill) / (GIVEN_WAY_AT - GIVES_WAY_FROM)));
   }

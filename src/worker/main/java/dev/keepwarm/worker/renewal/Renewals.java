@@ -2,10 +2,7 @@ package dev.keepwarm.worker.renewal;
 
 import static java.time.Duration.ofDays;
 import static java.time.Duration.ofMillis;
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Scheduler;
@@ -41,6 +38,7 @@ public final class Renewals {
   record FailedAudit(String key, long at) {}
 
   private final Registry registry;
+  private final MemoryWatch memory;
   private final Scheduler scheduler;
   private final Runtimes<CacheRuntime>.Part<Optional<CacheRenewal>> caches;
   private final PostedHash<FeedProof> proofs;
@@ -54,8 +52,9 @@ public final class Renewals {
   private long readAt;
   private long surveyedAt;
 
-  public Renewals(Registry registry, Guards guards) {
+  public Renewals(Registry registry, Guards guards, MemoryWatch memory) {
     this.registry = registry;
+    this.memory = memory;
     scheduler = registry.mainRedis().scheduler();
     proofs = FeedProof.board(registry);
     audits =
@@ -72,7 +71,11 @@ public final class Renewals {
               if (!cache.config.isRenewed()) {
                 return Optional.empty();
               }
-              CacheRenewal renewal = new CacheRenewal(cache.config, guards.storeOf(cache).known(), scheduler, registry.meters); renewed.put(cache, renewal); return Optional.of(renewal);
+              CacheRenewal renewal =
+                  new CacheRenewal(
+                      cache.config, guards.storeOf(cache).known(), scheduler, registry.meters);
+              renewed.put(cache, renewal);
+              return Optional.of(renewal);
             });
   }
 
@@ -96,7 +99,9 @@ public final class Renewals {
         .toList();
   }
 
-  private void tick() { renewed.keySet().removeIf(Running::isRetired); Map<CacheRuntime, CacheRenewal> all = Map.copyOf(renewed);
+  private void tick() {
+    renewed.keySet().removeIf(Running::isRetired);
+    Map<CacheRuntime, CacheRenewal> all = Map.copyOf(renewed);
     if (!all.isEmpty() && scheduler.millisSince(surveyedAt) >= SURVEY_MS) {
       surveyedAt = scheduler.nanos();
       survey(all);
@@ -113,23 +118,19 @@ public final class Renewals {
           (posted, error) -> {
             reading.set(false);
             if (posted != null) {
-              all.forEach(
-                  (cache, renewal) -> renewal.onProof(posted.get(cache.proofStamp)));
+              all.forEach((cache, renewal) -> renewal.onProof(posted.get(cache.proofStamp)));
             }
           });
     }
-    all.values().forEach(renewal -> renewal.judgeAudits(key -> fail(renewal, key)));
+    all.forEach(
+        (cache, renewal) -> {
+          renewal.onRedis(memory.stateOf(cache));
+          renewal.judgeAudits(key -> fail(renewal, key));
+        });
   }
 
   private void survey(Map<CacheRuntime, CacheRenewal> all) {
-    all.keySet().stream()
-        .collect(groupingBy(cache -> cache.server))
-        .forEach(
-            (server, own) ->
-                Futures.whenDone(
-                    RedisState.of(server.redis().link()),
-                    (state, error) ->
-                        own.forEach(cache -> requireNonNull(all.get(cache)).onRedis(state))));
+
     Futures.detach(
         audits
             .read()

@@ -54,6 +54,8 @@ public record FleetStatus(
       String name,
       @Nullable Integer slotsHeld,
       @Nullable Integer maxConcurrency,
+      @Nullable Integer limit,
+      @Nullable String limitReason,
       @Nullable Integer backlog,
       @Nullable Integer breakersOpen,
       @Nullable Boolean paused) {}

@@ -1,5 +1,6 @@
 package dev.keepwarm.worker.status;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
@@ -18,6 +19,7 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BinaryOperator;
@@ -118,6 +120,10 @@ public final class FleetSurvey {
               OriginConfig own = config.origins().get(origin.getKey());
               boolean known = roster.hasAllPosts() && !all.isEmpty();
               int open = (int) all.stream().filter(WorkerStatus.OriginStatus::breakerOpen).count();
+              Optional<WorkerStatus.OriginStatus> lowest =
+                  all.stream()
+                      .filter(share -> share.limit() != null)
+                      .min(Comparator.comparingInt(share -> requireNonNull(share.limit())));
               return new FleetStatus.OriginSummary(
                   origin.getKey(),
                   known
@@ -125,6 +131,8 @@ public final class FleetSurvey {
                           all.stream().mapToInt(WorkerStatus.OriginStatus::slotsHeld).sum())
                       : null,
                   own == null ? all.get(0).maxConcurrency() : own.limits().maxConcurrency(),
+                  lowest.map(WorkerStatus.OriginStatus::limit).orElse(null),
+                  lowest.map(WorkerStatus.OriginStatus::limitReason).orElse(null),
                   known
                       ? Integer.valueOf(
                           all.stream().mapToInt(WorkerStatus.OriginStatus::backlog).sum())

@@ -49,6 +49,7 @@ public final class OwnHealth {
           Problem.Kind.FOLLOW,
           Problem.Kind.AUDIT,
           Problem.Kind.RENEWAL,
+          Problem.Kind.MEMORY,
           Problem.Kind.FILE);
 
   private final String name;

@@ -38,6 +38,16 @@ public record StatusText(FleetStatus status) {
               + " to its keyspace_misses. Subtract those for your hit ratio.");
     }
     parts.add(origins());
+    status.origins().stream()
+        .filter(origin -> origin.limitReason() != null)
+        .forEach(
+            origin ->
+                parts.add(
+                    "The limit of origin "
+                        + origin.name()
+                        + " is lowered: "
+                        + origin.limitReason()
+                        + "."));
     parts.add(status.lagAt() == null ? "Lag and partitions are unknown." : lag());
     parts.add(workers());
     if (status.workers().stream().anyMatch(worker -> !worker.files().isEmpty())) {
@@ -184,7 +194,8 @@ public record StatusText(FleetStatus status) {
   }
 
   private Table origins() {
-    Table origins = new Table("Origin", "Slots held", "Limit", "Backlog", "Breaker", "Paused");
+    Table origins =
+        new Table("Origin", "Slots held", "Limit", "Ceiling", "Backlog", "Breaker", "Paused");
     status
         .origins()
         .forEach(
@@ -192,6 +203,7 @@ public record StatusText(FleetStatus status) {
                 origins.row(
                     row.name(),
                     number(row.slotsHeld()),
+                    number(row.limit()),
                     number(row.maxConcurrency()),
                     number(row.backlog()),
                     row.breakersOpen() == null

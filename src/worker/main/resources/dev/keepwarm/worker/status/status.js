@@ -195,8 +195,10 @@ function fleet(status) {
         element("span", "", origin.name, origin.paused && element("span", "badge", "paused")),
         origin.breakersOpen ? element("span", "bad", `open on ${count(origin.breakersOpen, "worker")}`)
           : origin.breakersOpen === 0 ? "closed" : UNKNOWN,
-        origin.slotsHeld == null ? UNKNOWN : `${origin.slotsHeld} of ${number(origin.maxConcurrency)}`,
+        origin.slotsHeld == null ? UNKNOWN : `${origin.slotsHeld} of ${number(origin.limit)}`,
         number(origin.backlog)])),
+      ...status.origins.filter((origin) => origin.limitReason).map((origin) => element("p", "wary",
+        `The limit of ${origin.name} is lowered from ${origin.maxConcurrency} to ${origin.limit}: ${origin.limitReason}.`)),
       element("h3", "", "Workers", asOf()),
       table([["Worker"], ["Partitions", "wrap"]], status.workers.map((worker) => [worker.name,
         element("div", "", ...Object.entries(worker.partitions).map(([topic, numbers]) =>

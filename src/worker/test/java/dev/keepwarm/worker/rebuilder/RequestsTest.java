@@ -30,6 +30,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -88,6 +89,7 @@ class RequestsTest {
                 meters),
             cache.origin(),
             new OriginSlots(ledger, clock),
+            own -> completedFuture(Optional.empty()),
             new Offsets(),
             Map.of("item", rebuilt)::get);
     clock.every(ofMillis(50), requests::sweep);
@@ -138,13 +140,13 @@ class RequestsTest {
   }
 
   @Test
-  void aHotKeyGoesFirstThenAWaitingReaderThenTheRest() {
+  void aWaitingReaderGoesFirstAndThenTheMostRead() {
     start("maxConcurrency: 1", false);
     ask("cool", 0.5, false, false, 60_000);
     ask("waited", 0, true, false, 60_000);
     ask("hot", 50, false, false, 60_000);
     clock.pass(400);
-    assertThat(calls).flatMap(keys -> keys).containsExactly("hot", "waited", "cool");
+    assertThat(calls).flatMap(keys -> keys).containsExactly("waited", "hot", "cool");
     assertThat(ledger.leased).isEmpty();
   }
 
@@ -279,7 +281,7 @@ class RequestsTest {
     ledger.roundTripMs = roundTripMs;
     ledger.contenders = workers;
     ask(5_000);
-    clock.pass(2_000);
+    clock.pass(4_000);
     int before = calls.size();
     clock.pass(10_000);
     assertThat((calls.size() - before) / 10).isEqualTo(perSecond);

@@ -9,7 +9,6 @@ import dev.keepwarm.core.store.KnownValues;
 import dev.keepwarm.testing.ManualScheduler;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.util.ArrayList;
@@ -107,7 +106,6 @@ caches: {item: {ttl: 5m, %s}}
     renewal.onRedis(new RedisState("", 0.9));
     assertThat(step(0L)).isInstanceOf(CacheRenewal.Lapse.class);
     assertThat(step(null)).isInstanceOf(CacheRenewal.Renew.class);
-    assertThat(renewal.problem()).map(Problem::cause).get().asString().contains("90% full");
   }
 
   @Test

@@ -101,17 +101,24 @@ class SimulationTest {
 
   @Test
   void renewalLoadsOnlyWhatHasChangedOrHasLapsed() throws IOException {
-    Trace trace = read(IntStream.range(0, 1_000).mapToObj(i -> i * 50_000 + ",k").collect(joining("\n")));
+    Trace trace =
+        read(IntStream.range(0, 1_000).mapToObj(i -> i * 50_000 + ",k").collect(joining("\n")));
     assertThat(Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(60_000, 0)))
         .as("a first load, and an audit for each 1,000 renewals")
         .isEqualTo(new Simulation.Result(1.0, 0, 6, 6));
-    assertThat(Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(20_000, 0)).repeatWaits()).isEqualTo(999);
-    assertThat(Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(60_000, 0.1)).repeatWaits())
+    assertThat(
+            Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(20_000, 0))
+                .repeatWaits())
+        .isEqualTo(999);
+    assertThat(
+            Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(60_000, 0.1))
+                .repeatWaits())
         .as("1 - exp(-0.5) of the gaps hold a change")
         .isBetween(350L, 440L);
   }
 
-  @Test void cacheAsideLoadsForEveryReadThatWaits() throws IOException {
+  @Test
+  void cacheAsideLoadsForEveryReadThatWaits() throws IOException {
     Trace trace = read("0,k\n50,k\n5000,k\n11000,k\n11050,k\n11099,k\n11100,k");
     assertThat(Simulation.cacheAside(trace, LIFETIME, 100))
         .isEqualTo(new Simulation.Result(null, 3, 5, 5));

@@ -56,7 +56,10 @@ select a.attname, coalesce(base.typname, t.typname),
 from pg_attribute a join pg_type t on t.oid = a.atttypid left join pg_type base on base.oid = t.typbasetype
 where a.attrelid = to_regclass(?) and a.attnum > 0 and not a.attisdropped order by a.attnum""";
 
-  /** The columns of table {@code c} whose old values are logged, or null. A deferrable key is no identity. From version 18, nor is one with a generated column. */
+  /**
+   * The columns of table {@code c} whose old values are logged, or null. A deferrable key is no
+   * identity. From version 18, nor is one with a generated column.
+   */
   static final String IDENTITY =
       """
       (select array_agg(a.attname::text) from pg_attribute a
@@ -81,7 +84,8 @@ select c.oid, format('%I.%I', n.nspname, c.relname), c.relkind = 'r' and c.relpe
   pg_has_role(c.relowner, 'usage'), c.oid in (table listed), t.covered or c.oid in (table listed),
   coalesce(IDENTITY, '{}')
 from tree t join pg_class c on c.oid = t.oid join pg_namespace n on n.oid = c.relnamespace
-where c.relkind <> 'p' order by c.oid""".replace("IDENTITY", IDENTITY);
+where c.relkind <> 'p' order by c.oid"""
+          .replace("IDENTITY", IDENTITY);
 
   static FollowedTable read(FeedSession session, String name, String publication)
       throws SQLException {

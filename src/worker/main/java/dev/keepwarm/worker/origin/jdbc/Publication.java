@@ -112,7 +112,8 @@ public final class Publication {
         session.query(
 """
 select c.oid::regclass::text from pg_publication p join pg_publication_rel r on r.prpubid = p.oid join pg_class c on c.oid = r.prrelid
-where p.pubname = ? and c.relkind = 'r' and %s is null""".formatted(FollowedTable.IDENTITY),
+where p.pubname = ? and c.relkind = 'r' and %s is null"""
+                .formatted(FollowedTable.IDENTITY),
             row -> row.getString(1),
             name)) {
       FollowedTable read = read(table);

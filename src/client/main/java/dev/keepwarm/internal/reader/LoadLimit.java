@@ -1,0 +1,88 @@
+package dev.keepwarm.internal.reader;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.google.errorprone.annotations.concurrent.GuardedBy;
+import com.netflix.concurrency.limits.limit.AIMDLimit;
+import dev.keepwarm.core.model.Clock;
+import java.util.function.IntSupplier;
+
+/**
+ * How many of one cache's loads this process runs at once. An origin with too many calls answers
+ * none in time, and so never fills the cache again. So while loads fail slowly, as they do by a
+ * timeout, the limit halves.
+ *
+ * <p>It does not react to loads that are only slow, as callers wait for them, and one process
+ * cannot tell its own part in that.
+ */
+final class LoadLimit implements IntSupplier {
+  private static final int FLOOR = 2;
+  private static final int WINDOW = 8;
+  private static final long SLOW_NANOS = MILLISECONDS.toNanos(250);
+  private static final long MEMORY_NANOS = SECONDS.toNanos(10);
+
+  private final int ceiling;
+  private final Clock clock;
+
+  @GuardedBy("this")
+  private int ended;
+
+  @GuardedBy("this")
+  private int failedSlowly;
+
+  @GuardedBy("this")
+  private long longestFailure;
+
+  /** It counts only until then. */
+  private volatile AIMDLimit lowered;
+
+  private volatile long loweredUntil;
+
+  LoadLimit(int ceiling, Clock clock) {
+    this.ceiling = ceiling;
+    this.clock = clock;
+    lowered = from(ceiling);
+    loweredUntil = clock.nanos();
+  }
+
+  private AIMDLimit from(int limit) {
+    return AIMDLimit.newBuilder()
+        .initialLimit(limit)
+        .minLimit(Math.min(FLOOR, ceiling))
+        .maxLimit(ceiling)
+        .backoffRatio(0.5)
+        .build();
+  }
+
+  @Override
+  public int getAsInt() {
+    return isLowered() ? lowered.getLimit() : ceiling;
+  }
+
+  private boolean isLowered() {
+    return clock.nanos() - loweredUntil < 0;
+  }
+
+  /** A load has ended, with so many running. */
+  synchronized void onReturn(boolean failed, long nanos, int running) {
+    if (failed && nanos >= SLOW_NANOS && running > FLOOR) {
+      failedSlowly++;
+      longestFailure = Math.max(longestFailure, nanos);
+    }
+    boolean isOverloaded = 2 * failedSlowly >= WINDOW;
+    if (++ended < WINDOW && !isOverloaded) {
+      return;
+    }
+    if (isOverloaded) {
+      lowered = isLowered() ? lowered : from(Math.min(ceiling, running));
+      loweredUntil = clock.nanos() + Math.max(MEMORY_NANOS, 3 * longestFailure);
+    }
+    if (isOverloaded || failedSlowly == 0) {
+      lowered.onSample(0, 0, running, isOverloaded);
+    }
+    ended = 0;
+    failedSlowly = 0;
+    longestFailure = 0;
+  }
+}

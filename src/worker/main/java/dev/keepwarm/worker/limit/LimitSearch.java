@@ -1,0 +1,320 @@
+package dev.keepwarm.worker.limit;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.netflix.concurrency.limits.limit.GradientLimit;
+import dev.keepwarm.core.Text;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the concurrency at which an origin does the most work. Its owner guards it.
+ *
+ * <p>Each step is that of the gradient algorithm in Netflix's concurrency-limits, which lowers a
+ * limit in proportion as calls take longer than they would with no queue. Left to itself it takes
+ * the quickest call for that time, and so would throttle a healthy origin whose keys differ. Here
+ * it is given rounds in place of calls, and as its time with no queue that of the best round so
+ * far, the <em>reference</em>. Each fall is then checked: if calls are no quicker for being fewer,
+ * the fall is undone. Now and then a fall is made only as a trial.
+ */
+final class LimitSearch {
+  private static final int FIRST_LIMIT = 4;
+  private static final long START_STAGE_MS = 300;
+
+  /** By what factor calls may slow before that counts, at the ceiling and below it. */
+  private static final double HEALTHY_TOLERANCE = 2;
+
+  private static final double TOLERANCE = 1.15;
+
+  /** A fall is checked once it is by this factor. */
+  private static final double CHECKED_FALL = 1.3;
+
+  /** With a wider spread a trial takes long, and so is made only rarely. */
+  private static final double NOISY = 0.5;
+
+  private static final long TRIAL_GAP_MS = 2_000;
+  private static final long HEALTHY_GAP_MS = 60_000;
+
+  private final int ceiling;
+  private Limit limit;
+  private @Nullable Level reference;
+
+  /** The level from which it has last fallen, until that fall is checked, and the limit before. */
+  private @Nullable Level fallenFrom;
+
+  private Limit beforeFall;
+  private boolean isTrial;
+
+  /** The limit that a round began under, while a lower one holds until that round ends. */
+  private @Nullable Limit beforeBraking;
+
+  /** Whether it reached the ceiling before any call had ended. */
+  private boolean roseBlind;
+
+  /**
+   * A stage of the start that shows no gain gets a second round, as its first calls met fewer
+   * others.
+   */
+  private boolean doubted;
+
+  private int rises;
+  private long triedAt;
+  private int vainTrials;
+
+  /** Until then a healthy origin's slower reference is kept, as its keys may go on taking turns. */
+  private long keepUntil;
+
+  LimitSearch(int ceiling, long now) {
+    this.ceiling = ceiling;
+    limit = settled(new Limit(FIRST_LIMIT, Limit.Cause.START, ""));
+    beforeFall = limit;
+    triedAt = now;
+    keepUntil = now;
+  }
+
+  Limit limit() {
+    return limit;
+  }
+
+  private Limit settled(Limit next) {
+    return next.slots() >= ceiling ? new Limit(ceiling, null, "") : next;
+  }
+
+  private boolean isStarting() {
+    return limit.cause() == Limit.Cause.START;
+  }
+
+  /** Takes on a limit that it has not found itself. */
+  void adopt(Limit other) {
+    limit = settled(other);
+    fallenFrom = null;
+    beforeBraking = null;
+  }
+
+  /** The round says nothing of the origin. */
+  void onVoid() {
+    adopt(requireNonNullElse(beforeBraking, fallenFrom == null ? limit : beforeFall));
+  }
+
+  /**
+   * Calls that are already far too slow are not replaced. At the start, slow ones with no sign of a
+   * queue hold nothing back.
+   */
+  void onUnfinished(Level soFar, long ageMs) {
+    Level best = reference;
+    if (beforeBraking != null || soFar.concurrency() < FIRST_LIMIT) {
+      return;
+    }
+    if (best != null && fallenFrom == null && excess(soFar, best) > Math.log(2)) {
+      beforeBraking = limit;
+      limit = explained(soFar.concurrency() / 2, soFar, best);
+    } else if (isStarting()
+        && (best == null || best.spread() >= 2 * NOISY)
+        && ageMs
+            >= START_STAGE_MS
+                * (1 + Math.log((double) limit.slots() / soFar.limit()) / Math.log(2))) {
+      limit = settled(limit.at(2 * limit.slots()));
+      roseBlind = best == null && limit.cause() == null;
+    }
+  }
+
+  void onRound(Level round, long now) {
+    limit = requireNonNullElse(beforeBraking, limit);
+    beforeBraking = null;
+    Level from = fallenFrom;
+    if (from != null && from.crowding(round) >= Math.log(CHECKED_FALL) && check(from, round, now)) {
+      return;
+    }
+    double excess = reference == null ? 0 : excess(round, reference);
+    if (round.timedOut() || excess > 0) {
+      if (round.concurrency() >= (limit.cause() == null || round.timedOut() ? FIRST_LIMIT : 2)) {
+        fall(round, excess);
+        return;
+      }
+      reference = round;
+    }
+    fallenFrom = null;
+    Level best = requireNonNullElse(reference, round);
+    if (reference == null
+        || (limit.cause() != null && round.concurrency() == best.concurrency())
+        || (round.gain(best, round.concurrency() > best.concurrency() ? 1 : 2) > 0
+            && (limit.cause() != null || now - keepUntil >= 0))) {
+      reference = round;
+    }
+    if (isTrialDue(round, now)) {
+      beforeFall = limit;
+      trial(round, 0.75, now);
+    } else {
+      rise(round, best);
+    }
+  }
+
+  /** The logarithm of how much slower it was than its number of calls and chance explain. */
+  private double excess(Level round, Level best) {
+    boolean isHealthy = limit.cause() == null;
+    return round.slowdown(best, isHealthy ? 3 : 2)
+        - Math.max(Math.log(isHealthy ? HEALTHY_TOLERANCE : TOLERANCE), round.allowance(best));
+  }
+
+  private boolean isTrialDue(Level round, long now) {
+    double gapMs =
+        limit.cause() == null
+            ? Math.max(HEALTHY_GAP_MS, 30 * round.meanMs())
+            : Math.max(TRIAL_GAP_MS, 2 * round.meanMs()) * (1 << Math.min(2, vainTrials));
+    return round.isSaturated()
+        && round.concurrency() > 1
+        && round.limit() == limit.slots()
+        && !isStarting()
+        && ((double) (now - triedAt) > gapMs || (roseBlind && round.spread() < NOISY));
+  }
+
+  /** Returns whether that has settled the next limit. */
+  private boolean check(Level from, Level round, long now) {
+    boolean helped =
+        from.timedOut()
+            || round.timedOut()
+            || (isTrial
+                ? round.gain(from, 1) > 0
+                : from.slowdown(round, 0) > from.crowding(round) / 2);
+    vainTrials = isTrial && !helped ? vainTrials + 1 : 0;
+    if (!helped) {
+      reference = round;
+      fallenFrom = null;
+      limit = beforeFall;
+      keepUntil = now + (limit.cause() == null && !isTrial ? HEALTHY_GAP_MS : 0);
+      return true;
+    }
+    limit = isTrial ? explained(limit.slots(), from, round) : limit;
+    fallenFrom = round;
+    beforeFall = limit;
+    if (round.timedOut()
+        || (reference != null
+            && !isTrial
+            && round.crowding(reference) <= Math.log(CHECKED_FALL)
+            && (excess(round, reference) <= 0
+                || reference.crowding(round) <= Math.log(CHECKED_FALL)))) {
+      return false;
+    }
+    reference = round;
+    if (round.concurrency() > 1) {
+      trial(
+          round,
+          round.gain(from, 2) > Math.log(TOLERANCE) && round.concurrency() > 2 * FIRST_LIMIT
+              ? 0.5
+              : 0.75,
+          now);
+    }
+    return true;
+  }
+
+  private void fall(Level round, double excess) {
+    if (fallenFrom == null) {
+      fallenFrom = round;
+      beforeFall = limit;
+    }
+    isTrial = false;
+    rises = 0;
+    Level best = requireNonNullElse(reference, round);
+    int slots =
+        stepped(
+            round.concurrency(),
+            0,
+            round.crowding(best) > Math.log(Level.FAR) ? Math.log(2) : excess,
+            round.timedOut());
+    // The library's step goes no lower than half.
+    slots =
+        round.timedOut() || excess > Math.log(4) ? Math.max(Math.min(2, slots), slots / 2) : slots;
+    limit =
+        explained(
+            best.concurrency() < round.concurrency() ? Math.max(slots, best.concurrency()) : slots,
+            round,
+            best);
+  }
+
+  private void trial(Level round, double share, long now) {
+    fallenFrom = round;
+    isTrial = true;
+    roseBlind = false;
+    triedAt = now;
+    rises = 0;
+    int slots = Math.max(1, (int) (round.concurrency() * share));
+    limit =
+        limit.cause() == null
+            ? new Limit(
+                slots, Limit.Cause.TRIAL, "a short trial of whether fewer calls at once do as much")
+            : limit.at(slots);
+  }
+
+  /**
+   * The steps grow for as long as each gains. After one that does not, it goes back to the best
+   * level.
+   */
+  private void rise(Level round, Level best) {
+    if (limit.cause() == null) {
+      return;
+    }
+    boolean lost =
+        round.isSaturated() && round.concurrency() > best.concurrency() && round.gain(best, 0) < 0;
+    if (lost && isStarting() && !doubted) {
+      doubted = true;
+    } else if (lost) {
+      rises = 0;
+      limit = explained(best.concurrency(), round, best);
+    } else if (isStarting()) {
+      doubted = false;
+      limit =
+          settled(
+              limit.at(round.isSaturated() ? Math.max(limit.slots(), 2 * round.limit()) : ceiling));
+    } else {
+      boolean hasHealed =
+          best.slowdown(round, 2) > Math.log(1.5) && round.concurrency() >= best.concurrency();
+      int step =
+          hasHealed
+              ? limit.slots()
+              : Math.min(limit.slots(), (limit.slots() * Math.max(1, rises++) + 7) / 8);
+      limit = settled(limit.at(stepped(limit.slots(), step, 0, false)));
+    }
+  }
+
+  /**
+   * The library's next limit, for calls whose time is over the time with no queue by this
+   * logarithm.
+   */
+  private int stepped(int slots, int room, double excess, boolean timedOut) {
+    long noQueue = 1_000_000;
+    GradientLimit gradient =
+        GradientLimit.newBuilder()
+            .initialLimit(slots)
+            .maxConcurrency(ceiling)
+            .queueSize(room)
+            .smoothing(1)
+            .rttTolerance(1)
+            .backoffRatio(0.5)
+            .probeInterval(-1)
+            .build();
+    gradient.onSample(0, noQueue, 0, false);
+    gradient.onSample(0, Math.round(noQueue * Math.exp(Math.max(0, excess))), slots, timedOut);
+    return gradient.getLimit();
+  }
+
+  private static Limit explained(int slots, Level worse, Level better) {
+    String with = "with " + worse.concurrency() + " at once, ";
+    if (worse.timedOut()) {
+      return new Limit(slots, Limit.Cause.TIMEOUTS, with + "most calls timed out");
+    }
+    return worse.failedShare() > better.failedShare() + 0.1
+        ? new Limit(
+            slots,
+            Limit.Cause.FAILURES,
+            with + Math.round(100 * worse.failedShare()) + "% of calls failed")
+        : new Limit(
+            slots,
+            Limit.Cause.SLOW,
+            with
+                + "calls took "
+                + Text.ofMillis(Math.round(worse.meanMs()))
+                + ", against "
+                + Text.ofMillis(Math.round(better.meanMs()))
+                + " with "
+                + better.concurrency());
+  }
+}

@@ -103,6 +103,11 @@
         <artifactId>awaitility</artifactId>
         <version>4.4.0</version>
       </dependency>
+      <dependency>
+        <groupId>io.lettuce</groupId>
+        <artifactId>lettuce-core</artifactId>
+        <version>7.9.0.RELEASE</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

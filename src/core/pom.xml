@@ -16,7 +16,6 @@
     <dependency>
       <groupId>io.lettuce</groupId>
       <artifactId>lettuce-core</artifactId>
-      <version>7.9.0.RELEASE</version>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>

@@ -23,8 +23,30 @@
     <file>
       <source>${keepwarm.home}/LICENSE</source>
     </file>
+    <file>
+      <source>${keepwarm.home}/README.md</source>
+    </file>
+    <file>
+      <source>${keepwarm.home}/CHANGELOG.md</source>
+    </file>
+    <file>
+      <source>archive/keepwarm.sample.yaml</source>
+    </file>
   </files>
   <fileSets>
+    <fileSet>
+      <directory>${keepwarm.home}/docs</directory>
+      <outputDirectory>docs</outputDirectory>
+    </fileSet>
+    <fileSet>
+      <directory>${keepwarm.home}/examples</directory>
+      <outputDirectory>examples</outputDirectory>
+      <excludes>
+        <exclude>**/node_modules/**</exclude>
+        <exclude>**/target/**</exclude>
+        <exclude>**/__pycache__/**</exclude>
+      </excludes>
+    </fileSet>
     <fileSet>
       <directory>${keepwarm.home}/topics</directory>
       <outputDirectory>topics</outputDirectory>

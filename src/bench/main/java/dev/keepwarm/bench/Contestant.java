@@ -179,11 +179,13 @@ enum Contestant {
                         .stopRefreshAfterLastAccess(idleStop.toMillis(), MILLISECONDS))
                 .buildCache());
     // Its refreshes that are under way when the benchmark ends would each log an error.
-    AtExit.<AutoCloseable>close(
-        () ->
-            ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("com.alicp"))
-                .setLevel(ch.qos.logback.classic.Level.OFF));
+    AtExit.<AutoCloseable>close(Contestant::silenceJetCache);
     return cache::get;
+  }
+
+  static void silenceJetCache() {
+    ((ch.qos.logback.classic.Logger) LoggerFactory.getLogger("com.alicp"))
+        .setLevel(ch.qos.logback.classic.Level.OFF);
   }
 
   /** A map with a TTL per entry, and that key's lock on a miss. */

@@ -196,6 +196,8 @@ final class OutageBench {
                                 query("gateway", ":key")))
                     .start())
             .awaitReady(ofMinutes(2));
+    // It would log a stack trace for each refresh that fails.
+    Contestant.silenceJetCache();
     HttpClient http = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     add("Cache-aside", "plain", Contestant.RAW::client);
     add("Lock", "locked", Contestant.LOCK::client);

@@ -44,6 +44,7 @@ class ArchitectureTest {
               "worker.watch",
               "worker.simulate",
               "worker.status",
+              "worker.discover",
               "worker.http",
               "worker.gateway",
               "worker.node",

@@ -34,6 +34,13 @@ final class LoadLimit implements IntSupplier {
   @GuardedBy("this")
   private long longestFailure;
 
+  /**
+   * Of a load that succeeds with no crowd. A failure that takes no longer is an answer too, such as
+   * "not found".
+   */
+  @GuardedBy("this")
+  private long usualNanos;
+
   /** It counts only until then. */
   private volatile AIMDLimit lowered;
 
@@ -66,7 +73,10 @@ final class LoadLimit implements IntSupplier {
 
   /** A load has ended, with so many running. */
   synchronized void onReturn(boolean failed, long nanos, int running) {
-    if (failed && nanos >= SLOW_NANOS && running > FLOOR) {
+    if (!failed && (running <= FLOOR || usualNanos == 0 || nanos < usualNanos)) {
+      usualNanos = usualNanos == 0 ? nanos : usualNanos + (nanos - usualNanos) / 8;
+    }
+    if (failed && nanos >= Math.max(SLOW_NANOS, 3 * usualNanos) && running > FLOOR) {
       failedSlowly++;
       longestFailure = Math.max(longestFailure, nanos);
     }

@@ -15,6 +15,7 @@ import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.load.Loaded;
 import dev.keepwarm.core.load.OriginCall;
 import dev.keepwarm.core.load.Source;
+import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.model.LoadedValue;
@@ -227,6 +228,7 @@ final class ReaderLoads {
     final Read read;
     private final Purpose purpose;
     private final boolean background;
+    private volatile boolean borrowerFailed;
 
     Call(List<Ticket> tickets, Read read, Purpose purpose) {
       tickets.forEach(ticket -> this.tickets.put(ticket.key(), ticket));
@@ -256,7 +258,14 @@ final class ReaderLoads {
           ? null
           : load -> {
             counters.loads.increment();
-            return borrower.borrow(load);
+            return borrower
+                .borrow(load)
+                .whenComplete(
+                    (values, error) ->
+                        borrowerFailed =
+                            error != null
+                                && Futures.unwrap(error) instanceof VetoException veto
+                                && veto.followsAFailure());
           };
     }
 
@@ -275,15 +284,13 @@ final class ReaderLoads {
 
     @Override
     public CompletableFuture<?> onReturn(@Nullable Throwable failure, long nanos) {
-      limit.onReturn(failure != null, nanos, lane(0).running());
+      limit.onReturn(failure != null || borrowerFailed, nanos, lane(0).running());
+      if (limit.getAsInt() < cache.get(Settings.MAX_CONCURRENT_LOADS) && warnings.allow("limit")) {
+        log.warn(
+            "Loads of cache {} fail slowly, as by a timeout, so fewer run at once until that stops",
+            cache.name());
+      }
       if (failure != null) {
-        if (limit.getAsInt() < cache.get(Settings.MAX_CONCURRENT_LOADS)
-            && warnings.allow("limit")) {
-          log.warn(
-              "Loads of cache {} fail slowly, so fewer run at once until that stops: {}",
-              cache.name(),
-              Text.of(failure));
-        }
         counters.loadFailures.increment();
         if (background && warnings.allow()) {
           log.warn("A background load for cache {} failed: {}", cache.name(), Text.of(failure));

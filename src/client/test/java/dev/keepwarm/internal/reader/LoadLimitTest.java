@@ -30,6 +30,8 @@ class LoadLimitTest {
 
   @Test
   void slowAnswersQuickFailuresAndAFewBadKeysLeaveIt() {
+    end(100, false, 400, 32);
+    end(100, true, 500, 32);
     end(100, false, 9_000, 32);
     end(100, true, 5, 32);
     end(100, true, 10_000, 2);

@@ -7,4 +7,9 @@ public class VetoException extends RuntimeException {
   public VetoException(String message) {
     super(message, null, false, false);
   }
+
+  /** Whether that is because a host's method threw, which its own caller hears of. */
+  public boolean followsAFailure() {
+    return false;
+  }
 }

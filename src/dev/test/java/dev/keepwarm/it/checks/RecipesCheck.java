@@ -6,10 +6,12 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.keepwarm.core.Json;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
+import dev.keepwarm.it.support.Cli;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.Steady;
@@ -79,7 +81,10 @@ class RecipesCheck extends EnvironmentTest {
     process =
         env.own(new ChildProcess(List.of(command), environment, env.folder.resolve("service.log")));
     startWorker(recipe);
-    await().ignoreExceptions().until(() -> service.get("/products/1").statusCode() == 200);
+    await()
+        .atMost(ofSeconds(90))
+        .ignoreExceptions()
+        .until(() -> service.get("/products/1").statusCode() == 200);
   }
 
   private void startWorker(String recipe) {
@@ -92,10 +97,30 @@ class RecipesCheck extends EnvironmentTest {
     worker = AdminPort.of(workerProcess.awaitOutput("Ready"));
   }
 
-  private static String[] command(String recipe) {
+  private String[] command(String recipe) {
     return switch (recipe) {
       case "keyv" -> new String[] {"node", EXAMPLES.resolve("keyv/server.js").toString()};
       case "rails" -> new String[] {"ruby", EXAMPLES.resolve("rails/shop.rb").toString()};
+      case "laravel" ->
+          new String[] {
+            "php",
+            "-S",
+            Local.HOST + ":" + service.port(),
+            EXAMPLES.resolve("laravel/index.php").toString()
+          };
+      case "flask" ->
+          new String[] {"/usr/bin/python3", EXAMPLES.resolve("flask/shop.py").toString()};
+      case "go" ->
+          new String[] {
+            "env",
+            "GO111MODULE=off",
+            "GOPATH=/usr/share/gocode",
+            "GOCACHE=" + env.folder.resolve("go"),
+            "PGSSLMODE=disable",
+            "go",
+            "run",
+            EXAMPLES.resolve("go/main.go").toString()
+          };
       default ->
           new String[] {
             Local.home().resolve(".tools/django/bin/python").toString(),
@@ -141,7 +166,12 @@ class RecipesCheck extends EnvironmentTest {
     workerProcess.awaitExit(ofSeconds(40));
     mistaken = null;
     startWorker(recipe);
+    awaitWarm();
+  }
+
+  private void awaitWarm() {
     await()
+        .atMost(ofSeconds(60))
         .pollInSameThread()
         .until(
             () -> {
@@ -150,6 +180,30 @@ class RecipesCheck extends EnvironmentTest {
               return servicesLoads() == loads;
             });
     assertThat(worker.status().get("problems")).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "laravel, laravel_database_laravel_cache:product:, PHP serialization, endpoint",
+    "flask, flask_cache_product:, a Python pickle, endpoint",
+    "go, product:, JSON, sql"
+  })
+  void aRecipesKeysAreDiscoveredAndKeptWarm(
+      String recipe, String prefix, String format, String origin) throws Exception {
+    start(recipe, command(recipe));
+    try (Steady unused = new Steady(20, turn -> service.get("/products/" + (1 + turn % 4)))) {
+      assertThat(
+              Json.MAPPER.readTree(
+                  Cli.run("discover", "--redis", env.redisUrl, "--watch", "2s", "--json").out()))
+          .filteredOn(family -> family.get("keyPrefix").asText().equals(prefix))
+          .singleElement()
+          .matches(
+              family ->
+                  family.get("format").asText().equals(format)
+                      && family.get("origin").asText().equals(origin));
+    }
+    awaitWarm();
+    assertThat(servicesLoads()).isGreaterThanOrEqualTo(4);
   }
 
   @Test

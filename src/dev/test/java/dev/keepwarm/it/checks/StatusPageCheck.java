@@ -197,7 +197,7 @@ class StatusPageCheck {
   @Order(2)
   void aCacheThatOnlyReadersKnowIsNamed() {
     env.kafka().send(env.namespace.accessEvents(), "{\"cache\":\"itmes\",\"key\":1}");
-    await().untilAsserted(() -> assertThat(browser.text("#caches")).contains("report cache itmes"));
+    await().untilAsserted(() -> assertThat(browser.text("#notes")).contains("report cache itmes"));
     env.awaitStatus("report cache \"itmes\"");
   }
 
@@ -243,7 +243,7 @@ class StatusPageCheck {
   @Test
   @Order(7)
   void withRedisDownAPauseStillShowsAndCountsAreUnknown() throws IOException {
-    env.cli("pause", "db");
+    env.cli("pause", "--all");
     await().untilAsserted(() -> assertThat(browser.text("#fleet")).contains("paused"));
     long saved = status().at("/caches/0/waitsSaved").asLong();
     redis.kill();
@@ -256,7 +256,9 @@ class StatusPageCheck {
         .allMatch(JsonNode::isNull);
     assertThat(env.cli("status").out()).contains("Cache steady (paused)", "unknown");
     redis.start();
-    env.cli("resume", "db");
+    env.cli("pause", "db");
+    assertThat(env.cli("resume", "item").out()).contains("Still paused: all");
+    assertThat(env.cli("resume", "--all").out()).doesNotContain("Still");
     await().until(() -> status().at("/caches/0/waitsSaved").asLong() >= saved);
   }
 
@@ -267,7 +269,9 @@ class StatusPageCheck {
     kafka.stop();
     assertProblem("kafka-down", "Kafka at", "does not answer");
     assertThat(browser.text("#fleet h2")).contains("as of");
-    assertThat(status().at("/caches/0/notWarm").isNull()).isTrue();
+    assertThat(Stream.of("notWarm", "inDemand").map(status().at("/caches/0")::get))
+        .allMatch(JsonNode::isNull);
+    assertThat(status().at("/caches/0/hottest").findValues("recentRate")).isEmpty();
     kafka.start();
     reporting = true;
   }

@@ -145,9 +145,15 @@ class OverloadFaultsIT extends EnvironmentTest {
     AdminPort admin = AdminPort.of(workers.get(0));
     TestEnvironment.keys(12_000).forEach(key -> env.report(key, 10));
     await().atMost(ofSeconds(30)).until(() -> !history.calls.isEmpty());
-    double perSecond = callsASecond(20);
+    long beganAt = System.nanoTime();
+    await()
+        .atMost(ofSeconds(45))
+        .until(() -> admin.status().at("/origins/0/limit").asInt(64) <= 12);
+    double foundAfter = (System.nanoTime() - beganAt) / 1e9;
+    double perSecond = callsASecond(15);
+
     assertThat(admin.status().at("/origins/0/limitReason").asText()).contains("calls took");
-    assertThat(admin.metric("keepwarm_origin_slots_limit")).isLessThan(20);
+    assertThat(admin.metric("keepwarm_origin_slots_limit")).isLessThan(32);
     origin.loadMs = key -> 200;
     long healedAt = System.nanoTime();
     await().atMost(ofSeconds(30)).until(() -> admin.status().at("/origins/0/limit").asInt() == 64);
@@ -155,7 +161,7 @@ class OverloadFaultsIT extends EnvironmentTest {
     FaultHarness.report(
         "An origin that does 40 calls a second at its best and 10 at its ceiling; "
             + Table.count(count, "worker"),
-        "%.0f calls a second".formatted(perSecond),
+        "%.0f calls a second, from %.0f s after a cold start".formatted(perSecond, foundAfter),
         "|",
         recovery);
     assertThat(perSecond).isGreaterThan(0.8 * 40);

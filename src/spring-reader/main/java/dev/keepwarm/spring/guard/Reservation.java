@@ -34,6 +34,11 @@ final class Reservation implements Borrower {
       super("the method gave nothing to cache");
       this.vetoed = vetoed;
     }
+
+    @Override
+    public boolean followsAFailure() {
+      return !vetoed;
+    }
   }
 
   final KeyAccess access;

@@ -8,6 +8,7 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.status.Explanation;
 import dev.keepwarm.worker.status.Table;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -25,9 +26,8 @@ final class ExplainCommand extends ConfigCommand {
 
   @Override
   protected int run(WorkerConfig config) {
-    config.cache(cache).keys().check(key);
+    var unused = Explanation.check(config.cache(cache), key);
     Explanation why;
-    long now;
     try (Servers servers = new Servers(config)) {
       why =
           Explanation.of(
@@ -36,20 +36,24 @@ final class ExplainCommand extends ConfigCommand {
               servers.kafka,
               servers.admin(),
               servers.redis(config.cache(cache).redis()));
-      now = servers.redis(config.cache(cache).redis()).scheduler().millis();
     }
     if (json) {
       out().println(Json.MAPPER.valueToTree(why).toPrettyString());
       return 0;
     }
     out().println(cache + " " + Text.quote(key) + " is " + why.verdict());
+    Optional.ofNullable(why.hint()).ifPresent(hint -> line("hint", hint));
     line(
         "TTL left",
         why.absent()
             ? "none: \"no such row\" is cached"
             : why.ttlMs() == -2
                 ? "none: Redis has no value"
-                : why.ttlMs() == -1 ? "no expiry" : Text.ofMillis(why.ttlMs()));
+                : why.ttlMs() == -1
+                    ? "no expiry"
+                    : why.ttlMs() <= why.staleWindowMs()
+                        ? "none: it is stale, and leaves Redis in " + Text.ofMillis(why.ttlMs())
+                        : Text.ofMillis(why.ttlMs() - why.staleWindowMs()));
     line("lock", why.locked() ? "held: a load is running" : "free");
     line(
         "rate",
@@ -65,7 +69,7 @@ final class ExplainCommand extends ConfigCommand {
         "next timer",
         why.nextTimerAt() == null
             ? "none"
-            : why.nextTimer() + " in " + Text.ofMillis(Math.max(0, why.nextTimerAt() - now)));
+            : why.nextTimer() + " in " + Text.ofMillis(Math.max(0, why.nextTimerAt() - why.at())));
     line("last outcome", why.lastOutcome() == null ? "none" : why.lastOutcome().label());
     line("last error", why.lastError() == null ? "none" : why.lastError());
     return 0;

@@ -32,6 +32,7 @@ import picocli.CommandLine.Command;
       "2:a mistake in the arguments or in a file"
     },
     subcommands = {
+      DiscoverCommand.class,
       WorkerCommand.class,
       CheckCommand.class,
       CompareCommand.class,
@@ -43,7 +44,9 @@ import picocli.CommandLine.Command;
       PauseCommand.Pause.class,
       PauseCommand.Resume.class,
       TopicsCommand.class,
-      SimulateCommand.class
+      SimulateCommand.class,
+      PrintCommand.Schema.class,
+      PrintCommand.Completion.class
     })
 public final class Main {
   /** A further command, found through {@link ServiceLoader}. */
@@ -118,7 +121,7 @@ public final class Main {
             "keepwarm: "
                 + (error instanceof KafkaException ? "Kafka: " : "")
                 + (mistake || error instanceof KeepwarmException
-                    ? error.getMessage()
+                    ? String.valueOf(error.getMessage()).replace("\n", "\nkeepwarm: ")
                     : Text.of(error)));
     return mistake ? 2 : 1;
   }

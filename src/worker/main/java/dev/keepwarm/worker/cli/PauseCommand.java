@@ -15,6 +15,7 @@ import java.util.stream.Stream;
 import org.apache.kafka.clients.producer.Producer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** Tells every worker, present and future, to stop or restart rebuilding. */
@@ -29,30 +30,43 @@ abstract class PauseCommand extends ConfigCommand {
   static final class Resume extends PauseCommand {}
 
   @Parameters(
-      arity = "1..2",
+      arity = "0..2",
       paramLabel = "[cache|origin] NAME",
       hideParamSyntax = true,
       description = "The kind is needed only if a cache and an origin share the name.")
   private List<String> words = new ArrayList<>();
 
+  @Option(
+      names = "--all",
+      description =
+          "Every cache, also one that is added later. With resume, it undoes every pause.")
+  private boolean all;
+
   @Override
   protected int run(WorkerConfig config) throws Exception {
-    String target = target(config);
+    if (all != words.isEmpty()) {
+      throw new IllegalArgumentException("give either a name or --all");
+    }
+    String target = all ? Control.ALL : target(config);
     boolean pause = this instanceof Pause;
     try (Servers servers = new Servers(config)) {
       servers.admin();
       Set<String> paused = new TreeSet<>(Pauses.read(servers.kafka, config.namespace()));
+      Set<String> targets = new TreeSet<>(all && !pause ? paused : Set.of());
+      targets.add(target);
       try (Producer<String, byte[]> producer = servers.kafka.producer()) {
-        producer
-            .send(
-                new ProducerRecord<>(
-                    config.namespace().controls(),
-                    target,
-                    Json.write(new Control(1, target, pause, Clock.SYSTEM.millis()))))
-            .get(15, SECONDS);
+        for (String each : targets) {
+          producer
+              .send(
+                  new ProducerRecord<>(
+                      config.namespace().controls(),
+                      each,
+                      Json.write(new Control(1, each, pause, Clock.SYSTEM.millis()))))
+              .get(15, SECONDS);
+        }
       }
       out().println((pause ? "Paused " : "Resumed ") + target.replace(':', ' '));
-      paused.remove(target);
+      paused.removeAll(targets);
       paused.forEach(other -> out().println("Still paused: " + other.replace(':', ' ')));
     }
     return 0;

@@ -10,7 +10,6 @@ import dev.keepwarm.core.model.KeyParts;
 import dev.keepwarm.core.model.KeyPattern;
 import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.model.Limits;
-import dev.keepwarm.core.model.Setting;
 import dev.keepwarm.core.model.SettingValues;
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.model.TagTemplate;
@@ -19,9 +18,10 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads one entry of {@code caches}. */
 final class CacheConfigReader {
@@ -32,78 +32,88 @@ final class CacheConfigReader {
       "([\\p{L}_][\\p{L}\\p{N}_$]{0,62}|\"[^\"\\p{Cntrl}]{1,63}\")";
   private static final String TABLE = "(" + SQL_NAME + "\\.)?" + SQL_NAME;
 
+  static final Layout LAYOUT =
+      Layout.EMPTY
+          .text("origin", "redis", "keyPrefix", "keyPattern", "key")
+          .choice("mode", CacheConfig.Mode.class)
+          .settings(WorkerSettings.OF_CACHE)
+          .and(OriginConfigReader.OF_CACHE)
+          .items("follow", Layout.EMPTY.text("table", "origin", "topic", "tag").map("columns"))
+          .list("tags", "alwaysWarm")
+          .choice("compress", CacheConfig.Compression.class)
+          .required("origin", "ttl");
+
   private CacheConfigReader() {}
 
-  static CacheConfig read(
+  /**
+   * Null if a mistake has been noted that leaves too little of it. An origin or a server that is
+   * wrong itself is there, and empty.
+   */
+  static @Nullable CacheConfig read(
       String name,
       YamlNode cache,
       Team team,
-      Map<String, OriginConfig> origins,
-      Map<String, RedisConfig> servers) {
-    cache.allow(
-        Stream.concat(
-                WorkerSettings.OF_CACHE.stream().map(Setting::name),
-                Stream.concat(
-                    OriginConfigReader.cacheSettings().stream(),
-                    Stream.of(
-                        "origin",
-                        "redis",
-                        "mode",
-                        "keyPrefix",
-                        "keyPattern",
-                        "key",
-                        "follow",
-                        "tags",
-                        "compress",
-                        "alwaysWarm")))
-            .toArray(String[]::new));
+      Map<String, Optional<OriginConfig>> origins,
+      Map<String, Optional<RedisConfig>> servers) {
     OriginConfig origin = named(cache.get("origin"), "origin", origins);
     RedisConfig redis =
         cache.get("redis").isSet()
             ? named(cache.get("redis"), "entry of redisServers", servers)
-            : requireNonNull(servers.get(RedisConfig.MAIN));
+            : requireNonNull(servers.get(RedisConfig.MAIN)).orElse(null);
     KeyRules keys = keys(name, cache);
-    cache.get(Settings.TTL.name()).require();
+    CacheConfig.Mode mode = cache.get("mode").choice(CacheConfig.Mode.WARM);
+    CacheConfig.Compression compression =
+        cache.get("compress").choice(CacheConfig.Compression.NONE);
+    boolean hasTtl = cache.attempt(cache.get(Settings.TTL.name())::require).isPresent();
     SettingValues settings =
         cache
-            .read(WorkerSettings.OF_CACHE)
-            .with(Settings.LOAD_TIMEOUT, origin.timeout())
+            .read(
+                hasTtl
+                    ? SettingValues.DEFAULTS
+                    : SettingValues.DEFAULTS.with(Settings.TTL, Limits.MAX_TTL),
+                WorkerSettings.OF_CACHE)
             .with(Settings.FOLLOWED, !cache.get("follow").items().isEmpty());
     if (settings.get(Settings.WATCH)) {
-      checkWatchable(cache.get(Settings.WATCH.name()), keys, settings);
-      for (String tags : List.of("tags", "tagsFrom")) {
-        if (cache.get(tags).isSet()) {
-          throw cache
-              .get(tags)
-              .mistake(
-                  "cannot be used with watch, as a tag would miss the values that the service stores itself; invalidate by key, or let only the client and the gateway store them");
-        }
-      }
+      checkWatchable(cache, settings);
+    }
+    if (cache.get("key").isSet() && keys.template() == null) {
+      return null;
+    }
+    List<TagTemplate> tags =
+        cache.attempt(() -> keyTags(cache.get("tags"), keys)).orElse(List.of());
+    Set<String> alwaysWarm =
+        cache.attempt(() -> alwaysWarm(cache.get("alwaysWarm"), keys)).orElse(Set.of());
+    if (origin == null) {
+      return null;
+    }
+    List<CacheConfig.Follow> follows =
+        cache.get("follow").items().stream()
+            .flatMap(follow -> follow.attempt(() -> follow(follow, keys, origin, origins)).stream())
+            .toList();
+    Fetch fetch = fetch(cache, origin, keys);
+    if (redis == null || follows.size() < cache.get("follow").items().size()) {
+      return null;
     }
     CacheConfig read =
         new CacheConfig(
-            CacheDefinition.of(name, keys, settings)
+            CacheDefinition.of(name, keys, settings.with(Settings.LOAD_TIMEOUT, origin.timeout()))
                 .with(
                     new ValueRules(
-                        cache.get("ttlFrom").isSet(),
-                        cache.get("tagsFrom").isSet(),
-                        keyTags(cache.get("tags"), keys))),
+                        cache.get("ttlFrom").isSet(), cache.get("tagsFrom").isSet(), tags)),
             cache.place(),
             origin,
-            cache.get("mode").choice(CacheConfig.Mode.WARM),
-            fetch(cache, origin, keys),
-            cache.get("follow").items().stream()
-                .map(follow -> follow(follow, keys, origin, origins))
-                .toList(),
-            cache.get("compress").choice(CacheConfig.Compression.NONE),
-            alwaysWarm(cache.get("alwaysWarm"), keys),
+            mode,
+            fetch,
+            follows,
+            compression,
+            alwaysWarm,
             team,
             redis,
             Text.stamp(cache.stamp(), origin.stamp(), redis.stamp(), team.file(), team.owner()));
     if (!settings.get(WorkerSettings.RENEW_FOR).isZero()) {
       checkRenewable(cache, read);
     } else if (cache.get("versionQuery").isSet()) {
-      throw cache.get("versionQuery").mistake("is used only with renewFor");
+      cache.get("versionQuery").note("is used only with renewFor");
     }
     return read;
   }
@@ -117,6 +127,7 @@ final class CacheConfigReader {
             .distinct()
             .count();
     if (!cache.fetch().hasVersions()
+        && !node.get("versionQuery").isSet()
         && !(cache.origin().source().hasChangeFeed() && databases == 1)) {
       throw renewFor.mistake(
           "needs a proof that a value is unchanged: a PostgreSQL query whose tables are in follow, all in one origin; a versionQuery; or an HTTP GET of one key");
@@ -142,33 +153,47 @@ final class CacheConfigReader {
       throw renewFor.mistake("cannot be used with ttlFrom, as a value ends when its own TTL does");
     }
     if (!renewFor.hasUnsetVariable()
+        && cache.lifetime().ttl() < Limits.MAX_TTL.toMillis()
         && cache.get(WorkerSettings.RENEW_FOR).toMillis() < cache.lifetime().ttl()) {
       throw renewFor.mistake(
           "expected at least the ttl, which is " + Text.ofMillis(cache.lifetime().ttl()));
     }
   }
 
-  private static <T> T named(YamlNode name, String what, Map<String, T> known) {
-    T found = known.get(name.text());
-    List<String> names = known.keySet().stream().filter(each -> !each.isEmpty()).toList();
-    if (found == null) {
-      throw name.mistake(
-          "no "
-              + what
-              + " is named "
-              + Text.quote(name.text())
-              + (names.isEmpty() ? "" : "; " + YamlNode.suggest(name.text(), names)));
-    }
-    return found;
+  private static <T> @Nullable T named(YamlNode name, String what, Map<String, Optional<T>> known) {
+    return name.attempt(
+            () -> {
+              Optional<T> found = known.get(name.text());
+              List<String> names = known.keySet().stream().filter(each -> !each.isEmpty()).toList();
+              if (found == null) {
+                throw name.mistake(
+                    "no "
+                        + what
+                        + " is named "
+                        + Text.quote(name.text())
+                        + (names.isEmpty() ? "" : "; " + YamlNode.suggest(name.text(), names)));
+              }
+              return found.orElse(null);
+            })
+        .orElse(null);
   }
 
-  private static void checkWatchable(YamlNode watch, KeyRules keys, SettingValues settings) {
-    if (keys.pattern() == null) {
-      throw watch.mistake(
+  private static void checkWatchable(YamlNode cache, SettingValues settings) {
+    for (String tags : List.of("tags", "tagsFrom")) {
+      if (cache.get(tags).isSet()) {
+        cache
+            .get(tags)
+            .note(
+                "cannot be used with watch, as a tag would miss the values that the service stores itself; invalidate by key, or let only the client and the gateway store them");
+      }
+    }
+    YamlNode watch = cache.get(Settings.WATCH.name());
+    if (!cache.get("keyPattern").isSet()) {
+      watch.note(
           "needs a keyPattern, such as '[0-9]+', so that the application's other keys under the prefix are left alone");
     }
     if (settings.get(Settings.TTL).compareTo(MIN_WATCHED_TTL) < 0) {
-      throw watch.mistake(
+      watch.note(
           "needs a ttl of at least "
               + Text.of(MIN_WATCHED_TTL)
               + ", as Redis counts idle time in whole seconds");
@@ -212,15 +237,20 @@ final class CacheConfigReader {
             requireNonNullElse(cache.get("keyPrefix").textOrNull(), KeyRules.defaultPrefix(name)),
             cache.get("keyPattern").asOrNull(KeyPattern::new),
             cache.get("key").asOrNull(KeyParts::of));
-    return cache.get("keyPrefix").check(() -> CacheConfig.requireSafe(keys));
+    return keys.pattern() == null && cache.get("keyPattern").isSet()
+        ? keys
+        : cache
+            .attempt(() -> cache.get("keyPrefix").check(() -> CacheConfig.requireSafe(keys)))
+            .orElse(keys);
   }
 
   private static Fetch fetch(YamlNode cache, OriginConfig origin, KeyRules keys) {
-    for (String name : OriginConfigReader.cacheSettings()) {
-      if (cache.get(name).isSet() && !origin.source().kind().cacheSettings().contains(name)) {
-        throw cache
+    for (String name : OriginConfigReader.OF_CACHE.names()) {
+      if (cache.get(name).isSet()
+          && !origin.source().kind().cacheSettings().names().contains(name)) {
+        cache
             .get(name)
-            .mistake(
+            .note(
                 "does not apply, because "
                     + origin.name()
                     + " is a "
@@ -231,9 +261,11 @@ final class CacheConfigReader {
     return origin.source().fetch(cache, keys);
   }
 
-  private static CacheConfig.Follow follow(
-      YamlNode follow, KeyRules keys, OriginConfig own, Map<String, OriginConfig> origins) {
-    follow.allow("table", "origin", "topic", "columns", "tag");
+  private static CacheConfig.@Nullable Follow follow(
+      YamlNode follow,
+      KeyRules keys,
+      OriginConfig own,
+      Map<String, Optional<OriginConfig>> origins) {
     boolean isTable = follow.get("table").isSet();
     if (isTable == follow.get("topic").isSet()) {
       throw follow.mistake("expected either a table or a topic");
@@ -252,15 +284,21 @@ final class CacheConfigReader {
       throw other.mistake("applies only to a table");
     }
     OriginConfig database = other.isSet() ? named(other, "origin", origins) : own;
+    if (database == null) {
+      return null;
+    }
     if (isTable && !database.source().hasChangeFeed()) {
       throw name.mistake(
           "needs PostgreSQL, which origin "
               + database.name()
               + " is not; name the table's database in origin, or follow a topic");
     }
-    TagTemplate tag = follow.get("tag").asOrNull(text -> new TagTemplate(text.strip()));
+    TagTemplate tag =
+        follow.get("tag").isSet()
+            ? follow.get("tag").as(text -> new TagTemplate(text.strip()))
+            : null;
     List<String> parts = tag == null ? keys.partNames() : tag.names();
-    Map<String, String> columns = follow.get("columns").allow(parts.toArray(String[]::new)).texts();
+    Map<String, String> columns = follow.get("columns").allow(parts).texts();
     return new CacheConfig.Follow(
         source,
         isTable ? database.name() : null,

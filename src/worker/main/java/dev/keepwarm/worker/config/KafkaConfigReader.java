@@ -33,14 +33,26 @@ final class KafkaConfigReader {
           "partitioner.ignore.keys",
           "transactional.id");
 
+  static final Layout LAYOUT =
+      Layout.EMPTY
+          .list("bootstrapServers")
+          .map("properties")
+          .text("user")
+          .secret("password")
+          .required("bootstrapServers");
+
   private KafkaConfigReader() {}
 
   static WorkerConfig.Kafka read(YamlNode kafka) {
-    kafka.allow("bootstrapServers", "properties", "user", "password");
+
     String servers =
-        kafka.get("bootstrapServers").requiredItems().stream()
-            .map(item -> item.as(KafkaConfigReader::servers))
-            .collect(joining(","));
+        kafka
+            .attempt(
+                () ->
+                    kafka.get("bootstrapServers").requiredItems().stream()
+                        .map(item -> item.as(KafkaConfigReader::servers))
+                        .collect(joining(",")))
+            .orElse("");
     Map<String, ConfigDef.ConfigKey> known = new HashMap<>(ProducerConfig.configDef().configKeys());
     known.putAll(ConsumerConfig.configDef().configKeys());
     known.putAll(StreamsConfig.configDef().configKeys());
@@ -51,12 +63,11 @@ final class KafkaConfigReader {
             (name, setting) -> {
               ConfigDef.ConfigKey key = known.get(name);
               if (RESERVED.contains(name)) {
-                throw setting.mistake("is set by the worker, and cannot be changed");
+                setting.note("is set by the worker, and cannot be changed");
               }
               // Plug-ins have properties of their own, so only a near miss is a mistake.
               if (key == null && YamlNode.suggest(name, known.keySet()).endsWith("?")) {
-                throw setting.mistake(
-                    "unknown Kafka property; " + YamlNode.suggest(name, known.keySet()));
+                setting.note("unknown Kafka property; " + YamlNode.suggest(name, known.keySet()));
               }
               if (key != null && !setting.hasUnsetVariable()) {
                 try {
@@ -65,7 +76,7 @@ final class KafkaConfigReader {
                     key.validator.ensureValid(name, value);
                   }
                 } catch (org.apache.kafka.common.config.ConfigException e) {
-                  throw setting.mistake(Text.of(e));
+                  setting.note(Text.of(e));
                 }
               }
             });

@@ -8,25 +8,30 @@ import io.lettuce.core.RedisCredentialsProvider;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SslOptions;
 import java.io.File;
+import java.time.Duration;
 import java.util.List;
 
 /** Reads the {@code redis} section, or one entry of {@code redisServers}. */
 final class RedisConfigReader {
+  static final Layout LAYOUT =
+      Layout.EMPTY
+          .list("url")
+          .flag("cluster", "hashTags")
+          .text("user", "sentinelUser", "caFile", "certFile", "keyFile")
+          .secret("password", "sentinelPassword")
+          .setting("timeout", Settings.REDIS_TIMEOUT)
+          .required("url");
+
   private RedisConfigReader() {}
 
   static RedisConfig read(String name, YamlNode redis) {
-    redis.allow(
-        "url",
-        "cluster",
-        "hashTags",
-        "user",
-        "password",
-        "sentinelUser",
-        "sentinelPassword",
-        "caFile",
-        "certFile",
-        "keyFile",
-        "timeout");
+
+    SettingValues defaults =
+        SettingValues.DEFAULTS.with(
+            Settings.REDIS_TIMEOUT,
+            SettingValues.DEFAULTS.get(Settings.REDIS_TIMEOUT).multipliedBy(2));
+    Duration timeout =
+        redis.get("timeout").addTo(defaults, Settings.REDIS_TIMEOUT).get(Settings.REDIS_TIMEOUT);
     boolean cluster = redis.get("cluster").flag(false);
     if (cluster && !redis.get("hashTags").flag(true)) {
       throw redis.get("hashTags").mistake("cannot be off with cluster: true");
@@ -56,18 +61,15 @@ final class RedisConfigReader {
     SslOptions.Builder tls = SslOptions.builder();
     if (redis.get("caFile").isSet()) {
       File ca = tlsFile(redis.get("caFile"), addresses);
-      tls = redis.isOffline() ? tls : tls.trustManager(ca);
+      tls = redis.isOffline() || redis.hasMistakes() ? tls : tls.trustManager(ca);
     }
     if (redis.get("certFile").isSet() || redis.get("keyFile").isSet()) {
       File certificate = tlsFile(redis.get("certFile"), addresses);
       File key = tlsFile(redis.get("keyFile"), addresses);
-      tls = redis.isOffline() ? tls : tls.keyManager(certificate, key, null);
+      tls = redis.isOffline() || redis.hasMistakes() ? tls : tls.keyManager(certificate, key, null);
     }
     SslOptions options = tls.build();
-    SettingValues defaults =
-        SettingValues.DEFAULTS.with(
-            Settings.REDIS_TIMEOUT,
-            SettingValues.DEFAULTS.get(Settings.REDIS_TIMEOUT).multipliedBy(2));
+
     return new RedisConfig(
         name,
         addresses,
@@ -77,7 +79,7 @@ final class RedisConfigReader {
         (host, port) ->
             RedisClients.create(
                 List.of(at(addresses.get(0), host, port)), false, options, addresses),
-        redis.get("timeout").addTo(defaults, Settings.REDIS_TIMEOUT).get(Settings.REDIS_TIMEOUT),
+        timeout,
         redis.stamp());
   }
 

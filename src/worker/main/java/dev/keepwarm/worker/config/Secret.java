@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Supplier;
 import org.apache.commons.io.input.BOMInputStream;
@@ -19,14 +20,12 @@ public record Secret(@Nullable String text, @Nullable Path file) implements Supp
 
   /** Reads {@code VALUE} or {@code {file: PATH}}. */
   public static Secret of(YamlNode node) {
-    return node.isMapping()
-        ? inFile(node.allow("file").get("file"))
-        : new Secret(node.text(), null);
+    return node.isMapping() ? inFile(node.get("file")) : new Secret(node.text(), null);
   }
 
   public static Secret inFile(YamlNode node) {
     Secret secret = new Secret(null, node.file());
-    return node.isOffline()
+    return node.isOffline() || !Files.isReadable(requireNonNull(secret.file()))
         ? secret
         : node.check(
             () -> {
@@ -41,7 +40,7 @@ public record Secret(@Nullable String text, @Nullable Path file) implements Supp
   }
 
   public static @Nullable Secret ofOrNull(YamlNode node) {
-    return node.isSet() ? of(node) : null;
+    return node.isSet() ? node.attempt(() -> of(node)).orElse(null) : null;
   }
 
   /** A file's final line break is not part of it. Throws an {@link IllegalArgumentException}. */

@@ -12,10 +12,12 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What one file adds to the fleet. The main file and a team's have the same sections. */
 public record Sections(
@@ -23,8 +25,13 @@ public record Sections(
     Map<String, RedisConfig> servers,
     Map<String, OriginConfig> origins,
     Map<String, CacheConfig> caches) {
-  static final List<String> NAMES =
-      List.of("owner", "gatewayToken", "redisServers", "origins", "caches");
+  static final Layout LAYOUT =
+      Layout.EMPTY
+          .text("owner")
+          .secret("gatewayToken")
+          .entries("redisServers", RedisConfigReader.LAYOUT)
+          .entries("origins", OriginConfigReader.LAYOUT)
+          .entries("caches", CacheConfigReader.LAYOUT);
   private static final int MAX_SERVERS = 100;
   private static final int MAX_ORIGINS = 100;
 
@@ -32,39 +39,52 @@ public record Sections(
   static Sections read(
       YamlNode root,
       String file,
-      Map<String, RedisConfig> mainServers,
+      Map<String, Optional<RedisConfig>> mainServers,
       Map<String, OriginConfig> mainOrigins) {
     Team team =
         new Team(
             file,
             root.get("owner").asOrNull(owner -> Limits.checkName("the owner", owner.strip())),
             Secret.unlessBlank(Secret.ofOrNull(root.get("gatewayToken"))));
-    Map<String, RedisConfig> servers =
+    Map<String, Optional<RedisConfig>> servers =
         named(root.get("redisServers"), MAX_SERVERS, RedisConfigReader::read);
-    Map<String, OriginConfig> origins =
+    Map<String, Optional<OriginConfig>> origins =
         named(
             root.get("origins"),
             MAX_ORIGINS,
             (name, origin) -> OriginConfigReader.read(name, origin, team));
-    Map<String, RedisConfig> usableServers = union(mainServers, servers);
-    Map<String, OriginConfig> usableOrigins = union(mainOrigins, origins);
-    Map<String, CacheConfig> caches =
+    Map<String, Optional<RedisConfig>> usableServers = union(mainServers, servers);
+    Map<String, Optional<OriginConfig>> usableOrigins = union(allRight(mainOrigins), origins);
+    Map<String, Optional<CacheConfig>> caches =
         named(
             root.get("caches"),
             Limits.MAX_CACHES,
             (name, cache) ->
                 CacheConfigReader.read(name, cache, team, usableOrigins, usableServers));
     for (String name : team.isMain() ? Set.<String>of() : servers.keySet()) {
-      if (caches.values().stream().noneMatch(cache -> cache.redis().name().equals(name))) {
-        throw root.get("redisServers")
+      if (caches.values().stream()
+          .noneMatch(cache -> cache.map(each -> each.redis().name().equals(name)).orElse(true))) {
+        root.get("redisServers")
             .get(name)
-            .mistake(
+            .note(
                 "no cache is in it; give its caches redis: "
                     + name
                     + ", or they are in the main Redis");
       }
     }
-    return new Sections(team, servers, origins, caches);
+    return new Sections(team, present(servers), present(origins), present(caches));
+  }
+
+  static <T> Map<String, Optional<T>> allRight(Map<String, T> entries) {
+    Map<String, Optional<T>> all = new LinkedHashMap<>();
+    entries.forEach((name, entry) -> all.put(name, Optional.of(entry)));
+    return all;
+  }
+
+  private static <T> Map<String, T> present(Map<String, Optional<T>> entries) {
+    Map<String, T> all = new LinkedHashMap<>();
+    entries.forEach((name, entry) -> entry.ifPresent(read -> all.put(name, read)));
+    return all;
   }
 
   private static <T> Map<String, T> union(Map<String, T> first, Map<String, T> second) {
@@ -73,18 +93,22 @@ public record Sections(
     return both;
   }
 
-  private static <T> Map<String, T> named(
-      YamlNode section, int max, BiFunction<String, YamlNode, T> read) {
-    Map<String, YamlNode> entries = section.entries();
+  /** An entry that is wrong is there, and empty. */
+  private static <T> Map<String, Optional<T>> named(
+      YamlNode section, int max, BiFunction<String, YamlNode, @Nullable T> read) {
+    Map<String, YamlNode> entries = section.attempt(section::entries).orElse(Map.of());
     if (entries.size() > max) {
       throw section.mistake("expected from 1 to " + max + " entries, but found " + entries.size());
     }
-    Map<String, T> all = new LinkedHashMap<>();
+    Map<String, Optional<T>> all = new LinkedHashMap<>();
     entries.forEach(
         (name, setting) ->
             all.put(
-                setting.check(() -> Limits.checkName("the name", name)),
-                read.apply(name, setting)));
+                name,
+                setting.attempt(
+                    () ->
+                        read.apply(
+                            setting.check(() -> Limits.checkName("the name", name)), setting))));
     return all;
   }
 

@@ -210,11 +210,11 @@ public final class TeamFiles {
     if (!root.isSet()) {
       throw root.mistake("the file is empty; expected caches, or delete the file");
     }
-    return Sections.read(
-            root.allow(Sections.NAMES.toArray(String[]::new)),
-            file,
-            main.contents().servers(),
-            main.origins())
+    return root.readAs(
+            Sections.LAYOUT,
+            () ->
+                Sections.read(
+                    root, file, Sections.allRight(main.contents().servers()), main.origins()))
         .with(main.includes().rules());
   }
 

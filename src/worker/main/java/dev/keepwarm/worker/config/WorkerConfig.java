@@ -3,6 +3,8 @@ package dev.keepwarm.worker.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.model.Namespace;
@@ -101,6 +103,17 @@ public record WorkerConfig(
     } catch (IOException e) {
       throw new ConfigException(file + ": cannot be read: " + e.getClass().getSimpleName());
     }
+  }
+
+  /** The JSON Schema of the main file, which fits a team's file too. */
+  public static String schema() {
+    return Json.MAPPER
+            .createObjectNode()
+            .put("$schema", "http://json-schema.org/draft-07/schema#")
+            .put("title", "Keepwarm's configuration")
+            .<ObjectNode>setAll(ConfigReader.LAYOUT.schema())
+            .toPrettyString()
+        + "\n";
   }
 
   public static WorkerConfig parse(String yaml, Map<String, String> environment) {

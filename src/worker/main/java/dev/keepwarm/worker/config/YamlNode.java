@@ -19,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -26,6 +27,8 @@ import java.util.function.ToIntFunction;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 import org.snakeyaml.engine.v2.api.LoadSettings;
@@ -59,7 +62,14 @@ public final class YamlNode {
 
   /** Offline, what only a deployment has goes to {@code unchecked}, and is no mistake. */
   record Source(
-      String name, Map<String, String> environment, @Nullable Consumer<String> unchecked) {}
+      String name,
+      Map<String, String> environment,
+      @Nullable Consumer<String> unchecked,
+      Mistakes mistakes) {
+    Source(String name, Map<String, String> environment, @Nullable Consumer<String> unchecked) {
+      this(name, environment, unchecked, new Mistakes());
+    }
+  }
 
   private final Source source;
   private final String path;
@@ -130,9 +140,10 @@ public final class YamlNode {
 
   private void missing(String problem) {
     if (source.unchecked() == null) {
-      throw mistake(problem);
+      note(problem);
+    } else {
+      source.unchecked().accept(place() + problem);
     }
-    source.unchecked().accept(place() + problem);
   }
 
   public boolean isSet() {
@@ -148,28 +159,66 @@ public final class YamlNode {
     return new ConfigException(place() + problem);
   }
 
-  /** Refuses any setting here that is not one of these. */
-  public YamlNode allow(String... names) {
+  /** Notes a mistake here, and lets the reading go on. */
+  public void note(String problem) {
+    source.mistakes().add(mistake(problem), line);
+  }
+
+  /** Takes one step of the reading. Its mistake is noted, and leaves the result empty. */
+  public <T> Optional<T> attempt(Supplier<@Nullable T> step) {
+    try {
+      return Optional.ofNullable(step.get());
+    } catch (ConfigException e) {
+      String place =
+          StringUtils.substringBetween(String.valueOf(e.getMessage()), source.name() + ":", ":");
+      source.mistakes().add(e, NumberUtils.toInt(place, line));
+      return Optional.empty();
+    }
+  }
+
+  /** Whether any mistake has been noted in the file so far. */
+  boolean hasMistakes() {
+    return !source.mistakes().isEmpty();
+  }
+
+  /** Reads the whole file, or throws a {@link ConfigException} with all its mistakes. */
+  <T> T readAs(Layout layout, Supplier<@Nullable T> reader) {
+    layout.check(this);
+    Optional<T> read = attempt(reader);
+    source.mistakes().throwAll();
+    return read.orElseThrow();
+  }
+
+  /** Notes any setting here that is not one of these. */
+  public YamlNode allow(Collection<String> names) {
     entries()
         .forEach(
             (name, setting) -> {
-              if (!List.of(names).contains(name)) {
-                throw setting.mistake("unknown setting; " + suggest(name, List.of(names)));
+              if (!names.contains(name)) {
+                setting.note(
+                    "unknown setting; "
+                        + (names.isEmpty() ? "none goes here" : suggest(name, names)));
+                nearest(name, names)
+                    .ifPresent(meant -> source.mistakes().meant(child(meant, line, null).path));
               }
             });
     return this;
   }
 
   public static String suggest(String typed, Collection<String> known) {
+    return nearest(typed, known)
+        .map(name -> "did you mean " + name + "?")
+        .orElse("expected one of: " + String.join(", ", known));
+  }
+
+  private static Optional<String> nearest(String typed, Collection<String> known) {
     ToIntFunction<String> distance =
         name ->
             LevenshteinDistance.getDefaultInstance()
                 .apply(name.toLowerCase(Locale.ROOT), typed.toLowerCase(Locale.ROOT));
     return known.stream()
         .min(Comparator.comparingInt(distance))
-        .filter(name -> distance.applyAsInt(name) <= 2)
-        .map(name -> "did you mean " + name + "?")
-        .orElse("expected one of: " + String.join(", ", known));
+        .filter(name -> distance.applyAsInt(name) <= 2);
   }
 
   public YamlNode get(String name) {
@@ -192,7 +241,7 @@ public final class YamlNode {
       YamlNode entry = child(name.getValue(), lineOf(name), tuple.getValueNode());
       YamlNode earlier = entries.put(name.getValue(), entry);
       if (earlier != null) {
-        throw entry.mistake("set twice; the first is on line " + earlier.line);
+        entry.note("set twice; the first is on line " + earlier.line);
       }
     }
     YamlNode merged = entries.remove("<<");
@@ -269,7 +318,7 @@ public final class YamlNode {
   }
 
   public @Nullable String textOrNull() {
-    return isSet() ? text() : null;
+    return asOrNull(text -> text);
   }
 
   /**
@@ -296,13 +345,18 @@ public final class YamlNode {
     }
   }
 
+  /** Null also where the mistake has been noted. */
   public <T> @Nullable T asOrNull(Function<String, T> convert) {
-    return isSet() ? as(convert) : null;
+    return isSet() ? attempt(() -> as(convert)).orElse(null) : null;
   }
 
   /** Those of these settings that are given here, each under its own name. */
   SettingValues read(List<Setting<?>> settings) {
-    SettingValues values = SettingValues.DEFAULTS;
+    return read(SettingValues.DEFAULTS, settings);
+  }
+
+  SettingValues read(SettingValues start, List<Setting<?>> settings) {
+    SettingValues values = start;
     for (Setting<?> setting : settings) {
       values = get(setting.name()).addTo(values, setting);
     }
@@ -314,9 +368,22 @@ public final class YamlNode {
     return read(List.of(setting)).get(setting);
   }
 
-  /** Takes this node, if it is set, as the setting's value. */
-  @SuppressWarnings("unchecked") // A setting's kind says what its type is.
+  /**
+   * Takes this node, if it is set, as the setting's value. A wrong one stands as the largest, which
+   * other settings fit under.
+   */
   <T extends Comparable<T>> SettingValues addTo(SettingValues values, Setting<T> setting) {
+    return attempt(() -> parsedInto(values, setting))
+        .orElseGet(
+            () ->
+                setting.kind() == Setting.Kind.FLAG
+                    ? values
+                    : values.with(setting, setting.max(values)));
+  }
+
+  @SuppressWarnings("unchecked") // A setting's kind says what its type is.
+  private <T extends Comparable<T>> SettingValues parsedInto(
+      SettingValues values, Setting<T> setting) {
     if (!isSet()) {
       return values;
     }
@@ -340,15 +407,16 @@ public final class YamlNode {
               inRange("a number of bytes", (Number) min, (Number) max, Units::size).intValue();
           case NUMBER ->
               inRange("a number", (Number) min, (Number) max, BigDecimal::new).doubleValue();
-          case FLAG -> flag(false);
+          case FLAG -> parseFlag();
         };
     return values.with(setting, (T) value);
   }
 
   public boolean flag(boolean fallback) {
-    if (!isSet()) {
-      return fallback;
-    }
+    return isSet() ? attempt(this::parseFlag).orElse(fallback) : fallback;
+  }
+
+  private boolean parseFlag() {
     return as(
         text ->
             switch (text.strip().toLowerCase(Locale.ROOT)) {
@@ -363,6 +431,10 @@ public final class YamlNode {
   }
 
   public <E extends Enum<E>> E choice(E fallback) {
+    return attempt(() -> parseChoice(fallback)).orElse(fallback);
+  }
+
+  private <E extends Enum<E>> E parseChoice(E fallback) {
     if (!isSet() || hasUnsetVariable()) {
       return fallback;
     }

@@ -29,7 +29,9 @@ public enum Format {
   private static final Pattern MARSHAL_START =
       Pattern.compile("\\x00?\\x04\\x08|\\x00\\x11[\\x01-\\x04\\x81-\\x84]|\\x01\\x78\\x9c");
 
-  private static final Pattern PICKLE_START = Pattern.compile("\\x80[\\x02-\\x05]");
+  /** Flask-Caching puts a mark before it. */
+  private static final Pattern PICKLE_START = Pattern.compile("!?\\x80[\\x02-\\x05]");
+
   private static final Pattern PHP_START =
       Pattern.compile("N;$|[bid]:[^;]{1,30};$|[aOCEs]:\\d+:[{\"]");
   private static final Pattern PAGE_START =

@@ -103,7 +103,8 @@ public final class AdminRoutes extends Handler.Abstract {
       case "/runbook" -> Reply.of(200, "text/html", StatusPages.runbook());
       case "/" -> Reply.of(200, "text/html", StatusPages.file("status.html"));
       case "/status.css" -> Reply.of(200, "text/css", StatusPages.file("status.css"));
-      case "/status.js" -> Reply.of(200, "text/javascript", StatusPages.file("status.js"));
+      case "/status.js", "/dom.js", "/overview.js", "/cache.js", "/fleet.js", "/lookup.js" ->
+          Reply.of(200, "text/javascript", StatusPages.file(path.substring(1)));
       default ->
           Reply.text(
               404, "try /, /status.json, /explain.json, /runbook, /healthz, /readyz or /metrics");

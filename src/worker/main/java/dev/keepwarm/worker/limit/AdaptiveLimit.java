@@ -14,12 +14,15 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Times one worker's calls to an origin, and keeps its slots to the fleet's limit. It does nothing
  * while the origin is idle. Any thread may call it.
  */
 public final class AdaptiveLimit {
+  private static final Logger log = LoggerFactory.getLogger(AdaptiveLimit.class);
   private static final Duration TICK = ofMillis(50);
   private static final long POST_MS = 1_000;
 
@@ -86,7 +89,7 @@ public final class AdaptiveLimit {
     this.scheduler = scheduler;
     this.meters = meters;
     search = new LimitSearch(ceiling, NANOSECONDS.toMillis(scheduler.nanos()));
-    round = new Round(search.limit().slots(), 0);
+    round = new Round(search.limit().slots(), 0, scheduler.nanos());
     postedAt = scheduler.nanos() - MILLISECONDS.toNanos(POST_MS);
     slots.capAt(round.limit);
   }
@@ -138,12 +141,16 @@ public final class AdaptiveLimit {
       spread = before.cause() == Limit.Cause.START ? 0 : Math.min(lastSpread, level.spread());
       lastSpread = level.spread();
       search.onRound(level, NANOSECONDS.toMillis(now));
+      log.debug("Origin {}: after {} the limit is {}", origin, level, search.limit());
     } else if (level != null) {
-      search.onUnfinished(level, round.ageMs(now));
+      search.onUnfinished(level, round.longestMs(now));
     }
     Limit after = search.limit();
     slots.capAt(leads ? after.slots() : ceiling);
-    round = isOver ? new Round(after.slots(), spread) : round;
+    // The calls that fill new slots meet fewer others than the rest will. The start cannot wait for
+    // those.
+    boolean settles = after.slots() > round.limit && after.cause() != Limit.Cause.START;
+    round = isOver ? new Round(after.slots(), spread, now + (settles ? TICK.toNanos() : 0)) : round;
     if (after.slots() < before.slots()) {
       meters
           .counter(
@@ -174,7 +181,7 @@ public final class AdaptiveLimit {
     // Redis holds a follower to the leader's limit, with no delay.
     slots.capAt(leads ? search.limit().slots() : ceiling);
     if (led != leads) {
-      round = new Round(search.limit().slots(), spread);
+      round = new Round(search.limit().slots(), spread, scheduler.nanos());
     }
   }
 }

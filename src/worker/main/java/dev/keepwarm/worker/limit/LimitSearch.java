@@ -20,6 +20,9 @@ final class LimitSearch {
   private static final int FIRST_LIMIT = 4;
   private static final long START_STAGE_MS = 300;
 
+  /** The first calls also pay for connections and for a cold JVM. */
+  private static final long FIRST_STAGE_MS = 700;
+
   /** By what factor calls may slow before that counts, at the ceiling and below it. */
   private static final double HEALTHY_TOLERANCE = 2;
 
@@ -51,7 +54,7 @@ final class LimitSearch {
   private boolean roseBlind;
 
   /**
-   * A stage of the start that shows no gain gets a second round, as its first calls met fewer
+   * A stage of the start that is any slower gets a second round, as its first calls met fewer
    * others.
    */
   private boolean doubted;
@@ -99,7 +102,7 @@ final class LimitSearch {
    * Calls that are already far too slow are not replaced. At the start, slow ones with no sign of a
    * queue hold nothing back.
    */
-  void onUnfinished(Level soFar, long ageMs) {
+  void onUnfinished(Level soFar, long longestMs) {
     Level best = reference;
     if (beforeBraking != null || soFar.concurrency() < FIRST_LIMIT) {
       return;
@@ -109,9 +112,9 @@ final class LimitSearch {
       limit = explained(soFar.concurrency() / 2, soFar, best);
     } else if (isStarting()
         && (best == null || best.spread() >= 2 * NOISY)
-        && ageMs
-            >= START_STAGE_MS
-                * (1 + Math.log((double) limit.slots() / soFar.limit()) / Math.log(2))) {
+        && longestMs
+            >= (best == null ? FIRST_STAGE_MS : START_STAGE_MS)
+                + START_STAGE_MS * Math.log((double) limit.slots() / soFar.limit()) / Math.log(2)) {
       limit = settled(limit.at(2 * limit.slots()));
       roseBlind = best == null && limit.cause() == null;
     }
@@ -134,6 +137,15 @@ final class LimitSearch {
     }
     fallenFrom = null;
     Level best = requireNonNullElse(reference, round);
+    doubted =
+        isStarting()
+            && !doubted
+            && round.concurrency() > best.concurrency()
+            && round.limit() == limit.slots()
+            && round.slowdown(best, round.spread() < 2 * NOISY ? 0 : 2) > Math.log(TOLERANCE);
+    if (doubted) {
+      return;
+    }
     if (reference == null
         || (limit.cause() != null && round.concurrency() == best.concurrency())
         || (round.gain(best, round.concurrency() > best.concurrency() ? 1 : 2) > 0
@@ -169,6 +181,13 @@ final class LimitSearch {
 
   /** Returns whether that has settled the next limit. */
   private boolean check(Level from, Level round, long now) {
+    // Fewer calls that take far longer mean that the first round did not show the origin as it is.
+    if (isTrial
+        && round.slowdown(from, 2) > Math.log(HEALTHY_TOLERANCE)
+        && round.concurrency() > FIRST_LIMIT) {
+      trial(round, 0.5, now);
+      return true;
+    }
     boolean helped =
         from.timedOut()
             || round.timedOut()
@@ -179,7 +198,11 @@ final class LimitSearch {
     if (!helped) {
       reference = round;
       fallenFrom = null;
-      limit = beforeFall;
+      // The best level may lie between the two.
+      limit =
+          isTrial && beforeFall.cause() != null
+              ? beforeFall.at((beforeFall.slots() + limit.slots() + 1) / 2)
+              : beforeFall;
       keepUntil = now + (limit.cause() == null && !isTrial ? HEALTHY_GAP_MS : 0);
       return true;
     }
@@ -254,13 +277,10 @@ final class LimitSearch {
     }
     boolean lost =
         round.isSaturated() && round.concurrency() > best.concurrency() && round.gain(best, 0) < 0;
-    if (lost && isStarting() && !doubted) {
-      doubted = true;
-    } else if (lost) {
+    if (lost) {
       rises = 0;
       limit = explained(best.concurrency(), round, best);
     } else if (isStarting()) {
-      doubted = false;
       limit =
           settled(
               limit.at(round.isSaturated() ? Math.max(limit.slots(), 2 * round.limit()) : ceiling));
@@ -270,7 +290,8 @@ final class LimitSearch {
       int step =
           hasHealed
               ? limit.slots()
-              : Math.min(limit.slots(), (limit.slots() * Math.max(1, rises++) + 7) / 8);
+              : Math.min(
+                  limit.slots(), Math.max(1, (limit.slots() * Math.max(1, rises++) + 4) / 8));
       limit = settled(limit.at(stepped(limit.slots(), step, 0, false)));
     }
   }

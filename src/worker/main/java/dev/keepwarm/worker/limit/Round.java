@@ -46,13 +46,18 @@ final class Round {
   final int limit;
 
   private final int size;
+  private final long opensAt;
   private final List<Call> calls = new ArrayList<>();
   private int concurrency;
   private int failures;
   private boolean isAnswered;
 
-  /** The wider the spread of the last one's times, the more calls it waits for. */
-  Round(int limit, double lastSpread) {
+  /**
+   * The wider the spread of the last one's times, the more calls it waits for. It takes none before
+   * {@code opensAt}.
+   */
+  Round(int limit, double lastSpread, long opensAt) {
+    this.opensAt = opensAt;
     this.limit = limit;
     size =
         (int)
@@ -62,7 +67,7 @@ final class Round {
 
   /** Null if it has all the calls that it needs. */
   @Nullable Call begin(int running, long now) {
-    if (isFull(now)) {
+    if (now - opensAt < 0 || isFull(now)) {
       return null;
     }
     concurrency = Math.max(concurrency, Math.max(1, Math.min(limit, running)));
@@ -70,7 +75,12 @@ final class Round {
     return calls.get(calls.size() - 1);
   }
 
-  long ageMs(long now) {
+  /** Of one call, so far. */
+  long longestMs(long now) {
+    return (long) calls.stream().mapToDouble(call -> call.millis(now)).max().orElse(0);
+  }
+
+  private long ageMs(long now) {
     return calls.isEmpty() ? 0 : NANOSECONDS.toMillis(now - calls.get(0).beganAt);
   }
 

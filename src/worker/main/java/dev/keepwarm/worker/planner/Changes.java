@@ -6,9 +6,8 @@ import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
+import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -18,7 +17,6 @@ import org.slf4j.LoggerFactory;
  */
 final class Changes {
   private static final Logger log = LoggerFactory.getLogger(Changes.class);
-  private static final int EXAMPLES = 5;
 
   final Counter same;
   final Counter changed;
@@ -26,7 +24,7 @@ final class Changes {
   private final Throttle warnings = new Throttle();
 
   @GuardedBy("this")
-  private final Deque<WorkerStatus.MissedKey> examples = new ArrayDeque<>();
+  private List<WorkerStatus.MissedKey> examples = List.of();
 
   Changes(String cache, MeterRegistry meters) {
     same = meters.counter("keepwarm.rebuilds.compared", "cache", cache, "changed", "false");
@@ -36,11 +34,9 @@ final class Changes {
 
   synchronized void miss(KeyId id, long at) {
     missed.increment();
-    examples.removeIf(example -> example.key().equals(id.key()));
-    examples.addFirst(new WorkerStatus.MissedKey(id.key(), at));
-    if (examples.size() > EXAMPLES) {
-      examples.removeLast();
-    }
+    examples =
+        WorkerStatus.MissedKey.latest(
+            Stream.concat(Stream.of(new WorkerStatus.MissedKey(id.key(), at)), examples.stream()));
     if (warnings.allow()) {
       log.warn(
           "A value of cache {} changed with no invalidation. The status page shows which",
@@ -50,6 +46,6 @@ final class Changes {
 
   /** The latest first. */
   synchronized List<WorkerStatus.MissedKey> examples() {
-    return List.copyOf(examples);
+    return examples;
   }
 }

@@ -117,7 +117,7 @@ final class Observer {
             result.at(),
             result.ttlMs() + staleWindow,
             result.expiresAt(),
-            result.loadMs())
+            policy.hasLoadTime() ? result.loadMs() : null)
         : result;
   }
 

@@ -7,6 +7,8 @@ import java.util.Set;
 
 /** A record of the controls topic. Its record key is its target, such as {@code origin:shop-db}. */
 public record Control(int v, String target, boolean paused, long at) {
+  public static final String ALL = "all";
+
   public Control {
     requireNonNull(target, "target");
   }
@@ -22,7 +24,10 @@ public record Control(int v, String target, boolean paused, long at) {
   /** Whether these paused targets hold the cache or its origin. */
   public static boolean covers(Set<String> paused, CacheConfig cache) {
     return !paused.isEmpty()
-        && (paused.contains(ofCache(cache.name()))
-            || paused.contains(ofOrigin(cache.origin().name())));
+        && (paused.contains(ofCache(cache.name())) || coversOrigin(paused, cache.origin().name()));
+  }
+
+  public static boolean coversOrigin(Set<String> paused, String origin) {
+    return paused.contains(ALL) || paused.contains(ofOrigin(origin));
   }
 }

@@ -1,6 +1,9 @@
 package dev.keepwarm.worker.records;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param since in epoch milliseconds; null if unknown
  * @param runbook the heading of its entry
  * @param owner of its subject, if that has one
+ * @param caches those that it is about; the fleet's status fills it in
  */
 public record Problem(
     String kind,
@@ -19,7 +23,13 @@ public record Problem(
     String cause,
     @Nullable Long since,
     String runbook,
-    @Nullable String owner) {
+    @Nullable String owner,
+    List<String> caches) {
+
+  public Problem {
+    caches = requireNonNullElse(caches, List.of());
+  }
+
   /** In the order in which they are shown, which puts causes before their effects. */
   public enum Kind {
     KAFKA("KeepwarmServerUnreachable"),
@@ -65,16 +75,20 @@ public record Problem(
     }
 
     public Problem of(String subject, String cause) {
-      return new Problem(label(), subject, cause, null, runbook, null);
+      return new Problem(label(), subject, cause, null, runbook, null, List.of());
     }
   }
 
   public Problem since(long time) {
-    return new Problem(kind, subject, cause, time, runbook, owner);
+    return new Problem(kind, subject, cause, time, runbook, owner, caches);
   }
 
   public Problem ownedBy(@Nullable String team) {
-    return new Problem(kind, subject, cause, since, runbook, team);
+    return new Problem(kind, subject, cause, since, runbook, team, caches);
+  }
+
+  public Problem affecting(List<String> names) {
+    return new Problem(kind, subject, cause, since, runbook, owner, names);
   }
 
   /** Whether the fleet writes nothing to this cache because of it. */

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.worker.config.TeamFiles;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -125,7 +127,18 @@ public record WorkerStatus(
   public record Renewal(long bytesHeld, @Nullable Long provenAt) {}
 
   /** A key whose change only a timed rebuild found. */
-  public record MissedKey(String key, long at) {}
+  public record MissedKey(String key, long at) {
+    private static final int EXAMPLES = 5;
+
+    /** A few, each once, and the latest first. */
+    public static List<MissedKey> latest(Stream<MissedKey> all) {
+      Set<String> seen = new HashSet<>();
+      return all.sorted(Comparator.comparingLong(MissedKey::at).reversed())
+          .filter(each -> seen.add(each.key()))
+          .limit(EXAMPLES)
+          .toList();
+    }
+  }
 
   /**
    * What the fleet would change for a cache that it only observes.
@@ -157,6 +170,10 @@ public record WorkerStatus(
       @Nullable Long loadMs) {
     public static final Comparator<HotKey> COLDEST_FIRST =
         Comparator.comparingDouble(key -> requireNonNullElse(key.recentRate(), key.rate()));
+
+    public HotKey withUnknownRate() {
+      return new HotKey(key, rate, score, nextRebuildAt, null, state, freshUntil, loadMs);
+    }
 
     public HotKey withUnknownState() {
       return new HotKey(key, rate, score, nextRebuildAt, recentRate, null, null, loadMs);

@@ -12,7 +12,6 @@ import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.Tally;
 import dev.keepwarm.worker.records.WorkerStatus;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -32,7 +31,6 @@ final class CacheSummaries {
    */
   private static final int ENOUGH_COMPARED = 50;
 
-  private static final int EXAMPLES = 5;
   private static final long MISSED_FOR_MS = 300_000;
 
   private final WorkerConfig config;
@@ -109,10 +107,10 @@ final class CacheSummaries {
             .map(WorkerStatus.Details::watched)
             .or(() -> own.map(CacheConfig::isWatched))
             .orElse(false),
-        complete
+        complete && kafka.isCurrent()
             ? Long.valueOf(shares(name).mapToLong(WorkerStatus.CacheStatus::tracked).sum())
             : null,
-        complete
+        complete && kafka.isCurrent()
             ? Long.valueOf(shares(name).mapToLong(WorkerStatus.CacheStatus::inDemand).sum())
             : null,
         detailed
@@ -143,7 +141,7 @@ final class CacheSummaries {
     if (paused == null
         ? shares(name).anyMatch(WorkerStatus.CacheStatus::paused)
         : paused.contains(Control.ofCache(name))
-            || (origin != null && paused.contains(Control.ofOrigin(origin)))) {
+            || (origin != null && Control.coversOrigin(paused, origin))) {
       return "paused";
     }
     if (roster.live.stream()
@@ -211,13 +209,14 @@ final class CacheSummaries {
   }
 
   private List<WorkerStatus.MissedKey> missed(String name) {
-    return details(name)
-        .flatMap(
-            details ->
-                requireNonNullElse(details.missed(), List.<WorkerStatus.MissedKey>of()).stream())
-        .sorted(Comparator.comparingLong(WorkerStatus.MissedKey::at).reversed())
-        .limit(EXAMPLES)
-        .toList();
+    return WorkerStatus.MissedKey.latest(
+        Stream.concat(
+            details(name)
+                .flatMap(
+                    details ->
+                        requireNonNullElse(details.missed(), List.<WorkerStatus.MissedKey>of())
+                            .stream()),
+            totals == null ? Stream.of() : totals.missed(name)));
   }
 
   /** While a partition moves, two workers may list one key. */
@@ -238,6 +237,7 @@ final class CacheSummaries {
                 knowsWhatIsWarm() || !requireNonNullElse(key.state(), "").endsWith("warm")
                     ? key
                     : key.withUnknownState())
+        .map(key -> kafka.isCurrent() ? key : key.withUnknownRate())
         .toList();
   }
 

@@ -33,6 +33,8 @@ import org.jspecify.annotations.Nullable;
  * trail the live one by a third.
  *
  * @param ttlMs the value's {@code PTTL}: -2 if it is missing, -1 if it never expires
+ * @param staleWindowMs the end of a value's life in which it is no longer fresh
+ * @param hint set if the key was probably not the one that was meant
  * @param rate reads per second
  * @param nextTimer rebuild or forget, at {@code nextTimerAt}
  */
@@ -54,13 +56,33 @@ public record Explanation(
     @Nullable String nextTimer,
     @Nullable Long nextTimerAt,
     @Nullable Outcome lastOutcome,
-    @Nullable String lastError) {
+    @Nullable String lastError,
+    long at,
+    long staleWindowMs,
+    @Nullable String hint) {
+
+  /**
+   * Refuses a key that the cache cannot have. Returns a hint if it looks as if it had the cache's
+   * prefix.
+   */
+  public static @Nullable String check(CacheConfig cache, String key) {
+    String prefix = cache.keys().prefix();
+    String hint =
+        !prefix.isEmpty() && key.startsWith(prefix)
+            ? "give the key without its prefix, " + Text.quote(prefix)
+            : null;
+    if (hint != null && !cache.keys().accepts(key)) {
+      throw new IllegalArgumentException(hint);
+    }
+    cache.keys().check(key);
+    return hint;
+  }
 
   public static Explanation of(
       WorkerConfig config, KeyId id, KafkaClients kafka, Admin admin, RedisBackend redis) {
     RedisLink link = redis.link();
     CacheConfig cache = config.cache(id.cache());
-    cache.keys().check(id.key());
+    String hint = check(cache, id.key());
     StoredKeys.Found found = StoredKeys.find(kafka, config.namespace(), id);
     String owner =
         Groups.owners(admin, config.namespace().plannerGroup())
@@ -146,6 +168,9 @@ public record Explanation(
             ? Math.max(now, inDemand ? policy.dueAt(state, now, now) : policy.forgetAt(state))
             : null,
         state.lastOutcome(),
-        found.lastError());
+        found.lastError(),
+        now,
+        cache.lifetime().staleWindow(),
+        tracked || ttls.get(0) != -2 ? null : hint);
   }
 }

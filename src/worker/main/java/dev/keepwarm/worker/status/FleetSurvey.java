@@ -22,15 +22,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BinaryOperator;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Puts together what Kafka says of the groups and what the workers have posted in Redis. */
 public final class FleetSurvey {
-  private static final List<String> ORDER =
-      Stream.of(Problem.Kind.values()).map(Problem.Kind::label).toList();
-
   private FleetSurvey() {}
 
   /** {@code own} is the status of the worker that asks; it is known without Redis. */
@@ -62,7 +57,15 @@ public final class FleetSurvey {
     CacheSummaries caches = new CacheSummaries(config, roster, kafka, totals);
     problems.addAll(roster.problems);
     problems.addAll(caches.problems(now));
-    List<Problem> distinct = distinct(problems);
+    List<FleetStatus.CacheSummary> summaries = caches.all();
+    List<Problem> distinct =
+        ProblemList.of(
+            problems,
+            summaries.stream()
+                .collect(
+                    toMap(
+                        FleetStatus.CacheSummary::name,
+                        cache -> requireNonNullElse(cache.origin(), ""))));
     return new FleetStatus(
         1,
         config.namespace().name(),
@@ -77,28 +80,10 @@ public final class FleetSurvey {
         kafka.history(),
         origins(config, roster, kafka.paused()),
         totals == null ? null : totals.since(),
-        caches.all(),
+        summaries,
         List.copyOf(roster.unknownCaches),
         totals == null ? null : Long.valueOf(totals.of(Tally.FLEET, Tally.SWEEP_HITS)),
         totals == null ? null : Long.valueOf(totals.of(Tally.FLEET, Tally.SWEEP_MISSES)));
-  }
-
-  /** Of several reports of one problem, it keeps the one that has lasted longest. */
-  private static List<Problem> distinct(List<Problem> problems) {
-    return problems.stream()
-        .collect(
-            toMap(
-                Problem::id,
-                problem -> problem,
-                BinaryOperator.minBy(
-                    Comparator.comparingLong(
-                        problem -> requireNonNullElse(problem.since(), Long.MAX_VALUE)))))
-        .values()
-        .stream()
-        .sorted(
-            Comparator.<Problem>comparingInt(problem -> ORDER.indexOf(problem.kind()))
-                .thenComparing(Problem::subject))
-        .toList();
   }
 
   private static List<FleetStatus.OriginSummary> origins(
@@ -140,7 +125,7 @@ public final class FleetSurvey {
                   known || open > 0 ? Integer.valueOf(open) : null,
                   paused == null
                       ? null
-                      : Boolean.valueOf(paused.contains(Control.ofOrigin(origin.getKey()))));
+                      : Boolean.valueOf(Control.coversOrigin(paused, origin.getKey())));
             })
         .toList();
   }

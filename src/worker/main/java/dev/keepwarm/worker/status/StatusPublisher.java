@@ -1,6 +1,9 @@
 package dev.keepwarm.worker.status;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Clock;
@@ -113,7 +116,15 @@ public final class StatusPublisher {
                     .takeNew()
                     .forEach((tally, count) -> fleet.merge(tally, count, Long::sum)));
     added.put(Tally.FLEET, fleet);
-    return totals.post(added);
+    return totals.post(
+        added,
+        survey.caches().stream()
+            .filter(cache -> !requireNonNullElse(cache.details().missed(), List.of()).isEmpty())
+            .collect(
+                toMap(
+                    WorkerStatus.CacheStatus::name,
+                    cache -> requireNonNull(cache.details().missed()),
+                    (first, second) -> second)));
   }
 
   public void tidy() {

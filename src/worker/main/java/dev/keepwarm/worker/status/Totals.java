@@ -1,10 +1,13 @@
 package dev.keepwarm.worker.status;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.core.store.PostedHash;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.records.Tally;
+import dev.keepwarm.worker.records.WorkerStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -27,8 +30,18 @@ import org.jspecify.annotations.Nullable;
 public final class Totals {
   private static final Duration KEPT = Duration.ofDays(2);
 
-  /** One run's counts for one day, by cache and by a {@link Tally}'s name. */
-  record Share(long since, Map<String, Map<String, Long>> caches) {}
+  /**
+   * One run's counts for one day, by cache and by a {@link Tally}'s name, and its latest missed
+   * invalidations.
+   */
+  record Share(
+      long since,
+      Map<String, Map<String, Long>> caches,
+      Map<String, List<WorkerStatus.MissedKey>> missed) {
+    Share {
+      missed = requireNonNullElse(missed, Map.of());
+    }
+  }
 
   /** The fleet's shares. */
   record Sum(List<Share> shares) {
@@ -37,6 +50,11 @@ public final class Totals {
           .mapToLong(
               share -> share.caches().getOrDefault(cache, Map.of()).getOrDefault(tally.name(), 0L))
           .sum();
+    }
+
+    Stream<WorkerStatus.MissedKey> missed(String cache) {
+      return shares.stream()
+          .flatMap(share -> share.missed().getOrDefault(cache, List.of()).stream());
     }
 
     /** Null if nothing has been counted. */
@@ -56,11 +74,18 @@ public final class Totals {
   }
 
   /** Takes what this worker has counted since its last post. */
-  public synchronized CompletableFuture<?> post(Map<String, Map<Tally, Long>> counts) {
+  public synchronized CompletableFuture<?> post(
+      Map<String, Map<Tally, Long>> counts, Map<String, List<WorkerStatus.MissedKey>> missed) {
     long now = redis.scheduler().millis();
     LocalDate today = dayOf(now);
     own.headMap(today.minusDays(1)).clear();
-    Share share = own.computeIfAbsent(today, day -> new Share(now, new HashMap<>()));
+    Share share =
+        own.computeIfAbsent(today, day -> new Share(now, new HashMap<>(), new HashMap<>()));
+    missed.forEach(
+        (cache, keys) ->
+            share
+                .missed()
+                .put(cache, keys.stream().filter(key -> dayOf(key.at()).equals(today)).toList()));
     counts.forEach(
         (cache, tallies) ->
             tallies.forEach(

@@ -44,7 +44,7 @@ class MainTest {
                 Files.writeString(folder.resolve("k.yaml"), "kafak: {}").toString()))
         .isEqualTo(2);
     assertThat(output.toString())
-        .hasLineCount(1)
+        .hasLineCount(4)
         .contains("k.yaml:1: kafak: unknown setting; did you mean kafka?");
     assertThat(List.of(run(), run("nonsense"), run("check", "-c", "no-such-file"))).containsOnly(2);
   }
@@ -157,5 +157,13 @@ class MainTest {
                 Files.writeString(folder.resolve("k.yaml"), yaml.replace(":key", ":id"))
                     .toString()))
         .isEqualTo(2);
+  }
+
+  @Test
+  void completionKnowsEveryCommandAndItsOptions() {
+    assertThat(run("completion")).isZero();
+    assertThat(output.toString())
+        .contains(Main.commandLine().getSubcommands().keySet())
+        .contains("--offline", "complete -F");
   }
 }

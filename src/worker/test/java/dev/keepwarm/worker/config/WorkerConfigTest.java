@@ -2,6 +2,7 @@ package dev.keepwarm.worker.config;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.keepwarm.core.model.Lifetime;
 import dev.keepwarm.worker.ConfigException;
@@ -108,5 +109,47 @@ class WorkerConfigTest {
     assertThat(config.cache("item").origin().source())
         .extracting("oauth.tokenUrl.query")
         .isEqualTo("p=b2c");
+  }
+
+  @Test
+  void oneRunNamesEveryMistakeOnceAndInOrder() {
+    String yaml =
+        """
+        kafka: {bootstrapServers: nowhere}
+        redis: {url: "http://localhost", timeout: 3}
+        planner: {treads: 2}
+        origins:
+          db: {jdbc: {url: "jdbc:postgresql://localhost/shop"}, maxConcurrency: 0}
+          api: {http: {baseUrl: "ftp://x"}}
+        caches:
+          a:
+            origin: db
+            tll: 10m
+            query: select :id
+            mode: watching
+            keyPattern: "("
+            watch: true
+          b: {origin: api, ttl: 600, path: "/{key}", jitter: 1m}
+          c: {origin: dc, ttl: 1m, query: "${UNSET}", follow: {tabel: t}}
+        """;
+    assertThat(
+            catchThrowable(() -> parse(yaml))
+                .getMessage()
+                .lines()
+                .map(line -> line.replaceFirst("configuration:(\\d+): (\\S+): .*", "$1 $2")))
+        .containsExactly(
+            "1 kafka.bootstrapServers",
+            "2 redis.timeout",
+            "2 redis.url",
+            "3 planner.treads",
+            "5 origins.db.maxConcurrency",
+            "6 origins.api.http.baseUrl",
+            "10 caches.a.tll",
+            "11 caches.a.query",
+            "12 caches.a.mode",
+            "13 caches.a.keyPattern",
+            "15 caches.b.ttl",
+            "16 caches.c.follow.tabel",
+            "16 caches.c.origin");
   }
 }

@@ -59,7 +59,7 @@ final class HttpFetchReader {
   }
 
   private static HttpFetch.Answer answer(YamlNode cache, boolean batch) {
-    YamlNode expect = cache.get("expect").allow("contentType", "json", "notEmpty", "errorField");
+    YamlNode expect = cache.get("expect");
     JsonPointer errorField = expect.get("errorField").asOrNull(HttpFetchReader::pointer);
     JsonPointer valueAt = cache.get("valueAt").asOrNull(HttpFetchReader::pointer);
     boolean needsJson = batch || errorField != null || valueAt != null;

@@ -2,6 +2,7 @@ package dev.keepwarm.worker.origin.http;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.keepwarm.worker.config.Layout;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.OriginKind;
 import dev.keepwarm.worker.config.Secret;
@@ -22,25 +23,41 @@ public final class HttpKind implements OriginKind {
   }
 
   @Override
-  public List<String> cacheSettings() {
-    return List.of(
-        "path",
-        "body",
-        "bodyType",
-        "expect",
-        "absentStatuses",
-        "valueAt",
-        "batchKey",
-        "decompress",
-        "ttlFrom",
-        "tagsFrom");
+  public Layout settings() {
+    return Layout.EMPTY
+        .text("baseUrl", "caFile", "certFile", "keyFile")
+        .map("headers")
+        .section(
+            "oauth",
+            Layout.EMPTY
+                .text("tokenUrl", "clientId", "scope", "audience", "resource")
+                .secret("clientSecret")
+                .flag("credentialsInForm")
+                .required("tokenUrl", "clientId", "clientSecret"))
+        .required("baseUrl");
+  }
+
+  @Override
+  public Layout cacheSettings() {
+    return Layout.EMPTY
+        .text("path", "body", "bodyType", "valueAt")
+        .section("expect", Layout.EMPTY.text("contentType", "errorField").flag("json", "notEmpty"))
+        .list("absentStatuses", "batchKey")
+        .flag("decompress")
+        .map("ttlFrom", "tagsFrom");
   }
 
   @Override
   public OriginConfig.Source read(YamlNode http) {
-    http.allow("baseUrl", "headers", "caFile", "certFile", "keyFile", "oauth");
+
     Map<String, HttpSource.Header> headers = new LinkedHashMap<>();
-    http.get("headers").entries().forEach((name, value) -> headers.put(name, header(name, value)));
+    http.get("headers")
+        .entries()
+        .forEach(
+            (name, value) ->
+                value
+                    .attempt(() -> header(name, value))
+                    .ifPresent(header -> headers.put(name, header)));
     String baseUrl = http.get("baseUrl").as(typed -> url(typed, false)).replaceAll("/+$", "");
     YamlNode oauth = http.get("oauth");
     if (oauth.isSet() && headers.keySet().stream().anyMatch("Authorization"::equalsIgnoreCase)) {
@@ -65,7 +82,8 @@ public final class HttpKind implements OriginKind {
     HttpSource.Header header =
         value.isMapping()
             ? new HttpSource.Header(
-                requireNonNullElse(value.allow("file", "prefix").get("prefix").textOrNull(), ""),
+                requireNonNullElse(
+                    value.allow(List.of("file", "prefix")).get("prefix").textOrNull(), ""),
                 Secret.inFile(value.get("file")))
             : new HttpSource.Header("", Secret.of(value));
     try {
@@ -79,14 +97,7 @@ public final class HttpKind implements OriginKind {
   }
 
   private static HttpSource.OAuth oauth(YamlNode oauth) {
-    oauth.allow(
-        "tokenUrl",
-        "clientId",
-        "clientSecret",
-        "credentialsInForm",
-        "scope",
-        "audience",
-        "resource");
+
     Map<String, String> parameters = new LinkedHashMap<>();
     Stream.of("scope", "audience", "resource")
         .filter(name -> oauth.get(name).isSet())

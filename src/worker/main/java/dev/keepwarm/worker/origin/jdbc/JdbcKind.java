@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.origin.jdbc;
 
 import dev.keepwarm.core.Text;
+import dev.keepwarm.worker.config.Layout;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.OriginKind;
 import dev.keepwarm.worker.config.Secret;
@@ -8,7 +9,6 @@ import dev.keepwarm.worker.config.YamlNode;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.ZoneId;
-import java.util.List;
 import java.util.Map;
 
 /** Reads {@code jdbc}. */
@@ -19,13 +19,25 @@ public final class JdbcKind implements OriginKind {
   }
 
   @Override
-  public List<String> cacheSettings() {
-    return List.of("query", "batchQuery", "versionQuery", "result", "ttlFrom", "tagsFrom");
+  public Layout settings() {
+    return Layout.EMPTY
+        .text("url", "user", "timeZone")
+        .secret("password")
+        .map("properties")
+        .required("url");
+  }
+
+  @Override
+  public Layout cacheSettings() {
+    return Layout.EMPTY
+        .text("query", "batchQuery", "versionQuery")
+        .choice("result", SqlFetch.Shape.class)
+        .map("ttlFrom", "tagsFrom");
   }
 
   @Override
   public OriginConfig.Source read(YamlNode jdbc) {
-    jdbc.allow("url", "user", "password", "properties", "timeZone");
+
     String url =
         jdbc.get("url")
             .as(

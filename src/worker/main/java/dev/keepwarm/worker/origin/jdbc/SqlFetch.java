@@ -30,7 +30,7 @@ record SqlFetch(
     NamedSql query =
         cache.get("query").asOrNull(sql -> new NamedSql(sql, dialect, keys.parameterNames()));
     NamedSql batchQuery = cache.get("batchQuery").asOrNull(sql -> batchQuery(sql, dialect, keys));
-    if (query == null && batchQuery == null) {
+    if (!cache.get("query").isSet() && !cache.get("batchQuery").isSet()) {
       throw cache.get("query").mistake("is required with a jdbc origin");
     }
     return new SqlFetch(

@@ -51,5 +51,9 @@
       <directory>${keepwarm.home}/topics</directory>
       <outputDirectory>topics</outputDirectory>
     </fileSet>
+    <fileSet>
+      <directory>${keepwarm.home}/helm</directory>
+      <outputDirectory>helm</outputDirectory>
+    </fileSet>
   </fileSets>
 </assembly>

@@ -4,17 +4,22 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import dev.keepwarm.OverloadedException;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntConsumer;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -171,6 +176,53 @@ class WaitsIT {
     hang.countDown();
     assertThat(hung.join()).isEqualTo("call 1");
     assertThat(first.synced("far")).isEqualTo("call 2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anInterruptedWaiterRunsTheMethodUnlessLoadsAreTimingOut(boolean timingOut) {
+    Slow slow = slow("spring", timingOut ? "2m" : "1m");
+    if (timingOut) {
+      Slow.during =
+          call -> {
+            await().until(() -> Slow.calls.get() == 8);
+            await().pollDelay(ofMillis(300)).until(() -> true);
+            throw new IllegalStateException("timed out");
+          };
+      Apps.atOnce(8, i -> catchThrowable(() -> slow.plain("failing " + i)).getMessage());
+      Slow.calls.set(0);
+    }
+    CountDownLatch hang = new CountDownLatch(1);
+    Slow.during =
+        call -> {
+          if (call == 1) {
+            Apps.pass(hang);
+          }
+        };
+    String key = "interrupted " + timingOut;
+    CompletableFuture<String> holder = Apps.inBackground(() -> slow.plain(key));
+    await().until(() -> Slow.calls.get() == 1);
+    AtomicReference<Thread> thread = new AtomicReference<>();
+    CompletableFuture<String> waiter =
+        Apps.inBackground(
+            () -> {
+              thread.set(Thread.currentThread());
+              return slow.plain(key);
+            });
+    await()
+        .until(
+            () ->
+                thread.get() != null
+                    && thread.get().getState() == Thread.State.WAITING
+                    && !Arrays.toString(thread.get().getStackTrace()).contains("KeyAccess.look"));
+    thread.get().interrupt();
+    if (timingOut) {
+      assertThatThrownBy(waiter::join).hasRootCauseInstanceOf(OverloadedException.class);
+    } else {
+      assertThat(waiter.join()).isEqualTo("call 2");
+    }
+    hang.countDown();
+    assertThat(holder.join()).isEqualTo("call 1");
   }
 
   @Test

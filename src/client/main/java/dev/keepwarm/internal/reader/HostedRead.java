@@ -49,6 +49,11 @@ public final class HostedRead<V> {
         .<@Nullable V>thenApply(done -> lookup.value);
   }
 
+  /** Whether the origin is timing out, so that a host must not load beside the pipeline. */
+  public boolean areLoadsRationed() {
+    return misses.loads().isRationed();
+  }
+
   /** Stops waiting. The future may then never complete. */
   public void abandon() {
     requireNonNull(read).abandoned = true;

@@ -40,6 +40,7 @@ final class Miss<V> {
       CacheStore store,
       Codec<V> codec,
       Flights flights,
+      ReaderLoads loads,
       Backstop backstop,
       CacheCounters counters) {}
 

@@ -110,6 +110,7 @@ final class ReaderCache<V> implements HostedCache<V> {
             store,
             codec,
             new Flights(scheduler, store, loads, table, backstop),
+            loads,
             backstop,
             counters);
     // A worker with no loader of the host's does not list its loads.

@@ -139,6 +139,11 @@ final class ReaderLoads {
     return lane(0).queued() > limit.getAsInt();
   }
 
+  /** Whether fewer loads may run than the settings allow, because the origin is timing out. */
+  boolean isRationed() {
+    return limit.getAsInt() < cache.get(Settings.MAX_CONCURRENT_LOADS);
+  }
+
   /** The lane for a read's loads. */
   int laneOf(Read read) {
     LoadChain outer = read.loading.outer();
@@ -285,7 +290,7 @@ final class ReaderLoads {
     @Override
     public CompletableFuture<?> onReturn(@Nullable Throwable failure, long nanos) {
       limit.onReturn(failure != null || borrowerFailed, nanos, lane(0).running());
-      if (limit.getAsInt() < cache.get(Settings.MAX_CONCURRENT_LOADS) && warnings.allow("limit")) {
+      if (isRationed() && warnings.allow("limit")) {
         log.warn(
             "Loads of cache {} fail slowly, as by a timeout, so fewer run at once until that stops",
             cache.name());

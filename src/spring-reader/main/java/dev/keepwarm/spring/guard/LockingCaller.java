@@ -194,6 +194,7 @@ final class LockingCaller extends Caller {
     }
     Stored found = reserved.found();
     if (found == null) {
+      reserved.refuseIfRationed();
       return null;
     }
     outcome = Outcome.FOUND;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.keepwarm.OverloadedException;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.load.Borrower;
 import dev.keepwarm.core.load.LoadChain;
@@ -110,6 +111,21 @@ final class Reservation implements Borrower {
   /** Why the load that this caller waited for has failed; null if none has. */
   @Nullable Throwable failure() {
     return read.handle((value, error) -> error == null ? null : Futures.unwrap(error)).getNow(null);
+  }
+
+  /**
+   * A caller whose wait has failed, or was interrupted, would run the method beside the limit on
+   * loads, for a result that is not stored. That would keep an overloaded origin from recovering.
+   */
+  void refuseIfRationed() {
+    Throwable failure = failure();
+    boolean isUncacheable = failure instanceof DeclinedException declined && declined.vetoed;
+    if (miss.areLoadsRationed()
+        && !isUncacheable
+        && (failure != null || Thread.currentThread().isInterrupted())) {
+      throw new OverloadedException(
+          "loads of cache " + access.cache() + " are timing out, and this call did not get a turn");
+    }
   }
 
   /** The value is stored, unless its key has been evicted meanwhile. */

@@ -37,7 +37,6 @@ public final class Renewals {
   /** The key that failed an audit, and when. */
   record FailedAudit(String key, long at) {}
 
-  private final Registry registry;
   private final MemoryWatch memory;
   private final Scheduler scheduler;
   private final Runtimes<CacheRuntime>.Part<Optional<CacheRenewal>> caches;
@@ -53,7 +52,6 @@ public final class Renewals {
   private long surveyedAt;
 
   public Renewals(Registry registry, Guards guards, MemoryWatch memory) {
-    this.registry = registry;
     this.memory = memory;
     scheduler = registry.mainRedis().scheduler();
     proofs = FeedProof.board(registry);

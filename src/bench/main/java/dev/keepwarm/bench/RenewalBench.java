@@ -72,6 +72,13 @@ final class RenewalBench implements Callable<Integer> {
       description = "How much of its end to replay. Default: ${DEFAULT-VALUE}.")
   private Duration last = Duration.ZERO;
 
+  @Option(
+      names = "--changes",
+      split = ",",
+      defaultValue = "0.01,0.1",
+      description = "Changes per key per TTL. Default: ${DEFAULT-VALUE}.")
+  private List<Double> changeRates = List.of();
+
   /** One cache on a table of its own. */
   private static final class Entry {
     final String title;
@@ -115,7 +122,7 @@ final class RenewalBench implements Callable<Integer> {
     database.ask("create role fleet login superuser");
     Duration kept = life.multipliedBy(KEPT_TTLS);
     Duration mean = life.plus(life.dividedBy(20));
-    for (double rate : List.of(0.01, 0.1)) {
+    for (double rate : changeRates) {
       add(stage, database, "Lock", rate, life, null, Contestant.LOCK::client);
       add(
           stage,
@@ -150,7 +157,7 @@ final class RenewalBench implements Callable<Integer> {
         stage,
         database,
         "Renewal, readers with a loader",
-        0.01,
+        changeRates.get(0),
         life,
         ", renewFor: " + Text.of(kept),
         Contestant.KEEPWARM::client);

@@ -326,7 +326,7 @@ class HelmCheck {
         .containsExactlyInAnyOrder(
             catchThrowable(() -> WorkerConfig.parse(yaml, Map.of()))
                 .getMessage()
-                .replaceFirst(".*expected one of: ", "")
+                .replaceFirst("(?s).*expected one of: ([^\\n]*).*", "$1")
                 .split(", "));
   }
 }

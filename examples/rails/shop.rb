@@ -20,6 +20,7 @@ class ProductsController < ActionController::API
   # An entry with no expiry of its own: Redis's TTL then decides alone.
   def uncached
     entry = ActiveSupport::Cache::Entry.new(load_product("fleet"))
+    entry.instance_variable_set(:@created_at, 0.0) # The same row then gives the same bytes.
     send_data Rails.cache.send(:serialize_entry, entry), type: "application/x-rails-cache"
   end
 

@@ -213,7 +213,13 @@ class RecipesCheck extends EnvironmentTest {
     env.redis().persist("product:1");
     assertThat(check("rails", "check", "--key", "product", "1").output())
         .contains("Both are Ruby Marshal", "Your service wrote");
-    env.redis().del("product:1");
+    assertThat(service.get("/uncached/products/1").body())
+        .isEqualTo(service.get("/uncached/products/1").body());
+    String[] keys = {"product:1", "product:2", "product:3"};
+    Stream.of(keys).forEach(key -> env.redis().set(key, "\u0004\bo:\u000eOtherName\u0000"));
+    assertThat(check("rails", "check", "--key", "product", "1").output())
+        .contains("A worker would leave this key to expire", "lacks a name");
+    env.redis().del(keys);
     assertWarmFromTheThirdTtl(3);
   }
 

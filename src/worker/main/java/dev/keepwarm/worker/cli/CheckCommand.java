@@ -142,7 +142,7 @@ final class CheckCommand extends ConfigCommand {
     try (Servers servers = new Servers(config)) {
       if (!key.isEmpty()) {
         Limits.checkRange("the number of --key options", key.size() / 2, 1, 1);
-        return KeyCheck.run(config.cache(key.get(0)), key.get(1), ignored, servers, out());
+        return KeyCheck.run(config, config.cache(key.get(0)), key.get(1), ignored, servers, out());
       }
       list.step(
           "config",

@@ -3,12 +3,10 @@ package dev.keepwarm.worker.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.Limits;
-import dev.keepwarm.core.store.Authors;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -37,11 +35,8 @@ import picocli.CommandLine.Parameters;
         "Load some of the keys that your service has stored, write nothing, and report how many equal its values.")
 final class CompareCommand extends ConfigCommand {
   private static final int MAX_KEYS = 1_000;
-  private static final int MAX_PAGES = 2_000;
-  private static final int MAX_LISTED = 40;
 
-  /** The fleet may have written most of the values that a scan finds. */
-  private static final int CANDIDATES_PER_KEY = 10;
+  private static final int MAX_LISTED = 40;
 
   /**
    * What {@code --json} prints. It holds no value.
@@ -94,7 +89,7 @@ final class CompareCommand extends ConfigCommand {
       report =
           compare(
               cache,
-              servicesKeys(config.on(cache.redis()), cache, servers.redis(cache.redis())),
+              ServiceSample.of(config, cache, servers.redis(cache.redis()), count),
               servers.redis(cache.redis()),
               origin.fetcher(cache));
     }
@@ -106,37 +101,11 @@ final class CompareCommand extends ConfigCommand {
         : 1;
   }
 
-  private List<String> servicesKeys(WorkerConfig config, CacheConfig cache, RedisBackend redis) {
-    String prefix = cache.keys().prefix();
-    return Futures.join(
-            redis
-                .cache(cache.definition())
-                .someKeys(
-                    key -> config.owns(cache, prefix + key), CANDIDATES_PER_KEY * count, MAX_PAGES))
-        .stream()
-        .filter(
-            key ->
-                Futures.join(redis.authors().peek(prefix + key, Authors.Reading.NONE)).isServices())
-        .limit(count)
-        .toList();
-  }
-
   private Report compare(
-      CacheConfig cache, List<String> keys, RedisBackend redis, Origin.Fetcher fetcher)
+      CacheConfig cache, ServiceSample sample, RedisBackend redis, Origin.Fetcher fetcher)
       throws InterruptedException {
-    List<Form> forms =
-        keys.stream()
-            .map(
-                key ->
-                    Futures.join(
-                        redis
-                            .authors()
-                            .peek(cache.keys().prefix() + key, Authors.Reading.SERVICES_VALUE)))
-            .filter(Authors.Held::isServices)
-            .map(Form::of)
-            .toList();
-    Sum sum = new Sum(forms);
-    for (String key : keys) {
+    Sum sum = new Sum(sample.forms());
+    for (String key : sample.keys()) {
       try {
         sum.add(Comparison.of(cache, key, redis, fetcher));
       } catch (InterruptedException | RedisException e) {
@@ -221,20 +190,18 @@ final class CompareCommand extends ConfigCommand {
           + cache.name()
           + " for one TTL. Otherwise check keyPrefix and keyPattern, or read some keys through the service first.";
     }
-    List<String> lines =
-        new ArrayList<>(
-            List.of(
-                report.equal()
-                    + " of "
-                    + Table.count(report.compared(), "value")
-                    + " ("
-                    + Math.round(100 * report.share())
-                    + "%) equal the service's."));
-    if (report.sameFormOnly() > 0) {
-      lines.add(
-          report.sameFormOnly()
-              + " have the same format and names, in other bytes. Their data cannot be compared, and may hold the time of writing.");
-    }
+    int fitting = report.equal() + report.sameFormOnly();
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        fitting
+            + " of "
+            + Table.count(report.compared(), "value")
+            + " ("
+            + Math.round(100.0 * fitting / report.compared())
+            + "%) "
+            + (report.sameFormOnly() == 0
+                ? "equal the service's."
+                : "have the format and names of the service's, so a worker would store them. Their data cannot be compared, as such a value may hold the time of its writing."));
     report.fields().forEach((field, keys) -> lines.add("  " + field + " differs in " + keys));
     report.differences().forEach((reason, keys) -> lines.add("  in " + keys + ", " + reason));
     if (report.leftToExpire() > 0) {

@@ -6,6 +6,7 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.guard.Difference;
 import dev.keepwarm.worker.guard.Form;
@@ -20,10 +21,17 @@ import java.util.Set;
 final class KeyCheck {
   private static final int MAX_DIFFERENCES = 40;
 
+  private static final int OTHER_KEYS = 20;
+
   private KeyCheck() {}
 
   static int run(
-      CacheConfig cache, String key, Set<String> ignored, Servers servers, PrintWriter out)
+      WorkerConfig config,
+      CacheConfig cache,
+      String key,
+      Set<String> ignored,
+      Servers servers,
+      PrintWriter out)
       throws Exception {
     cache.keys().check(key);
     Comparison both;
@@ -69,17 +77,31 @@ final class KeyCheck {
       out.println("  Redis has a value, and the origin no row");
       return 1;
     }
-    return differences(both, ignored, out);
+    return both.isOpaque()
+        ? names(
+            both, ServiceSample.of(config, cache, servers.redis(cache.redis()), OTHER_KEYS), out)
+        : differences(both, ignored, out);
+  }
+
+  /** Only what several of the service's values have in common tells a name from data. */
+  private static int names(Comparison both, ServiceSample sample, PrintWriter out) {
+    out.println(
+        "Both are "
+            + both.heldForm().describe()
+            + ", in other bytes. Their data cannot be compared, as such a value may hold the time of its writing.");
+    return isRefused(both, both.inForm(sample.forms()), out) ? 1 : 0;
+  }
+
+  private static boolean isRefused(Comparison both, List<Difference> inForm, PrintWriter out) {
+    boolean refused =
+        !inForm.isEmpty() && !both.own() && both.cache().get(WorkerSettings.FORM_CHECK);
+    if (refused) {
+      out.println("A worker would leave this key to expire, as " + inForm.get(0).text() + ".");
+    }
+    return refused;
   }
 
   private static int differences(Comparison both, Set<String> ignored, PrintWriter out) {
-    if (both.isOpaque()) {
-      out.println(
-          "Both are "
-              + both.heldForm().describe()
-              + ", in other bytes. Only the format can be compared for one key, as such a value may hold the time of its writing. keepwarm compare also compares the names in several, but not their data.");
-      return 0;
-    }
     List<Difference> inForm = both.inForm(List.of());
     if (!inForm.isEmpty() && inForm.get(0).inFormat()) {
       out.println("They differ:");
@@ -106,12 +128,7 @@ final class KeyCheck {
     if (differences.size() > MAX_DIFFERENCES) {
       out.println("  and " + (differences.size() - MAX_DIFFERENCES) + " more");
     }
-    boolean refused =
-        !inForm.isEmpty() && !both.own() && both.cache().get(WorkerSettings.FORM_CHECK);
-    if (refused) {
-      out.println("A worker would leave this key to expire, as " + inForm.get(0).text() + ".");
-    }
-    return differences.isEmpty() && !refused ? 0 : 1;
+    return !isRefused(both, inForm, out) && differences.isEmpty() ? 0 : 1;
   }
 
   private static String describe(byte[] value, Form form) {

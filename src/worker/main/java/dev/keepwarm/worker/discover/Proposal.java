@@ -68,7 +68,14 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
     String others =
         discovery.databases.entrySet().stream()
             .filter(each -> each.getKey() != redis.getDatabase())
-            .map(each -> Table.count(each.getValue(), "key") + " in database " + each.getKey())
+            .map(
+                each ->
+                    Table.count(each.getValue(), "key")
+                        + " in database "
+                        + each.getKey()
+                        + " (end the URL with /"
+                        + each.getKey()
+                        + ")")
             .collect(joining(", "));
     return (findings.isEmpty()
             ? "Database " + redis.getDatabase() + " is empty.\n"
@@ -79,11 +86,7 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
                 + findings.stream()
                     .map(each -> "  " + shown(each.family()) + "  " + each.advice() + "\n")
                     .collect(joining()))
-        + (others.isEmpty()
-            ? ""
-            : "\nThis server also has "
-                + others
-                + ". To look there, end the URL with that number, as in /1.\n");
+        + (others.isEmpty() ? "" : "\nThis server also has " + others + ".\n");
   }
 
   private static String shown(String family) {
@@ -182,7 +185,9 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
                         + "    # fill in"
                         + (finding.format() == null
                             ? ""
-                            : "; it must answer with " + finding.format()))
+                            : "; it must answer with the bytes that the service stores, in "
+                                + finding.format()
+                                + ": see docs/recipes.md"))
             .filter(line -> !line.isEmpty())
             .map(line -> "    " + line + "\n")
             .collect(joining());

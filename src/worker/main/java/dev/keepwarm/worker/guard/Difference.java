@@ -79,7 +79,8 @@ public record Difference(String text, boolean inFormat, Predicate<Form> isMended
         : List.of(
             new Difference(
                 "the origin's answer lacks a name that the service's values all have, in "
-                    + answer.describe(),
+                    + answer.describe()
+                    + ", such as that of a class that wraps them",
                 false,
                 other -> other.shape().members().keySet().containsAll(lacking)));
   }

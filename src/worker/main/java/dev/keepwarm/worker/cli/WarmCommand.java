@@ -83,7 +83,7 @@ final class WarmCommand extends ConfigCommand {
             .setTaskName(name)
             .setInitialMax(rates.size())
             .setStyle(ProgressBarStyle.ASCII)
-            .setUpdateIntervalMillis(250)
+            .setUpdateIntervalMillis(System.console() == null ? 30_000 : 250)
             .build()) {
       return warmUp.run(rates, bar::step);
     }

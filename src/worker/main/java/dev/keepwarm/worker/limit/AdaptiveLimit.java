@@ -7,6 +7,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.OriginLimits;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.OriginSlots;
@@ -45,6 +46,7 @@ public final class AdaptiveLimit {
   private final LimitBoard board;
   private final Scheduler scheduler;
   private final MeterRegistry meters;
+  private final Throttle notices = new Throttle();
 
   @GuardedBy("this")
   private final LimitSearch search;
@@ -161,6 +163,10 @@ public final class AdaptiveLimit {
               requireNonNull(after.cause()).label())
           .increment();
     }
+    if (isLowered(after) && !isLowered(before) && notices.allow()) {
+      log.info(
+          "The limit of origin {} is lowered to {}: {}", origin, after.slots(), after.reason());
+    }
     tickedAt = now;
     if (ticking) {
       scheduler.after(TICK, this::tick);
@@ -172,6 +178,12 @@ public final class AdaptiveLimit {
     }
     postedAt = now;
     return after;
+  }
+
+  private static boolean isLowered(Limit limit) {
+    return limit.cause() != null
+        && limit.cause() != Limit.Cause.START
+        && limit.cause() != Limit.Cause.TRIAL;
   }
 
   private synchronized void heed(Optional<Limit> leaders) {

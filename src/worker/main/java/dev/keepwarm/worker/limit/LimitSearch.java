@@ -59,6 +59,15 @@ final class LimitSearch {
    */
   private boolean doubted;
 
+  /** The last level that had too many calls. */
+  private @Nullable Level crowded;
+
+  /**
+   * Whether the origin has since done far better with as many, so that the limit quadruples until
+   * it is too high again.
+   */
+  private boolean hasHealed;
+
   private int rises;
   private long triedAt;
   private int vainTrials;
@@ -123,6 +132,7 @@ final class LimitSearch {
   void onRound(Level round, long now) {
     limit = requireNonNullElse(beforeBraking, limit);
     beforeBraking = null;
+    hasHealed |= isOutdone(crowded, round, TOLERANCE) || isOutdone(reference, round, 1.5);
     Level from = fallenFrom;
     if (from != null && from.crowding(round) >= Math.log(CHECKED_FALL) && check(from, round, now)) {
       return;
@@ -160,6 +170,12 @@ final class LimitSearch {
     }
   }
 
+  private static boolean isOutdone(@Nullable Level earlier, Level round, double factor) {
+    return earlier != null
+        && round.concurrency() >= earlier.concurrency()
+        && earlier.slowdown(round, 2) > Math.log(factor);
+  }
+
   /** The logarithm of how much slower it was than its number of calls and chance explain. */
   private double excess(Level round, Level best) {
     boolean isHealthy = limit.cause() == null;
@@ -176,6 +192,7 @@ final class LimitSearch {
         && round.concurrency() > 1
         && round.limit() == limit.slots()
         && !isStarting()
+        && (limit.cause() == null || (rises == 0 && !hasHealed))
         && ((double) (now - triedAt) > gapMs || (roseBlind && round.spread() < NOISY));
   }
 
@@ -198,9 +215,9 @@ final class LimitSearch {
     if (!helped) {
       reference = round;
       fallenFrom = null;
-      // The best level may lie between the two.
+      // If fewer calls were any quicker, the best level may lie between the two.
       limit =
-          isTrial && beforeFall.cause() != null
+          isTrial && beforeFall.cause() != null && from.slowdown(round, 0) > 0
               ? beforeFall.at((beforeFall.slots() + limit.slots() + 1) / 2)
               : beforeFall;
       keepUntil = now + (limit.cause() == null && !isTrial ? HEALTHY_GAP_MS : 0);
@@ -285,14 +302,18 @@ final class LimitSearch {
           settled(
               limit.at(round.isSaturated() ? Math.max(limit.slots(), 2 * round.limit()) : ceiling));
     } else {
-      boolean hasHealed =
-          best.slowdown(round, 2) > Math.log(1.5) && round.concurrency() >= best.concurrency();
+
       int step =
           hasHealed
-              ? limit.slots()
+              ? 3 * limit.slots()
               : Math.min(
                   limit.slots(), Math.max(1, (limit.slots() * Math.max(1, rises++) + 4) / 8));
-      limit = settled(limit.at(stepped(limit.slots(), step, 0, false)));
+      int slots = stepped(limit.slots(), step, 0, false);
+      limit =
+          settled(
+              hasHealed
+                  ? new Limit(slots, limit.cause(), "calls are quick again, so it is rising")
+                  : limit.at(slots));
     }
   }
 
@@ -317,7 +338,9 @@ final class LimitSearch {
     return gradient.getLimit();
   }
 
-  private static Limit explained(int slots, Level worse, Level better) {
+  private Limit explained(int slots, Level worse, Level better) {
+    crowded = worse;
+    hasHealed = false;
     String with = "with " + worse.concurrency() + " at once, ";
     if (worse.timedOut()) {
       return new Limit(slots, Limit.Cause.TIMEOUTS, with + "most calls timed out");

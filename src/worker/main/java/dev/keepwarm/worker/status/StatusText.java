@@ -170,8 +170,8 @@ public record StatusText(FleetStatus status) {
       return period
           + " it has saved "
           + Table.count(cache.waitsSaved(), "wait")
-          + " and added "
-          + Table.count(cache.loadsAdded(), "load")
+          + (cache.loadsAdded() < 0 ? " and " : " and added ")
+          + Table.count(Math.abs(cache.loadsAdded()), "load")
           + " against a lock; rebuilds read: "
           + number(cache.rebuildsRead())
           + ", not read: "

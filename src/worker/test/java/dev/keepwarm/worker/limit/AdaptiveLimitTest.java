@@ -19,6 +19,7 @@ import java.util.function.IntToDoubleFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A worker with an endless backlog, on a manual clock, against models of origins. */
 class AdaptiveLimitTest {
@@ -159,6 +160,21 @@ class AdaptiveLimitTest {
     demand = Integer.MAX_VALUE;
     run(20);
     assertThat(run(20)).isGreaterThan(0.8 * 40);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {40, 43, 46, 49, 52, 55, 58, 61})
+  void anOriginWithSlowCallsAndNoKneeGetsItsCeilingBackSoon(int healsAfter) {
+    workMs = () -> 1_400;
+    pacedOnArrival = true;
+    start(64);
+    run(10);
+    slowdown = calls -> 1 + calls * calls / 140.0;
+    run(healsAfter);
+    assertThat(limit.inForce().slots()).isLessThan(20);
+    slowdown = calls -> 1;
+    run(30);
+    assertThat(limit.inForce().slots()).isEqualTo(64);
   }
 
   @Test

@@ -76,7 +76,7 @@ public final class FeedSession implements AutoCloseable {
 select lack from pg_roles r, lateral (values
   (current_setting('server_version_num')::int < 140000, 'it needs PostgreSQL 14 or later'),
   (pg_is_in_recovery(), 'the origin is a replica; name an origin for the primary in follow.origin'),
-  (current_setting('wal_level') <> 'logical', 'run ALTER SYSTEM SET wal_level = logical; and restart PostgreSQL'),
+  (current_setting('wal_level') <> 'logical', 'run ALTER SYSTEM SET wal_level = logical; and restart PostgreSQL.'),
   (not (rolreplication or rolsuper or exists (
       select from pg_roles m where m.rolname = 'rds_replication' and pg_has_role(m.oid, 'member'))),
     format('run ALTER ROLE %I REPLICATION;', rolname)),

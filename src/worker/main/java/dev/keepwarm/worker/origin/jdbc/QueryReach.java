@@ -3,7 +3,6 @@ package dev.keepwarm.worker.origin.jdbc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.keepwarm.core.Json;
@@ -15,7 +14,6 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -83,19 +81,16 @@ select md5(concat(
     if (!feed.equals(loads) && !identity(feed).equals(identity(loads))) {
       return "its origin is neither the followed database nor a physical replica of it";
     }
-    Set<String> names =
-        followed.stream()
-            .flatMap(table -> table.parts().stream())
-            .map(FollowedTable.Part::name)
-            .collect(toSet());
+
     for (NamedSql query : ((SqlFetch) cache.fetch()).loads()) {
       if (!query.isPlainSelect()) {
         return "its query is not a plain select";
       }
       String json = plan(loads, query, cache.keys().partNames().size());
-      for (JsonNode scan :
-          requireNonNull(Json.readOrNull(json.getBytes(UTF_8), JsonNode.class))
-              .findParents("Relation Name")) {
+      JsonNode plan = requireNonNull(Json.readOrNull(json.getBytes(UTF_8), JsonNode.class));
+      KeyedColumns keyed = new KeyedColumns(plan);
+      String unkeyed = null;
+      for (JsonNode scan : plan.findParents("Relation Name")) {
         String table =
             loads
                 .query(
@@ -104,8 +99,24 @@ select md5(concat(
                     scan.path("Schema").asText(),
                     scan.path("Relation Name").asText())
                 .get(0);
-        if (!names.contains(table)) {
+        List<FollowedTable> sources =
+            followed.stream()
+                .filter(each -> each.parts().stream().anyMatch(part -> part.name().equals(table)))
+                .toList();
+        if (sources.isEmpty()) {
           return "its query reads " + table + ", which it does not follow; add that to follow";
+        }
+        List<String> columns = keyed.of(scan.path("Alias").asText());
+        if (sources.stream().noneMatch(source -> givesKeys(cache, source, columns))) {
+          unkeyed =
+              "its query does not find the rows of "
+                  + table
+                  + " by the columns that follow takes for the key, so a change would miss its key; "
+                  + (columns.isEmpty()
+                      ? "follow that table with a tag, or give a versionQuery"
+                      : "name "
+                          + String.join(" and ", columns)
+                          + " in that table's follow.columns");
         }
       }
       if (FOREIGN.matcher(json).find()) {
@@ -136,8 +147,20 @@ select md5(concat(
             + functions.get(0)
             + "(), which may read the clock or another table";
       }
+      if (unkeyed != null) {
+        return unkeyed;
+      }
     }
     return null;
+  }
+
+  /** Whether a tag reaches the right values is left to the audit. */
+  private static boolean givesKeys(CacheConfig cache, FollowedTable table, List<String> keyed) {
+    return cache.followedTables().stream()
+        .filter(follow -> follow.source().equals(table.name()))
+        .anyMatch(
+            follow ->
+                follow.tag() != null || keyed.containsAll(table.keyColumns(follow.columns())));
   }
 
   /** One that holds for every key, so that no table is left out for a particular one. */

@@ -1,4 +1,4 @@
-package dev.keepwarm.it;
+package dev.keepwarm.it.checks;
 
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Keys that the fleet loads with no read to prompt it. */
-class RestoreIT extends EnvironmentTest {
+class RestoreCheck extends EnvironmentTest {
   private long present(List<String> keys) {
     return env.redis().exists(keys.stream().map(key -> env.prefix + key).toArray(String[]::new));
   }

@@ -1,4 +1,4 @@
-package dev.keepwarm.it;
+package dev.keepwarm.it.checks;
 
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -27,8 +27,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Ways in which a value could outlive its invalidation or its own TTL. */
-class StalenessIT extends EnvironmentTest {
-  StalenessIT() {
+class StalenessCheck extends EnvironmentTest {
+  StalenessCheck() {
     env.ttl = ofMinutes(10);
   }
 

@@ -1,4 +1,4 @@
-package dev.keepwarm.it;
+package dev.keepwarm.it.checks;
 
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -34,7 +34,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Follows the records that Debezium's embedded engine makes of a real PostgreSQL's changes. */
 @Execution(ExecutionMode.SAME_THREAD)
-class ChangeCaptureIT extends EnvironmentTest {
+class ChangeCaptureCheck extends EnvironmentTest {
   private final AtomicInteger tombstones = new AtomicInteger();
 
   private void capture(String table, boolean wrapper) {

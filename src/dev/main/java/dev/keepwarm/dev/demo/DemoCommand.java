@@ -141,12 +141,12 @@ public final class DemoCommand implements Main.Extension {
             ttl: %s
             watch: true
             keyPattern: '[0-9]+'
-                  renewed:
-                    origin: shop-db
-                    query: %s
-                    ttl: %s
-                    follow: [{table: public.product}]
-                    renewFor: 1h
+          renewed:
+            origin: shop-db
+            query: %s
+            ttl: %s
+            follow: [{table: public.product}]
+            renewFor: 1h
         """
                     .formatted(
                         kafka.servers(),

@@ -141,12 +141,14 @@ final class SimulateCommand implements Callable<Integer> {
                                     .millis(WorkerSettings.BATCH_WAIT),
                                 fleet)))
             .toList();
-    Advice advice = Advice.of(results, size > 1, lifetime, trace.spanMs());
+
     CommandLine line = requireNonNull(spec).commandLine();
     Simulation.Result aside = Simulation.cacheAside(trace, lifetime, load.toMillis());
     Optional<Simulation.Result> renewed =
         Optional.ofNullable(renewal)
             .map(given -> Simulation.renewed(trace, lifetime, load.toMillis(), given));
+    Advice unrenewed = Advice.of(results, size > 1, lifetime, trace.spanMs());
+    Advice advice = renewed.map(unrenewed::or).orElse(unrenewed);
     trace.remarks().forEach(line.getErr()::println);
     if (trace.spanMs() < ttl.toMillis()) {
       line.getErr()
@@ -161,9 +163,7 @@ final class SimulateCommand implements Callable<Integer> {
               Stream.concat(
                       results.stream().map(result -> toJson(result, aside, advice)),
                       renewed.stream()
-                          .map(
-                              result ->
-                                  Json.MAPPER.<ObjectNode>valueToTree(result).put("renewed", true)))
+                          .map(result -> toJson(result, aside, advice).put("renewed", true)))
                   .map(row -> row.toString().replace(".0,", ","))
                   .collect(joining(",\n  ", "[\n  ", "\n]")));
       return 0;
@@ -209,7 +209,9 @@ final class SimulateCommand implements Callable<Integer> {
                 : "A load is one key, and a batch is one call. This is for "
                     + Table.count(fleet, "worker")
                     + "; more of them make more batches, as --workers shows.\n",
-            name(advice.choice()),
+            advice.equals(unrenewed)
+                ? name(advice.choice())
+                : "renewFor: " + Text.of(requireNonNull(renewFor)),
             advice.reason());
     return 0;
   }

@@ -40,6 +40,15 @@ public record Advice(Simulation.Result choice, String reason) {
     return unjudged.isEmpty() ? best : new Advice(best.choice, best.reason + tooShortFor(unjudged));
   }
 
+  /** Renewal is the choice wherever it beats this one on both counts. */
+  public Advice or(Simulation.Result renewed) {
+    return renewed.repeatWaits() <= choice.repeatWaits() && renewed.loads() < choice.loads()
+        ? new Advice(
+            renewed,
+            "It has fewer loads than the best setting without renewal, and no more waits. It needs a proof: see docs/renewal.md.")
+        : this;
+  }
+
   private static Advice best(
       Simulation.Result lock, List<Simulation.Result> results, boolean batched) {
     double maxCalls = batched ? MAX_CALLS_IN_BATCHES : MAX_CALLS;

@@ -92,6 +92,12 @@ class MainTest {
   }
 
   @Test
+  void renewalIsRecommendedWhereItSavesBoth() throws IOException {
+    assertThat(simulateRareKeys(12, "--renew-for=1h", "--change-rate=0")).isZero();
+    assertThat(output.toString()).contains("Recommended: renewFor: 1h");
+  }
+
+  @Test
   void aSettingThatRemembersMoreThanTheTraceHoldsIsNotRecommended() throws IOException {
     assertThat(simulateRareKeys(12)).isZero();
     assertThat(output.toString())

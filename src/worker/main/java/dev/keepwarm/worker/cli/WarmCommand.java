@@ -83,7 +83,7 @@ final class WarmCommand extends ConfigCommand {
             .setTaskName(name)
             .setInitialMax(rates.size())
             .setStyle(ProgressBarStyle.ASCII)
-            .setUpdateIntervalMillis(System.console() == null ? 30_000 : 250)
+            .setUpdateIntervalMillis(2_000)
             .build()) {
       return warmUp.run(rates, bar::step);
     }

@@ -147,8 +147,11 @@ class OverloadFaultsIT extends EnvironmentTest {
     await().atMost(ofSeconds(30)).until(() -> !history.calls.isEmpty());
     long beganAt = System.nanoTime();
     await()
-        .atMost(ofSeconds(45))
-        .until(() -> admin.status().at("/origins/0/limit").asInt(64) <= 12);
+        .atMost(ofSeconds(90))
+        .until(
+            () ->
+                admin.status().at("/origins/0/limit").asInt(64) <= 12
+                    && origin.running.get() <= 12);
     double foundAfter = (System.nanoTime() - beganAt) / 1e9;
     double perSecond = callsASecond(15);
 

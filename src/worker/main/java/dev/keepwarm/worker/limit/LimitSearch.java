@@ -1,5 +1,6 @@
 package dev.keepwarm.worker.limit;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.netflix.concurrency.limits.limit.GradientLimit;
@@ -34,7 +35,7 @@ final class LimitSearch {
   /** With a wider spread a trial takes long, and so is made only rarely. */
   private static final double NOISY = 0.5;
 
-  private static final long TRIAL_GAP_MS = 2_000;
+  private static final long TRIAL_GAP_MS = 4_000;
   private static final long HEALTHY_GAP_MS = 60_000;
 
   private final int ceiling;
@@ -50,7 +51,7 @@ final class LimitSearch {
   /** The limit that a round began under, while a lower one holds until that round ends. */
   private @Nullable Limit beforeBraking;
 
-  /** Whether it reached the ceiling before any call had ended. */
+  /** Whether it rose before any call had ended, so that its reference may be a crowded level. */
   private boolean roseBlind;
 
   /**
@@ -61,12 +62,6 @@ final class LimitSearch {
 
   /** The last level that had too many calls. */
   private @Nullable Level crowded;
-
-  /**
-   * Whether the origin has since done far better with as many, so that the limit quadruples until
-   * it is too high again.
-   */
-  private boolean hasHealed;
 
   private int rises;
   private long triedAt;
@@ -125,14 +120,14 @@ final class LimitSearch {
             >= (best == null ? FIRST_STAGE_MS : START_STAGE_MS)
                 + START_STAGE_MS * Math.log((double) limit.slots() / soFar.limit()) / Math.log(2)) {
       limit = settled(limit.at(2 * limit.slots()));
-      roseBlind = best == null && limit.cause() == null;
+      roseBlind |= best == null;
     }
   }
 
   void onRound(Level round, long now) {
     limit = requireNonNullElse(beforeBraking, limit);
     beforeBraking = null;
-    hasHealed |= isOutdone(crowded, round, TOLERANCE) || isOutdone(reference, round, 1.5);
+
     Level from = fallenFrom;
     if (from != null && from.crowding(round) >= Math.log(CHECKED_FALL) && check(from, round, now)) {
       return;
@@ -192,7 +187,7 @@ final class LimitSearch {
         && round.concurrency() > 1
         && round.limit() == limit.slots()
         && !isStarting()
-        && (limit.cause() == null || (rises == 0 && !hasHealed))
+        && (limit.cause() == null || (rises == 0 && !isOutdone(crowded, round, TOLERANCE)))
         && ((double) (now - triedAt) > gapMs || (roseBlind && round.spread() < NOISY));
   }
 
@@ -303,12 +298,18 @@ final class LimitSearch {
               limit.at(round.isSaturated() ? Math.max(limit.slots(), 2 * round.limit()) : ceiling));
     } else {
 
-      int step =
+      // A fleet's count of its calls is rough, so only far more of them prove that the origin has
+      // healed.
+      Level before = crowded;
+      boolean isBetter = isOutdone(before, round, TOLERANCE);
+      boolean hasHealed =
+          isBetter && round.crowding(requireNonNull(before)) >= Math.log(CHECKED_FALL);
+      int eighths =
           hasHealed
-              ? 3 * limit.slots()
-              : Math.min(
-                  limit.slots(), Math.max(1, (limit.slots() * Math.max(1, rises++) + 4) / 8));
-      int slots = stepped(limit.slots(), step, 0, false);
+              ? 32
+              : isOutdone(best, round, 1.5) ? 8 : Math.min(8, Math.max(isBetter ? 3 : 1, rises));
+      rises++;
+      int slots = stepped(limit.slots(), Math.max(1, (limit.slots() * eighths + 4) / 8), 0, false);
       limit =
           settled(
               hasHealed
@@ -340,7 +341,6 @@ final class LimitSearch {
 
   private Limit explained(int slots, Level worse, Level better) {
     crowded = worse;
-    hasHealed = false;
     String with = "with " + worse.concurrency() + " at once, ";
     if (worse.timedOut()) {
       return new Limit(slots, Limit.Cause.TIMEOUTS, with + "most calls timed out");

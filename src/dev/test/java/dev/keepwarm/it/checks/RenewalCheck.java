@@ -195,13 +195,7 @@ class RenewalCheck extends EnvironmentTest {
     env.report("1", 1);
     awaitRenewals(1);
     awaitLoads(1);
-    env.redis()
-        .configSet(
-            "maxmemory",
-            Long.toString(
-                new ServerInfo(env.redis().info("memory")).number("used_memory").orElseThrow()
-                    * 100
-                    / 94));
+    fillRedisTo94Percent();
     awaitProblem("% full");
     await().until(() -> stored("1") == null);
   }
@@ -304,6 +298,16 @@ create function hidden() returns bigint stable language plpgsql as 'begin return
     env.report("crawled", 3);
     env.report("hot", 10_000);
     await().until(() -> origin.begun("crawled") >= 2);
+    fillRedisTo94Percent();
+    awaitProblem("Cache item gives way");
+    await().until(() -> stored("crawled") == null);
+    int rebuilds = origin.begun("hot");
+    int lapsed = origin.begun("crawled");
+    await().until(() -> origin.begun("hot") >= rebuilds + 2);
+    assertThat(origin.begun("crawled")).isEqualTo(lapsed);
+  }
+
+  private void fillRedisTo94Percent() {
     env.redis()
         .configSet(
             "maxmemory",
@@ -311,11 +315,5 @@ create function hidden() returns bigint stable language plpgsql as 'begin return
                 new ServerInfo(env.redis().info("memory")).number("used_memory").orElseThrow()
                     * 100
                     / 94));
-    awaitProblem("Cache item gives way");
-    await().until(() -> stored("crawled") == null);
-    int rebuilds = origin.begun("hot");
-    int lapsed = origin.begun("crawled");
-    await().until(() -> origin.begun("hot") >= rebuilds + 2);
-    assertThat(origin.begun("crawled")).isEqualTo(lapsed);
   }
 }

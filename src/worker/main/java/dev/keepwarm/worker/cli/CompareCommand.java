@@ -10,7 +10,6 @@ import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.guard.Difference;
 import dev.keepwarm.worker.guard.Form;
 import dev.keepwarm.worker.origin.Origin;
@@ -162,7 +161,7 @@ final class CompareCommand extends ConfigCommand {
       }
       List<Difference> inForm = both.inForm(forms);
       inForm.forEach(difference -> note(differences, difference.text()));
-      leftToExpire += inForm.isEmpty() || !both.cache().get(WorkerSettings.FORM_CHECK) ? 0 : 1;
+      leftToExpire += both.isRefusedFor(inForm) ? 1 : 0;
       if (both.isOpaque()) {
         sameFormOnly += inForm.isEmpty() ? 1 : 0;
       } else if (inForm.stream().noneMatch(Difference::inFormat)) {

@@ -9,6 +9,7 @@ import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.store.Authors;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.guard.Difference;
 import dev.keepwarm.worker.guard.Form;
 import dev.keepwarm.worker.origin.Origin;
@@ -69,6 +70,11 @@ record Comparison(
   /** What would make a worker leave the key to expire. */
   List<Difference> inForm(List<Form> othersHeld) {
     return Difference.between(heldForm(), loadedForm(), othersHeld);
+  }
+
+  /** Whether a worker would keep its own answer out, for these differences in form. */
+  boolean isRefusedFor(List<Difference> inForm) {
+    return !inForm.isEmpty() && !own && cache.get(WorkerSettings.FORM_CHECK);
   }
 
   boolean isIdentical() {

@@ -7,7 +7,6 @@ import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.guard.Difference;
 import dev.keepwarm.worker.guard.Form;
 import dev.keepwarm.worker.guard.Format;
@@ -93,8 +92,7 @@ final class KeyCheck {
   }
 
   private static boolean isRefused(Comparison both, List<Difference> inForm, PrintWriter out) {
-    boolean refused =
-        !inForm.isEmpty() && !both.own() && both.cache().get(WorkerSettings.FORM_CHECK);
+    boolean refused = both.isRefusedFor(inForm);
     if (refused) {
       out.println("A worker would leave this key to expire, as " + inForm.get(0).text() + ".");
     }

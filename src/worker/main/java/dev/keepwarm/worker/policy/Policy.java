@@ -360,10 +360,13 @@ public final class Policy {
             XFetch.remainingAtTargetScore(demand.rate(state, now), XFetch.delta(life, loadMs)),
             XFetch.backstopZone(life, loadMs));
     // Rebuilding early wastes the rest of the old value's TTL. A rarely read key gets less margin,
-    // as a worker's crash costs it only one wait. A renewal wastes nothing.
+    // as a worker's crash costs it only one wait. An early renewal costs little, and a late one
+    // loses a value that would have been kept for many TTLs.
     double crashMargin =
-        Math.min(life / 10.0, MAX_FLOOR_MS)
-            * (renews() ? 1 : Math.min(1, demand.weight(state, now) * life / READS_FOR_FULL_FLOOR));
+        renews()
+            ? Math.min(life / 4.0, MAX_FLOOR_MS)
+            : Math.min(life / 10.0, MAX_FLOOR_MS)
+                * Math.min(1, demand.weight(state, now) * life / READS_FOR_FULL_FLOOR);
     double bounded = Math.min(life / 2.0, Math.max(beforeReaders + TRIP_MS, crashMargin));
     return (long) Math.max(bounded, 2 * loadMs + 500) + batchWaitMs;
   }

@@ -47,6 +47,20 @@ class PolicyTest {
             Math.max(floor, reads < 65 ? 0 : Math.min(ttl / 10, 30_000)), Math.max(floor, ttl / 2));
   }
 
+  @Test
+  void aRenewedKeyThatWasReadOnceIsAskedForEarlyEnoughToOutlastAStall() {
+    assertThat(Stream.of(6, 60, 300).map(PolicyTest::leadOfARenewedKey))
+        .containsExactly(1_500L, 15_000L, 30_000L);
+  }
+
+  private static long leadOfARenewedKey(int ttlSeconds) {
+    Policy policy = new Policy(Lifetime.of(ofMillis(1_000L * ttlSeconds)), 1, 0, 3_600_000);
+    KeyState state = new KeyState();
+    policy.onEvent(
+        state, new AccessEvent("c", "k", AccessEvent.Type.ACCESSED, 1, null, 1L, null), NOW, NOW);
+    return policy.lead(state, NOW);
+  }
+
   @Property(seed = "2", tries = 300)
   void theRateDoesNotDependOnTheOrderOfEvents(
       @ForAll @Size(min = 1, max = 30) List<@LongRange(max = 100_000) Long> ages) {

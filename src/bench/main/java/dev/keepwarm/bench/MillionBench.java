@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 final class MillionBench {
   private static final int KEYS = Integer.getInteger("keepwarm.bench.keys", 1_000_000);
 
-  /** Fewer keys get a shorter one, and so are renewed at the same rate. */
+  /** Fewer keys get a shorter one, and so are renewed at about the same rate. */
   private static final Duration TTL = ofMinutes(5).multipliedBy(KEYS).dividedBy(1_000_000);
 
   /** From one renewal to the next: the TTL, plus the mean jitter, less the lead. */

@@ -8,6 +8,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.stream.Collectors.joining;
 
 import dev.keepwarm.Codec;
 import dev.keepwarm.Keepwarm;
@@ -53,6 +54,7 @@ import picocli.CommandLine.Parameters;
 final class RenewalBench implements Callable<Integer> {
   private static final int KEPT_TTLS = 64;
   private static final int CUT_TTLS = 8;
+  private static final long WARM_UP_MS = 15_000;
 
   @Parameters(paramLabel = "FILE")
   private Path file = Path.of("");
@@ -79,6 +81,11 @@ final class RenewalBench implements Callable<Integer> {
       description = "Changes per key per TTL. Default: ${DEFAULT-VALUE}.")
   private List<Double> changeRates = List.of();
 
+  @Option(
+      names = "--loader",
+      description = "Add renewal for readers that have a loader, at the first rate.")
+  private boolean withLoader;
+
   /** One cache on a table of its own. */
   private static final class Entry {
     final String title;
@@ -86,6 +93,7 @@ final class RenewalBench implements Callable<Integer> {
     final String name;
     final Client client;
     final LongAdder waits = new LongAdder();
+    final LongAdder waitedNanos = new LongAdder();
     final AtomicLong oldestMs = new AtomicLong();
 
     /** The keys whose first load has ended. */
@@ -101,6 +109,8 @@ final class RenewalBench implements Callable<Integer> {
       this.client = client;
     }
   }
+
+  private record Event(long at, LongConsumer action) {}
 
   private final List<Entry> entries = new ArrayList<>();
   private final List<String> caches = new ArrayList<>();
@@ -153,14 +163,16 @@ final class RenewalBench implements Callable<Integer> {
             return key -> requireNonNull(cache.get(key));
           });
     }
-    add(
-        stage,
-        database,
-        "Renewal, readers with a loader",
-        changeRates.get(0),
-        life,
-        ", renewFor: " + Text.of(kept),
-        Contestant.KEEPWARM::client);
+    if (withLoader) {
+      add(
+          stage,
+          database,
+          "Renewal, readers with a loader",
+          changeRates.get(0),
+          life,
+          ", renewFor: " + Text.of(kept),
+          Contestant.KEEPWARM::client);
+    }
     AtExit.close(
             Worker.builder()
                 .configText(
@@ -174,7 +186,9 @@ final class RenewalBench implements Callable<Integer> {
         .awaitReady(ofMinutes(2));
     FeedBench.awaitFeed(database);
     RedisCommands<String, String> redis = stage.connect();
-    double lateMs = play(reads, keys, life, database, redis);
+    // Changes before the first read alter no count, and let the JVM compile their path.
+    play(changes(WARM_UP_MS, keys, life, database));
+    double lateMs = replay(reads, keys, life, database, redis);
     List<List<Object>> rows = new ArrayList<>();
     Iterator<Long> memory = stage.memoryOf(entries.stream().map(entry -> entry.name)).iterator();
     Entry lock = entries.get(0);
@@ -191,6 +205,8 @@ final class RenewalBench implements Callable<Integer> {
                   Text.ofAmount(entry.changeRate),
                   entry.waits.sum(),
                   Table.decimal(waits, 2),
+                  Table.decimal(
+                      entry.waitedNanos.doubleValue() / entry.waits.doubleValue() / 1e6, 1),
                   use.rows(),
                   Table.decimal(loads, 2),
                   Math.round(use.millis()),
@@ -204,7 +220,7 @@ final class RenewalBench implements Callable<Integer> {
     database.ask("alter role fleet nosuperuser; grant pg_read_all_data to fleet");
     database.ask("select pg_terminate_backend(active_pid) from pg_replication_slots");
     long cutFrom = reads.get(reads.size() - 1).at() - CUT_TTLS * life.toMillis();
-    play(
+    replay(
         reads.stream()
             .filter(read -> read.at() >= cutFrom)
             .map(read -> new Replay.Read(read.at() - cutFrom, read.key()))
@@ -219,6 +235,7 @@ final class RenewalBench implements Callable<Integer> {
             "Changes",
             "Repeat waits",
             "vs lock",
+            "Mean ms",
             "Loads",
             "vs lock",
             "Database ms",
@@ -274,15 +291,14 @@ final class RenewalBench implements Callable<Integer> {
                     key -> database.ask(query.replace(":key", "?"), key)))));
   }
 
-  /** Returns how late the reads began at p99. Entries with one change rate get the same changes. */
-  private double play(
+  /** Returns how late the reads began at p99. */
+  private double replay(
       List<Replay.Read> reads,
       int keys,
       Duration life,
       Database database,
       RedisCommands<String, String> redis)
       throws InterruptedException {
-    record Event(long at, LongConsumer action) {}
     List<Event> events = new ArrayList<>();
     Latencies lateness = new Latencies();
     long end = reads.get(reads.size() - 1).at();
@@ -296,42 +312,63 @@ final class RenewalBench implements Callable<Integer> {
                         lateness.time(scheduled, () -> {});
                         read(entry, read.key(), redis);
                       })));
-      RandomGenerator random = new SplittableRandom(end);
-      double gapMs = (double) life.toMillis() / entry.changeRate / (keys + 1);
-      for (double at = 0; at < (double) end; at += gapMs * random.nextExponential()) {
-        int key = random.nextInt(keys + 1);
+    }
+    events.addAll(changes(end, keys, life, database));
+    play(events);
+    return lateness.millisAt(99);
+  }
+
+  private static void play(List<Event> events) {
+    try (Traffic traffic = new Traffic()) {
+      events.stream()
+          .sorted(comparingLong(Event::at))
+          .forEach(event -> traffic.at(MILLISECONDS.toNanos(event.at()), event.action()));
+    }
+  }
+
+  /** One statement changes a row in the tables of all entries with one change rate. */
+  private List<Event> changes(long endMs, int keys, Duration life, Database database) {
+    List<Event> events = new ArrayList<>();
+    for (double rate : changeRates) {
+      List<Entry> alike = entries.stream().filter(entry -> entry.changeRate == rate).toList();
+      String update =
+          alike.stream()
+              .map(
+                  entry ->
+                      "of_%s as (update %<s set version = version + 1 where id = (table changed) returning version)"
+                          .formatted(entry.name))
+              .collect(
+                  joining(
+                      ", ",
+                      "with changed as (select cast(? as int)), ",
+                      " select version - 1 from of_" + alike.get(0).name));
+      RandomGenerator random = new SplittableRandom(endMs);
+      double gapMs = (double) life.toMillis() / rate / (keys + 1);
+      for (double at = 0; at < (double) endMs; at += gapMs * random.nextExponential()) {
+        String key = Integer.toString(random.nextInt(keys + 1));
         events.add(
             new Event(
                 (long) at,
-                scheduled ->
-                    entry.replacedAt.put(
-                        key
-                            + " "
-                            + database.ask(
-                                "update "
-                                    + entry.name
-                                    + " set version = version + 1 where id = cast(? as int) returning version - 1",
-                                Integer.toString(key)),
-                        Clock.SYSTEM.nanos())));
+                scheduled -> {
+                  String version = key + " " + database.ask(update, key);
+                  long now = Clock.SYSTEM.nanos();
+                  alike.forEach(entry -> entry.replacedAt.put(version, now));
+                }));
       }
     }
-    events.sort(comparingLong(Event::at));
-    try (Traffic traffic = new Traffic()) {
-      for (Event event : events) {
-        traffic.at(MILLISECONDS.toNanos(event.at()), event.action());
-      }
-    }
-    return lateness.millisAt(99);
+    return events;
   }
 
   private static void read(Entry entry, int key, RedisCommands<String, String> redis) {
     long askedAt = Clock.SYSTEM.nanos();
-    if (entry.loaded.contains(key) && redis.exists(entry.name + ":" + key) == 0) {
-      entry.waits.increment();
-    }
+    boolean waits = entry.loaded.contains(key) && redis.exists(entry.name + ":" + key) == 0;
     Long replacedAt =
         entry.replacedAt.get(
             key + " " + StringUtils.substringBefore(entry.client.read(Integer.toString(key)), '|'));
+    if (waits) {
+      entry.waits.increment();
+      entry.waitedNanos.add(Clock.SYSTEM.nanos() - askedAt);
+    }
     entry.loaded.add(key);
     entry.oldestMs.accumulateAndGet(
         replacedAt == null ? 0 : NANOSECONDS.toMillis(askedAt - replacedAt), Math::max);

@@ -155,6 +155,9 @@ class OverloadFaultsIT extends EnvironmentTest {
     double foundAfter = (System.nanoTime() - beganAt) / 1e9;
     double perSecond = callsASecond(15);
 
+    assertThat(workers)
+        .as("each worker has had slots")
+        .allMatch(worker -> AdminPort.of(worker).metric("keepwarm_load_seconds_count") > 0);
     assertThat(admin.status().at("/origins/0/limitReason").asText()).contains("calls took");
     assertThat(admin.metric("keepwarm_origin_slots_limit")).isLessThan(32);
     origin.loadMs = key -> 200;

@@ -11,9 +11,11 @@ import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.OriginLimits;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.OriginSlots;
+import dev.keepwarm.core.store.Slot;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -103,13 +105,26 @@ public final class AdaptiveLimit {
         : search.limit();
   }
 
-  public synchronized Timing begin() {
+  /**
+   * As {@link OriginSlots#take}. A worker that only waits must learn the fleet's limit too, or its
+   * own first one would keep it from a busy origin for good.
+   */
+  public CompletableFuture<Slot> take(OriginLimits limits, long deadline) {
+    wake();
+    return slots.take(limits, deadline);
+  }
+
+  private synchronized void wake() {
     busyAt = scheduler.nanos();
     if (!ticking) {
       ticking = true;
       tickedAt = busyAt;
       scheduler.after(TICK, this::tick);
     }
+  }
+
+  public synchronized Timing begin() {
+    wake();
     Round.Call call = round.begin(slots.heldByFleet(), busyAt);
     return call == null ? Timing.NONE : ending -> end(call, ending);
   }

@@ -157,7 +157,7 @@ final class LimitSearch {
             && (limit.cause() != null || now - keepUntil >= 0))) {
       reference = round;
     }
-    if (isTrialDue(round, now)) {
+    if (isTrialDue(round, best, now)) {
       beforeFall = limit;
       trial(round, 0.75, now);
     } else {
@@ -178,9 +178,17 @@ final class LimitSearch {
         - Math.max(Math.log(isHealthy ? HEALTHY_TOLERANCE : TOLERANCE), round.allowance(best));
   }
 
-  private boolean isTrialDue(Level round, long now) {
+  /**
+   * At the ceiling, a slowdown that is too small for a fall brings a trial forward: the reference
+   * may itself be crowded, as a round's first calls meet fewer others than the rest.
+   */
+  private boolean isTrialDue(Level round, Level best, long now) {
+    boolean isSuspect =
+        vainTrials < 2
+            && round.spread() < NOISY
+            && round.slowdown(best, 1) - Math.max(0, round.allowance(best)) > Math.log(TOLERANCE);
     double gapMs =
-        limit.cause() == null
+        limit.cause() == null && !isSuspect
             ? Math.max(HEALTHY_GAP_MS, 30 * round.meanMs())
             : Math.max(TRIAL_GAP_MS, 2 * round.meanMs()) * (1 << Math.min(2, vainTrials));
     return round.isSaturated()
@@ -358,7 +366,8 @@ final class LimitSearch {
                 + Text.ofMillis(Math.round(worse.meanMs()))
                 + ", against "
                 + Text.ofMillis(Math.round(better.meanMs()))
-                + " with "
-                + better.concurrency());
+                + (better.concurrency() == worse.concurrency()
+                    ? " before"
+                    : " with " + better.concurrency()));
   }
 }

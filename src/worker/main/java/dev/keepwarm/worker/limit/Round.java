@@ -65,9 +65,9 @@ final class Round {
                 Math.min(8, Math.max(4, limit)), Math.min(400, Math.pow(lastSpread / 0.07, 2)));
   }
 
-  /** Null if it has all the calls that it needs. */
+  /** Null if it has all the calls that it needs, or those of a higher limit are still running. */
   @Nullable Call begin(int running, long now) {
-    if (now - opensAt < 0 || isFull(now)) {
+    if (now - opensAt < 0 || isFull(now) || running > limit + limit / 4 + 1) {
       return null;
     }
     concurrency = Math.max(concurrency, Math.max(1, Math.min(limit, running)));

@@ -101,7 +101,7 @@ final class Dispatcher {
     for (int wanted = slotsWanted(origin.limit().inForce().slots()); wanted > 0; wanted--) {
       AtomicReference<@Nullable RebuildCall> call = new AtomicReference<>();
       CompletableFuture<Slot> slot =
-          origin.slots().take(limits, scheduler.nanos() + SLOT_PATIENCE_NANOS);
+          origin.limit().take(limits, scheduler.nanos() + SLOT_PATIENCE_NANOS);
       Futures.whenDone(
           pipeline.run(
               slot,

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.function.DoubleSupplier;
 import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -46,6 +47,7 @@ class AdaptiveLimitTest {
 
   private int refusesPast = Integer.MAX_VALUE;
   private int demand = Integer.MAX_VALUE;
+  private Limit leaders;
   private OriginLimits limits;
   private AdaptiveLimit limit;
   private int asked;
@@ -58,7 +60,7 @@ class AdaptiveLimitTest {
         new AdaptiveLimit(
             limits,
             slots,
-            own -> completedFuture(Optional.empty()),
+            own -> completedFuture(Optional.ofNullable(leaders)),
             clock,
             new SimpleMeterRegistry());
   }
@@ -78,7 +80,7 @@ class AdaptiveLimitTest {
     while (asked < limits.maxConcurrency() && asked + running.size() < demand) {
       asked++;
       Futures.whenDone(
-          slots.take(limits, clock.nanos() + 500_000_000),
+          limit.take(limits, clock.nanos() + 500_000_000),
           (slot, error) -> {
             asked--;
             if (slot != null) {
@@ -239,6 +241,28 @@ class AdaptiveLimitTest {
     start(ceiling);
     assertThat(useOfTheCeiling(20)).isGreaterThan(0.88);
     assertThat(useOfTheCeiling(130)).isGreaterThan(0.95);
+  }
+
+  @Test
+  void aWorkerThatJoinsABusyFleetGetsSlots() {
+    ledger.leased.addAll(List.of("a", "b", "c", "d", "e", "f"));
+    leaders = new Limit(16, null, "");
+    start(16);
+    assertThat(run(2)).isGreaterThan(0.8 * 10 / 0.2);
+  }
+
+  @Test
+  void aLeaderThatWasBrieflyIdleGetsSlotsUnderTheNextOnesHigherLimit() {
+    thrashesPast(4, 0);
+    start(64);
+    run(10);
+    demand = 0;
+    run(4);
+    slowdown = calls -> 1;
+    IntStream.range(0, 54).forEach(i -> ledger.leased.add("another's " + i));
+    leaders = new Limit(64, null, "");
+    demand = Integer.MAX_VALUE;
+    assertThat(run(2)).isGreaterThan(0.8 * 10 / 0.1);
   }
 
   @Test

@@ -271,6 +271,7 @@ public final class CheckedCall {
     boolean same = stored ? !requireNonNull(written).differs() : old.same();
     EchoProbe.Round first =
         guard.echo.after(
+            key,
             rate,
             same ? () -> contentHash(old.answer()) : null,
             old.own() && !same,

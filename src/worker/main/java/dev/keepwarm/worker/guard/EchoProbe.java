@@ -6,6 +6,8 @@ import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.worker.config.CacheConfig;
 import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.function.IntSupplier;
 import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +41,7 @@ public final class EchoProbe {
   private static final int MAX_TTLS = 48;
   private static final int MEMORY_TTLS = 4;
   private static final long MIN_MEMORY_MS = 15_000;
+  private static final int MAX_PROBED = 10_000;
 
   /**
    * The next load of a key without its value.
@@ -124,6 +127,10 @@ public final class EchoProbe {
   @GuardedBy("this")
   private long everyKeyUntil;
 
+  /** The hashes of the keys that have had their turn, as a key can be rebuilt twice in a TTL. */
+  @GuardedBy("this")
+  private final Set<Integer> probed = new HashSet<>();
+
   /**
    * A suspect's strikes from earlier probes, without those of their first rounds, which have no
    * pause.
@@ -154,7 +161,7 @@ public final class EchoProbe {
    * one is due. {@code echoed} hashes its answer, if that repeated the old value.
    */
   synchronized @Nullable Round after(
-      double rate, @Nullable IntSupplier echoed, boolean changedOwn, long nanos) {
+      String key, double rate, @Nullable IntSupplier echoed, boolean changedOwn, long nanos) {
     long now = clock.millis();
     if (!untested && !isProven()) {
       if (changedOwn) {
@@ -165,14 +172,17 @@ public final class EchoProbe {
         return null;
       }
       if (now < everyKeyUntil) {
-        return new Round(1, echoed.getAsInt(), nanos, 0, strikes, 0, strikes == 0);
+        return probed.size() >= MAX_PROBED || probed.add(key.hashCode())
+            ? new Round(1, echoed.getAsInt(), nanos, 0, strikes, 0, strikes == 0)
+            : null;
       }
       if (!isDue(now, rate, nanos)) {
         return null;
       }
     }
     if (suspect) {
-      everyKeyUntil = now + ttlMs;
+      probeEveryKey();
+      probed.add(key.hashCode());
     }
     dueAt = now + ttlMs * (provenAt == 0 ? gapTtls : FIRST_TTLS);
     gapTtls = Math.min(MAX_TTLS, 2 * gapTtls);
@@ -232,9 +242,14 @@ public final class EchoProbe {
     }
     if (next.strikes() - 1 > strikes) {
       strikes = next.strikes() - 1;
-      everyKeyUntil = clock.millis() + ttlMs;
+      probeEveryKey();
     }
     return null;
+  }
+
+  private synchronized void probeEveryKey() {
+    everyKeyUntil = clock.millis() + ttlMs;
+    probed.clear();
   }
 
   private synchronized void acquit() {

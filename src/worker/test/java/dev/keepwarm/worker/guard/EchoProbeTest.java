@@ -3,7 +3,10 @@ package dev.keepwarm.worker.guard;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -27,7 +30,7 @@ class EchoProbeTest {
       for (int key = KEYS - 1; key >= 0; key--) {
         model.clock.pass(TTL_MS / KEYS);
         int answer = key == 0 && ttl >= changeAtTtl ? 2 : 1;
-        for (EchoProbe.Round round = probe.after(1, () -> 1, false, nanos);
+        for (EchoProbe.Round round = probe.after("" + key, 1, () -> 1, false, nanos);
             round != null;
             removals++) {
           boolean refilled =
@@ -54,6 +57,25 @@ class EchoProbeTest {
           .as("seed " + seed)
           .isBetween(0, 4);
     }
+  }
+
+  @Test
+  void aSuspectsKeysAreProbedOnceEachThoughRebuiltTwiceInATtl() {
+    GuardModel model = new GuardModel(KEYS, "path: '/{key}', watch: true, keyPattern: '[0-9]+'");
+    EchoProbe probe = new EchoProbe(model.cache, model.clock);
+    long nanos = MILLISECONDS.toNanos(50);
+    List<Integer> probed = new ArrayList<>();
+    for (int rebuild = 0; rebuild < 8 * KEYS; rebuild++) {
+      model.clock.pass(TTL_MS * 3 / 4 / KEYS);
+      EchoProbe.Round round = probe.after("" + rebuild % KEYS, 1, () -> 1, false, nanos);
+      if (round != null && rebuild > 0) {
+        probed.add(rebuild % KEYS);
+      }
+      while (round != null) {
+        round = probe.after(round, new EchoProbe.Sighting(round.number() > 1, true, nanos, 1));
+      }
+    }
+    assertThat(probed).hasSize(KEYS).doesNotHaveDuplicates();
   }
 
   @ParameterizedTest

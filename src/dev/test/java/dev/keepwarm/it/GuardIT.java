@@ -27,6 +27,9 @@ class GuardIT extends ServiceScenario {
     assertThat(env.cli("check", "--key", "item", "1").out())
         .contains("Your service wrote", "would leave this key to expire");
     assertThat(admin.status().at("/caches/0/state").asText()).isEqualTo("held");
+    assertThat(admin.status().at("/caches/0/notWarm").isNull()).isTrue();
+    assertThat(admin.status().at("/caches/0/hottest").findValuesAsText("state"))
+        .doesNotContain("warm");
     env.awaitExplanation("1", "its cache is held");
     env.report("77", 50);
     env.awaitExplanation("77", "failed");

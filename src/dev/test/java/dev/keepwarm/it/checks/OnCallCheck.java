@@ -71,7 +71,7 @@ class OnCallCheck extends EnvironmentTest {
             .collect(joining("\n  "));
     origin.failing = "c25-1"::equals;
     open();
-    awaitText("#overview tr:nth-child(2)", "c25", "failing");
+    awaitText("#overview tr:nth-child(2)", "c25", "rebuilds failing");
     assertThat(browser.text("#caches h2")).startsWith("Cache c25");
     assertThat(
             (Long)

@@ -91,7 +91,7 @@ final class CacheSummaries {
             ? shares(name).anyMatch(share -> share.observed() != null)
             : own.orElseThrow().isObserved();
 
-    boolean detailed = complete && knowsWhatIsWarm() && !isObserved;
+    boolean detailed = complete && knowsWhatIsWarm(name) && !isObserved;
     return new FleetStatus.CacheSummary(
         name,
         theirs.isPresent() ? theirs.get().owner() : own.orElseThrow().team().owner(),
@@ -144,15 +144,18 @@ final class CacheSummaries {
             || (origin != null && Control.coversOrigin(paused, origin))) {
       return "paused";
     }
-    if (roster.live.stream()
-        .map(WorkerStatus::health)
-        .flatMap(health -> health.problems().stream())
-        .anyMatch(problem -> problem.holds(name))) {
+    if (isHeld(name)) {
       return "held";
     }
     return isObserved
         ? "observe"
         : paused == null && shares(name).findAny().isEmpty() ? "unknown" : "warm";
+  }
+
+  private boolean isHeld(String name) {
+    return roster.live.stream()
+        .flatMap(post -> post.health().problems().stream())
+        .anyMatch(problem -> problem.holds(name));
   }
 
   private @Nullable Long total(String name, Tally tally) {
@@ -221,6 +224,7 @@ final class CacheSummaries {
 
   /** While a partition moves, two workers may list one key. */
   private List<WorkerStatus.HotKey> hottest(String name) {
+    boolean known = knowsWhatIsWarm(name);
     return shares(name)
         .flatMap(share -> share.hottest().stream())
         .collect(
@@ -234,16 +238,19 @@ final class CacheSummaries {
         .limit(WorkerStatus.HOT_KEYS)
         .map(
             key ->
-                knowsWhatIsWarm() || !requireNonNullElse(key.state(), "").endsWith("warm")
+                known || !requireNonNullElse(key.state(), "").endsWith("warm")
                     ? key
                     : key.withUnknownState())
         .map(key -> kafka.isCurrent() ? key : key.withUnknownRate())
         .toList();
   }
 
-  /** Without Kafka or Redis, the planner's idea of what Redis holds is out of date. */
-  private boolean knowsWhatIsWarm() {
-    return kafka.isCurrent() && totals != null;
+  /**
+   * Without Kafka or Redis, or while it may not write, the planner's idea of what Redis holds is
+   * out of date.
+   */
+  private boolean knowsWhatIsWarm(String name) {
+    return kafka.isCurrent() && totals != null && !isHeld(name);
   }
 
   List<Problem> problems(long now) {

@@ -63,7 +63,7 @@ public record FleetStatus(
   /**
    * One cache.
    *
-   * @param state warm, observe, paused or unknown
+   * @param state warm, observe, paused, held or unknown
    * @param redis null for the main one
    * @param originCalls the fleet's own, of which a batch is one
    * @param keysAt when the oldest of its figures about keys was taken

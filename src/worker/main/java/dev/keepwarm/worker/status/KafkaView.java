@@ -74,7 +74,12 @@ public record KafkaView(
                 lag.group(),
                 String.format(
                     Locale.ROOT,
-                    "Group %s is %s and %,d records behind on %s",
+                    "%s: group %s is %s and %,d records behind on %s",
+                    kind == Problem.Kind.INVALIDATION_LAG
+                        ? "Invalidations are late"
+                        : lag.group().equals(config.namespace().plannerGroup())
+                            ? "The planner cannot keep up with its events"
+                            : "Rebuilds are queuing for their origin",
                     lag.group(),
                     Text.ofMillis(lagMs / 1_000 * 1_000),
                     lag.records(),

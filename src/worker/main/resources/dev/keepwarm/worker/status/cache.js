@@ -1,9 +1,10 @@
 // One cache's card.
 import { UNKNOWN, count, duration, element, keyText, number, table, when } from "./dom.js";
 
-// The kinds of problem that are about a cache.
+// The problems that are about a cache, each by the words of its runbook entry, such as "wrong form".
 export const troubles = (cache, status) =>
-  status.problemDetails.filter((each) => each.caches.includes(cache.name)).map((each) => each.kind.replaceAll("-", " "));
+  status.problemDetails.filter((each) => each.caches.includes(cache.name))
+    .map((each) => each.runbook.replace(/^Keepwarm/, "").replace(/(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase());
 
 export const badges = (cache, kinds) => [
   cache.state !== "warm" && element("span", "badge", cache.state), ...kinds.map((kind) => element("span", "badge bad", kind))];

@@ -25,15 +25,16 @@ class KafkaViewTest {
 
   @ParameterizedTest
   @CsvSource({
-    "planner,6,",
-    "planner,9,lag",
-    "invalidator,9,invalidation-lag",
-    "rebuilder.db,21,",
-    "rebuilder.db,24,lag",
-    "invalidator.after-60000ms,66,",
-    "invalidator.after-60000ms,69,invalidation-lag"
+    "planner,6,,",
+    "planner,9,lag,The planner cannot keep up",
+    "invalidator,9,invalidation-lag,Invalidations are late",
+    "rebuilder.db,21,,",
+    "rebuilder.db,24,lag,Rebuilds are queuing for their origin",
+    "invalidator.after-60000ms,66,,",
+    "invalidator.after-60000ms,69,invalidation-lag,Invalidations are late"
   })
-  void lagIsAProblemBeyondWhatItsGroupWaitsOnPurpose(String group, double seconds, String kind) {
+  void lagIsAProblemBeyondWhatItsGroupWaitsOnPurpose(
+      String group, double seconds, String kind, String headline) {
     KafkaView kafka =
         new KafkaView(
             1L,
@@ -42,6 +43,7 @@ class KafkaViewTest {
             List.of(),
             Set.of());
     assertThat(kafka.problems(CONFIG))
+        .allMatch(problem -> problem.cause().startsWith(headline))
         .extracting(Problem::kind)
         .isEqualTo(Stream.ofNullable(kind).toList());
   }

@@ -13,6 +13,11 @@ import java.util.concurrent.CompletableFuture;
  * the last post.
  */
 public record PostedHash<T>(RedisLink link, String key, Class<T> type, Duration kept) {
+  public PostedHash {
+    // Jackson's first look at a type is slow. On the I/O thread, it would time other replies out.
+    Json.MAPPER.readerFor(type);
+  }
+
   public CompletableFuture<?> post(String field, T value) {
     return Script.POST.run(
         link, new byte[][] {key.getBytes(UTF_8)}, field, Json.write(value), kept.toMillis());

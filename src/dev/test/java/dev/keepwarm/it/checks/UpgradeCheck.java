@@ -123,6 +123,8 @@ class UpgradeCheck extends EnvironmentTest {
     env.awaitStatus(
         "Healthy: 2 workers",
         commit.equals("0f7a37d") ? "the number of its keys is unknown" : "13 keys in demand");
+    // A release sets Jackson up on Redis's I/O thread, which holds up replies on a busy machine.
+    env.redisSettings = "timeout: 20s";
     assertThat(Local.run(released.command("status"))).contains("13 keys in demand");
 
     Release.stop(oldWorker);

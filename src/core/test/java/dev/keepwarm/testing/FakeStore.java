@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.LongSupplier;
@@ -34,6 +35,10 @@ import java.util.stream.IntStream;
 
 /** A {@link MemoryStore} as if it were a Redis some way off, on a manual clock. */
 public final class FakeStore implements CacheStore {
+  /** Made once, as stack traces would take most of the time of a test in which many keys fail. */
+  private final CompletionException outage =
+      new CompletionException(new RedisException("Redis is down"));
+
   public final List<String> commands = new ArrayList<>();
   public long roundTripMs;
   public Predicate<String> down = key -> false;
@@ -127,7 +132,7 @@ public final class FakeStore implements CacheStore {
         roundTripMs,
         () -> {
           if (down.test(key)) {
-            throw new RedisException("Redis is down");
+            throw outage;
           }
           return step.get();
         });

@@ -117,7 +117,7 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
         + (sweepRate > SettingValues.DEFAULTS.get(WorkerSettings.SWEEP_RATE)
             ? "watch:\n  keysPerSecond: "
                 + Math.min(sweepRate, WorkerSettings.SWEEP_RATE.max(SettingValues.DEFAULTS))
-                + "    # what the shortest ttl needs; each 3,000 take about 4% of a core of Redis\n"
+                + "    # what the shortest ttl needs; each 3,000 take about 2% of a core of Redis\n"
             : "")
         + "origins:\n"
         + (proposed.stream().anyMatch(Proposal::isBySql)

@@ -126,6 +126,7 @@ class UpgradeCheck extends EnvironmentTest {
     // A release sets Jackson up on Redis's I/O thread, which holds up replies on a busy machine.
     env.redisSettings = "timeout: 20s";
     assertThat(Local.run(released.command("status"))).contains("13 keys in demand");
+    env.redisSettings = "";
 
     Release.stop(oldWorker);
     invalidateAndSee.run();

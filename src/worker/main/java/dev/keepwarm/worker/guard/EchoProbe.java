@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.records.KeyId;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
@@ -129,7 +130,7 @@ public final class EchoProbe {
 
   /** The hashes of the keys that have had their turn, as a key can be rebuilt twice in a TTL. */
   @GuardedBy("this")
-  private final Set<Integer> probed = new HashSet<>();
+  private final Set<Long> probed = new HashSet<>();
 
   /**
    * A suspect's strikes from earlier probes, without those of their first rounds, which have no
@@ -172,7 +173,7 @@ public final class EchoProbe {
         return null;
       }
       if (now < everyKeyUntil) {
-        return probed.size() >= MAX_PROBED || probed.add(key.hashCode())
+        return probed.size() >= MAX_PROBED || probed.add(KeyId.hash(key))
             ? new Round(1, echoed.getAsInt(), nanos, 0, strikes, 0, strikes == 0)
             : null;
       }
@@ -182,7 +183,7 @@ public final class EchoProbe {
     }
     if (suspect) {
       probeEveryKey();
-      probed.add(key.hashCode());
+      probed.add(KeyId.hash(key));
     }
     dueAt = now + ttlMs * (provenAt == 0 ? gapTtls : FIRST_TTLS);
     gapTtls = Math.min(MAX_TTLS, 2 * gapTtls);

@@ -67,7 +67,10 @@ class EchoProbeTest {
     List<Integer> probed = new ArrayList<>();
     for (int rebuild = 0; rebuild < 8 * KEYS; rebuild++) {
       model.clock.pass(TTL_MS * 3 / 4 / KEYS);
-      EchoProbe.Round round = probe.after("" + rebuild % KEYS, 1, () -> 1, false, nanos);
+      // All these keys have the same hashCode.
+      String key =
+          Integer.toBinaryString(1024 + rebuild % KEYS).replace("0", "Aa").replace("1", "BB");
+      EchoProbe.Round round = probe.after(key, 1, () -> 1, false, nanos);
       if (round != null && rebuild > 0) {
         probed.add(rebuild % KEYS);
       }

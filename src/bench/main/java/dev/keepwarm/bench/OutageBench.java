@@ -28,9 +28,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Future;
+import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.function.Function;
@@ -39,14 +40,16 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.eclipse.jetty.util.component.LifeCycle;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
 
 /**
  * The loop in which a slow database keeps its own cache empty (Huang and others, "Metastable
  * Failures in the Wild", OSDI 2022).
  *
  * <p>Each contestant has a disk of its own in one PostgreSQL: a lock that each query queues for,
- * and holds while it sleeps. So the contestants run together, and take no processor time from each
- * other.
+ * and holds while it sleeps. The contestants take turns, because one that has collapsed uses the
+ * processor time that the others and the users need.
  */
 final class OutageBench {
   private static final int KEYS = 600;
@@ -65,7 +68,7 @@ final class OutageBench {
   private static final int SHOWN_AFTER = 60;
   private static final int SLOW_FOR = 10;
 
-  private record Instance(Client cache, ExecutorService handlers) {}
+  private record Instance(Client cache, Executor handlers) {}
 
   /** {@code good} counts the users who got an answer, by the second in which they came. */
   private record Service(String title, List<Instance> instances, AtomicLongArray good) {}
@@ -114,6 +117,18 @@ final class OutageBench {
     return 100e9 / (double) (System.nanoTime() - beganAt);
   }
 
+  /**
+   * A web server's pool, which starts a thread only when all are busy. Thousands of idle ones would
+   * use up two cores in the kernel.
+   */
+  private static Executor handlers() {
+    QueuedThreadPool handlers = new QueuedThreadPool(HANDLERS, 0, new ArrayBlockingQueue<>(10_000));
+    handlers.setReservedThreads(0);
+    handlers.setDaemon(true);
+    LifeCycle.start(handlers);
+    return handlers;
+  }
+
   private void add(String title, String name, Function<Contestant.Setup, Client> client) {
     services.add(
         new Service(
@@ -125,8 +140,6 @@ final class OutageBench {
                           database.url() + "&options=-c%20statement_timeout=" + TIMEOUT.toMillis());
                       pool.setMaximumPoolSize(CONNECTIONS);
                       pool.setConnectionTimeout(TIMEOUT.toMillis());
-                      ExecutorService handlers = Threads.pool("handler", HANDLERS, 10_000);
-                      AtExit.<AutoCloseable>close(handlers::shutdownNow);
                       return new Instance(
                           client.apply(
                               new Contestant.Setup(
@@ -135,7 +148,7 @@ final class OutageBench {
                                   TTL,
                                   TIMEOUT,
                                   key -> Database.ask(pool, query(name, "?"), key))),
-                          handlers);
+                          handlers());
                     })
                 .limit(INSTANCES)
                 .toList(),
@@ -216,17 +229,16 @@ final class OutageBench {
     Instance instance = service.instances().get((turn + attempt) % INSTANCES);
     CompletableFuture<String> answer =
         new CompletableFuture<String>().orTimeout(TIMEOUT.toMillis(), MILLISECONDS);
-    Future<?> handler =
-        instance
-            .handlers()
-            .submit(
-                () -> {
-                  try {
-                    answer.complete(instance.cache().read(key));
-                  } catch (RuntimeException e) {
-                    answer.completeExceptionally(e);
-                  }
-                });
+    FutureTask<Boolean> handler =
+        new FutureTask<>(
+            () -> {
+              try {
+                return answer.complete(instance.cache().read(key));
+              } catch (RuntimeException e) {
+                return answer.completeExceptionally(e);
+              }
+            });
+    instance.handlers().execute(handler);
     Futures.whenDone(
         answer,
         (value, error) -> {
@@ -245,6 +257,13 @@ final class OutageBench {
     double capacity = capacity();
     int rate = (int) Math.round(3 * capacity);
     start();
+    for (Service service : services) {
+      play(service, flush, rate);
+    }
+    report(flush, rate, KEYS / capacity);
+  }
+
+  private void play(Service service, boolean flush, int rate) throws InterruptedException {
     RedisCommands<String, String> redis = stage.connect();
     RandomGenerator random = new SplittableRandom(1);
     try (Traffic traffic = new Traffic()) {
@@ -263,14 +282,10 @@ final class OutageBench {
         int number = turn;
         String key =
             Integer.toString(random.nextInt((int) Math.min(KEYS, 1 + KEYS * at / TTL.toNanos())));
-        traffic.at(
-            at,
-            scheduled ->
-                services.forEach(service -> request(service, number, key, number / rate, 1)));
+        traffic.at(at, scheduled -> request(service, number, key, number / rate, 1));
       }
     }
     Thread.sleep(ATTEMPTS * TIMEOUT.toMillis());
-    report(flush, rate, KEYS / capacity);
   }
 
   private void report(boolean flush, int rate, double leastSeconds) throws IOException {

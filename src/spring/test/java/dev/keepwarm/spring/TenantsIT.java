@@ -85,9 +85,11 @@ class TenantsIT {
   static class Application {
     @Bean
     RedisCacheManager cacheManager(
-        RedisConnectionFactory connections, @Value("${test.tenant-in}") String place) {
+        RedisConnectionFactory connections,
+        @Value("${test.tenant-in}") String place,
+        @Value("${test.ttl-seconds:1}") int ttlSeconds) {
       RedisCacheConfiguration usual =
-          RedisCacheConfiguration.defaultCacheConfig().entryTtl(ofSeconds(1));
+          RedisCacheConfiguration.defaultCacheConfig().entryTtl(ofSeconds(ttlSeconds));
       return new RedisCacheManager(
           RedisCacheWriter.nonLockingRedisCacheWriter(connections),
           place.equals("prefix")
@@ -145,14 +147,20 @@ class TenantsIT {
   @ValueSource(strings = {"prefix", "name"})
   void eachTenantKeepsItsKeysAndHasOneLoad(String place) {
     try (var app =
-        Apps.start(Application.class, server, Apps.NO_DATABASE, "test.tenant-in=" + place)) {
+        Apps.start(
+            Application.class,
+            server,
+            Apps.NO_DATABASE,
+            "test.tenant-in=" + place,
+            "test.ttl-seconds=600")) {
+      StringRedisTemplate redis = app.getBean(StringRedisTemplate.class);
+      redis.delete(redis.keys("report*"));
       Apps.atOnce(
           40,
           i ->
               assertThat(read(app, "t" + i % 2, place)).isEqualTo(place + " of t" + i % 2) != null);
       assertThat(Reports.calls).hasSize(2);
-      assertThat(app.getBean(StringRedisTemplate.class).keys("report*" + place))
-          .containsOnly("report:t0::" + place, "report:t1::" + place);
+      assertThat(redis.keys("report*")).containsOnly("report:t0::" + place, "report:t1::" + place);
       assertThat(Apps.coverage(app, "report").lock()).isTrue();
     }
   }

@@ -12,7 +12,12 @@ import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.FollowedDatabase;
 import dev.keepwarm.it.support.TestServers;
 import dev.keepwarm.worker.Worker;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.origin.jdbc.FeedSession;
+import dev.keepwarm.worker.origin.jdbc.FollowedTable;
+import dev.keepwarm.worker.origin.jdbc.Publication;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
@@ -33,6 +38,31 @@ class TableFeedCheck extends EnvironmentTest {
 
   private static String problems(Worker worker) {
     return new AdminPort(worker.adminPort()).status().get("problems").toString();
+  }
+
+  @Test
+  void aRewriteIsNoticedWheneverItCommits() throws Exception {
+    FollowedDatabase db = new FollowedDatabase(env);
+    try (FeedSession session =
+        new FeedSession(WorkerConfig.parse(env.yaml(), Map.of()).origins().get("main"))) {
+      Publication publication = new Publication(session, env.namespace);
+      FollowedTable last = publication.read("item");
+      for (int rewrite = 0; rewrite < 50; rewrite++) {
+        CompletableFuture<String> commit =
+            CompletableFuture.supplyAsync(
+                () -> db.sql("alter table item alter name type text using name || 'x'"),
+                task -> Threads.start("writer", task));
+        boolean noticed = false;
+        for (boolean committed = false; !committed; ) {
+          committed = commit.isDone();
+          FollowedTable next = publication.read("item");
+          noticed |= next.differsFrom(last);
+          last = next;
+        }
+        commit.join();
+        assertThat(noticed).as("rewrite %d", rewrite).isTrue();
+      }
+    }
   }
 
   @Test

@@ -87,7 +87,20 @@ from tree t join pg_class c on c.oid = t.oid join pg_namespace n on n.oid = c.re
 where c.relkind <> 'p' order by c.oid"""
           .replace("IDENTITY", IDENTITY);
 
+  /**
+   * Columns and parts come from one snapshot. A rewrite that committed between their queries would
+   * show as two changes, each harmless to {@link #differsFrom}.
+   */
   static FollowedTable read(FeedSession session, String name, String publication)
+      throws SQLException {
+    return session.inTransaction(
+        statement -> {
+          statement.execute("set transaction isolation level repeatable read");
+          return query(session, name, publication);
+        });
+  }
+
+  private static FollowedTable query(FeedSession session, String name, String publication)
       throws SQLException {
     return new FollowedTable(
         name,

@@ -119,6 +119,11 @@ class SqlIT extends EnvironmentTest {
             + "(n) pid from "
             + table
             + " where n <> cast(:key as int)) t");
+    // On a busy machine, the leader could read every row before a parallel worker starts.
+    env.originKind =
+        "jdbc: {url: '"
+            + TestServers.postgres()
+            + "&options=-c%20parallel_leader_participation=off'}";
     env.cacheSettings = "result: column";
     assertThat(env.load("0")).containsValue("true");
   }

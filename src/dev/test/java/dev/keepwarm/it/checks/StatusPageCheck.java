@@ -163,14 +163,19 @@ class StatusPageCheck {
                         "\"a\\u{202E}bc\"",
                         "(1,000 characters)",
                         "<img src=x"));
-    JsonNode item = status().at("/caches/0");
-    assertThat(item.at("/hottest/0/key").asText()).isEqualTo("hot");
-    assertThat(item.at("/hottest/0/recentRate").asDouble()).isBetween(75.0, 125.0);
-    assertThat(item.get("waitsSaved").asLong()).isPositive();
-    assertThat(item.get("originCalls").asLong()).isPositive();
-    assertThat(item.at("/accuracy/changed").asLong())
-        .isPositive()
-        .isEqualTo(item.at("/accuracy/compared").asLong());
+    // The page can show all that after a key's first reports, before its rate has settled.
+    await()
+        .untilAsserted(
+            () -> {
+              JsonNode item = status().at("/caches/0");
+              assertThat(item.at("/hottest/0/key").asText()).isEqualTo("hot");
+              assertThat(item.at("/hottest/0/recentRate").asDouble()).isBetween(90.0, 110.0);
+              assertThat(item.get("waitsSaved").asLong()).isPositive();
+              assertThat(item.get("originCalls").asLong()).isPositive();
+              assertThat(item.at("/accuracy/changed").asLong())
+                  .isPositive()
+                  .isEqualTo(item.at("/accuracy/compared").asLong());
+            });
     assertThat(browser.run("return document.images.length")).isEqualTo(0L);
     assertThat(env.awaitStatus("Healthy: 2 workers").exit()).isZero();
 

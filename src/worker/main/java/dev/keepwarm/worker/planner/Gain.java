@@ -48,7 +48,9 @@ final class Gain {
           && event.type() != AccessEvent.Type.MISSED) {
         loadsSpared.increment();
         savedByRenewal.increment(key.lastOutcome() == Outcome.RENEWED ? 1 : 0);
-        waitsSaved.increment(1 + requireNonNullElse(RecentRate.of(key, at), 0.0) * loadMs / 1_000);
+        double rate =
+            requireNonNullElse(RecentRate.of(key, at), 1_000 * policy.demand().rate(key, at));
+        waitsSaved.increment(1 + rate * loadMs / 1_000);
       }
     }
   }

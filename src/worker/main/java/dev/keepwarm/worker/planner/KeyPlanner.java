@@ -137,6 +137,7 @@ final class KeyPlanner implements Processor<String, byte[], String, KeyPlanner.A
       }
       key.cache.policy.limitLife(key, now);
       key.lockFreshUntil = key.freshUntil();
+      key.takenOver = key.lastReadAt() != 0;
       admit(key, now, this::orphan);
       long dueAt = key.cache.policy.dueAt(key, now, now);
       table.wakeBy(

@@ -9,6 +9,10 @@ import org.jspecify.annotations.Nullable;
  * time constant of 30 s, so their ratio is right from a busy key's first seconds on. A few reads
  * may be close by chance, so they are spread over more of those 30 s. Once reports are overdue, the
  * rate fades to zero in a minute.
+ *
+ * <p>A key that is taken over has readers in the middle of their periods, so its first report
+ * covers an unknown time. That report only starts the clock, and the rate is unknown until every
+ * reader has had its turn.
  */
 final class RecentRate {
   private static final double DECAY_MS = 30_000;
@@ -19,6 +23,9 @@ final class RecentRate {
 
   private static final long FIRST_REPORT_MS = 1_000;
 
+  /** Just under the 15 s in which every reader has reported a busy key, decayed. */
+  private static final double ROUND_MS = 11_500;
+
   private static final double ENOUGH_READS = 10;
 
   private RecentRate() {}
@@ -26,6 +33,10 @@ final class RecentRate {
   /** Call it before the policy has counted these reads. */
   static void count(TrackedKey key, int reads, long at) {
     if (reads == 0) {
+      return;
+    }
+    if (key.takenOver && key.recentMs == 0) {
+      key.recentMs = Float.MIN_NORMAL;
       return;
     }
     long gap = key.lastReadAt() == 0 ? firstReportMs(key) : Math.max(0, at - key.lastReadAt());
@@ -37,11 +48,12 @@ final class RecentRate {
     key.recentReads =
         (float) (key.recentReads * kept + reads * (gap == 0 ? 1 : coveredMs / (double) gap));
     key.recentMs = (float) (key.recentMs * kept + coveredMs);
+    key.takenOver &= key.recentMs < ROUND_MS;
   }
 
-  /** Reads per second; null if there has been no report since this worker took the key over. */
+  /** Reads per second; null until it is measured. */
   static @Nullable Double of(TrackedKey key, long now) {
-    if (key.recentMs == 0) {
+    if (key.recentMs == 0 || key.takenOver) {
       return key.lastReadAt() == 0
               || now - key.lastReadAt() > key.cache.config.lifetime().ttl() + FADE_MS
           ? Double.valueOf(0)

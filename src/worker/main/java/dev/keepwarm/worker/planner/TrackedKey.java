@@ -33,6 +33,9 @@ final class TrackedKey extends KeyState {
 
   float recentMs;
 
+  /** Whether it came with reads from stored state, and its recent rate is not yet measured. */
+  boolean takenOver;
+
   /** Until when the value would be fresh behind a lock alone. {@link Gain} keeps it. */
   long lockFreshUntil;
 

@@ -154,7 +154,7 @@ public record WorkerStatus(
    * A key in demand. Rates are reads per second.
    *
    * @param rate over the planner's memory of several TTLs
-   * @param recentRate over about the last minute; null until this worker has had a report of it
+   * @param recentRate over about the last minute; null until this worker has measured it
    * @param state warm, not warm, failing, shed, paused or observed
    * @param freshUntil null if no fresh value is known
    * @param loadMs null if no load has been timed

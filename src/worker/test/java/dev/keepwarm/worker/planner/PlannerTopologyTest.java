@@ -27,6 +27,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Properties;
@@ -409,6 +410,31 @@ class PlannerTopologyTest {
                 .sorted(WorkerStatus.HotKey.COLDEST_FIRST)
                 .map(key -> key.key() + " " + Math.round(key.recentRate())))
         .containsExactly("idle 0", "busy 100");
+  }
+
+  /**
+   * Two readers report in turn, 100 reads a second in all. A reload takes keys over as a move does.
+   */
+  @ParameterizedTest
+  @CsvSource({"500,500", "1000,14000", "14000,1000", "7500,7500"})
+  void aKeyThatIsTakenOverHasTheRightRateOrNone(int firstGapMs, int secondGapMs) {
+    stop();
+    start(100, "ttl: 10m");
+    String report = "\"count\":" + (firstGapMs + secondGapMs) / 20;
+    read("busy", report);
+    registry.apply(config(100, "ttl: 11m"));
+    List<Double> rates = new ArrayList<>();
+    for (long end = now + 30_000; now < end; ) {
+      for (int gapMs : List.of(firstGapMs, secondGapMs)) {
+        pass(gapMs);
+        read("busy", report);
+        rates.add(KeySurvey.of(planner).caches().get(0).hottest().get(0).recentRate());
+      }
+    }
+    assertThat(rates).last().isNotNull();
+    assertThat(rates)
+        .filteredOn(Objects::nonNull)
+        .allSatisfy(rate -> assertThat(rate).isBetween(100 / 1.5, 100 * 1.5));
   }
 
   @Test

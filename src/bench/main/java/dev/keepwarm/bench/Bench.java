@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
     name = "bench",
     mixinStandardHelpOptions = true,
     subcommands = {TraceBench.class, RenewalBench.class},
-    description = "Runs benchmarks on local servers. All of them take about 90 minutes.")
+    description = "Runs benchmarks on local servers. All of them take about two hours.")
 public final class Bench implements Callable<Integer> {
   /** One benchmark. */
   interface Step {

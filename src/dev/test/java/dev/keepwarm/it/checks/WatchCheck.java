@@ -55,12 +55,19 @@ class WatchCheck extends WatchScenario {
                         .allMatch(node -> TestCluster.cluster(node, "NODES").contains("slave"))
                     && TestServers.command(replica, "INFO", "replication")
                         .contains("master_link_status:up"));
+    // Lettuce reads from no replica that has replicated nothing when it connects.
+    TestServers.command(cluster.nodes.get(0), "FLUSHALL");
+    await()
+        .until(
+            () ->
+                !TestServers.command(replica, "INFO", "replication")
+                    .contains("master_repl_offset:0"));
     env.redisUrl = cluster.nodes.get(0).url();
     env.redisSettings = "cluster: true";
-    env.worker();
     RedisClusterClient client = env.own(RedisClusterClient.create(env.redisUrl));
     StatefulRedisClusterConnection<String, String> connection = client.connect();
     connection.setReadFrom(ReadFrom.REPLICA_PREFERRED);
+    env.worker();
     serve(connection.sync(), connection.sync());
     assertWarmFromTheThirdTtl();
     assertThat(TestServers.command(replica, "INFO", "commandstats")).contains("cmdstat_get:");

@@ -1,7 +1,5 @@
 package dev.keepwarm.worker.planner;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.keepwarm.core.events.AccessEvent;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.policy.Policy;
@@ -48,9 +46,7 @@ final class Gain {
           && event.type() != AccessEvent.Type.MISSED) {
         loadsSpared.increment();
         savedByRenewal.increment(key.lastOutcome() == Outcome.RENEWED ? 1 : 0);
-        double rate =
-            requireNonNullElse(RecentRate.of(key, at), 1_000 * policy.demand().rate(key, at));
-        waitsSaved.increment(1 + rate * loadMs / 1_000);
+        waitsSaved.increment(1 + RecentRate.orLongTerm(key, at) * loadMs / 1_000);
       }
     }
   }

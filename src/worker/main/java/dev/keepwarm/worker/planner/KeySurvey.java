@@ -64,8 +64,7 @@ final class KeySurvey {
     notWarm += isFresh(key) ? 0 : 1;
     failing += key.lastOutcome() == Outcome.FAILED ? 1 : 0;
     Policy policy = cache.policy;
-    Double recentRate = RecentRate.of(key, now);
-    if ((recentRate == null ? 1_000 * policy.demand().rate(key, now) : recentRate) > leastRate) {
+    if (RecentRate.orLongTerm(key, now) > leastRate) {
       long loadMs = Math.round(policy.loadMs(key));
       hottest.add(
           new WorkerStatus.HotKey(
@@ -73,7 +72,7 @@ final class KeySurvey {
               1_000 * policy.demand().rate(key, now),
               policy.score(key, now),
               nextRebuildAt(key),
-              recentRate,
+              RecentRate.of(key, now),
               state(key),
               isFresh(key) && !cache.config.isObserved() ? Long.valueOf(key.freshUntil()) : null,
               loadMs == 0 ? null : Long.valueOf(loadMs)));

@@ -64,6 +64,12 @@ final class RecentRate {
     return 1_000 * key.recentReads / overMs * Math.max(0, 1 - overdueMs / FADE_MS);
   }
 
+  /** Reads per second. Until it is measured, the policy's rate over several TTLs stands in. */
+  static double orLongTerm(TrackedKey key, long now) {
+    Double recent = of(key, now);
+    return recent == null ? 1_000 * key.cache.policy.demand().rate(key, now) : recent;
+  }
+
   private static long firstReportMs(TrackedKey key) {
     return key.cache.sweepMs == 0 ? FIRST_REPORT_MS : key.cache.sweepMs;
   }

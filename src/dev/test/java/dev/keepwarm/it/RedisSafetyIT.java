@@ -48,6 +48,15 @@ class RedisSafetyIT extends EnvironmentTest {
   }
 
   @Test
+  void clearingACacheLeavesAStringWithNoTtl() {
+    env.redis().incr(env.prefix + "42:views");
+    WarmCache<String> cache = env.alone().build();
+    cache.put("42", "cached");
+    cache.clear();
+    assertThat(env.redis().keys("*")).containsOnly(env.prefix + "42:views");
+  }
+
+  @Test
   void theFleetDoesNotTakeAHashsNameEvenOnceItIsGone() throws Exception {
     env.redis().hset(env.prefix + "k", "name", "Ann");
     AdminPort admin = new AdminPort(env.worker().adminPort());

@@ -31,6 +31,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -139,45 +140,53 @@ public final class Invalidator {
 
   private CompletableFuture<Removal> attempt(Invalidation what) {
     Removal removal = new Removal();
-    if (what instanceof Invalidation.Keys named) {
+    return (what instanceof Invalidation.Keys named ? removeNamed(named, removal) : clear(removal))
+        .thenApply(done -> removal);
+  }
 
-      Set<String> keys = Collections.synchronizedSet(new LinkedHashSet<>(named.keys()));
-      return addSpellings(named, keys, removal)
-          .thenCompose(found -> delete(new Invalidation.Keys(keys, named.manner()), removal))
-          .thenApply(
-              done -> {
+  private CompletableFuture<?> removeNamed(Invalidation.Keys named, Removal removal) {
+    Set<String> keys = Collections.synchronizedSet(new LinkedHashSet<>(named.keys()));
+    long graceMs =
+        named.manner() == Invalidation.Manner.AT_ONCE ? 0 : definition().lifetime().grace();
+    return addSpellings(named, keys, removal)
+        .thenCompose(
+            found ->
+                delete(
+                    keys,
+                    key -> store.invalidate(key, graceMs),
+                    named.manner() == Invalidation.Manner.NAMED,
+                    removal))
+        .thenRun(
+            () ->
                 keys.stream()
                     .filter(key -> !removal.failures.containsKey(key))
-                    .forEach(removal.witnesses::add);
-                return removal;
-              });
-    }
+                    .forEach(removal.witnesses::add));
+  }
+
+  private CompletableFuture<?> clear(Removal removal) {
+    long graceMs = definition().lifetime().grace();
     return knownCaches
         .get()
         .thenApply(this::ownership)
         .thenCompose(
             isOurs ->
-                scan(
-                    page -> {
-                      List<String> keys = page.stream().filter(isOurs).toList();
+                scan(page -> clearPage(page.stream().filter(isOurs).toList(), graceMs, removal)));
+  }
 
-                      // A page comes from one node.
-                      keys.stream().limit(1).forEach(removal.witnesses::add);
-                      return Strangers.among(keys, store)
-                          .thenCompose(
-                              strangers -> {
-                                removal.spared.add(strangers.size());
-                                return delete(
-                                    new Invalidation.Keys(
-                                        keys.stream()
-                                            .filter(key -> !strangers.contains(key))
-                                            .toList(),
-                                        Invalidation.Manner.SWEPT),
-                                    removal);
-                              })
-                          .thenCompose(done -> confirmed(removal));
-                    }))
-        .thenApply(done -> removal);
+  private CompletableFuture<?> clearPage(List<String> keys, long graceMs, Removal removal) {
+    // A page comes from one node.
+    keys.stream().limit(1).forEach(removal.witnesses::add);
+    return Strangers.among(keys, store)
+        .thenCompose(
+            strangers -> {
+              removal.spared.add(strangers.size());
+              return delete(
+                  keys.stream().filter(key -> !strangers.contains(key)).toList(),
+                  key -> store.invalidateFound(key, graceMs),
+                  false,
+                  removal);
+            })
+        .thenCompose(done -> confirmed(removal));
   }
 
   private CompletableFuture<?> scan(Function<List<String>, CompletableFuture<?>> page) {
@@ -237,36 +246,44 @@ public final class Invalidator {
         : store.awaitReplicas(witnesses);
   }
 
-  private CompletableFuture<Void> delete(Invalidation.Keys what, Removal removal) {
-    String cache = definition().name();
-    long graceMs =
-        what.manner() == Invalidation.Manner.AT_ONCE ? 0 : definition().lifetime().grace();
+  private CompletableFuture<Void> delete(
+      Collection<String> keys,
+      Function<String, CompletableFuture<CacheStore.Removed>> command,
+      boolean named,
+      Removal removal) {
     return Futures.all(
-        what.keys().stream()
+        keys.stream()
             .map(
                 key ->
-                    store
-                        .invalidate(key, graceMs)
+                    command
+                        .apply(key)
                         .handle(
                             (removed, error) -> {
-                              boolean wantsRebuild =
-                                  removed == CacheStore.Removed.GRACED
-                                      && what.manner() == Invalidation.Manner.NAMED;
-                              listener.onInvalidated(key, wantsRebuild);
-                              if (error != null) {
-                                removal.failures.put(key, Futures.unwrap(error));
-                              } else if (removed == CacheStore.Removed.FOREIGN) {
-                                removal.spared.increment();
-                              } else {
-                                removal.deleted.increment();
-                                announce.accept(
-                                    wantsRebuild
-                                        ? AccessEvent.graced(cache, key, graceMs)
-                                        : AccessEvent.invalidated(cache, key));
-                              }
+                              account(key, removed, error, named, removal);
                               return key;
                             }))
             .toList());
+  }
+
+  private void account(
+      String key,
+      CacheStore.@Nullable Removed removed,
+      @Nullable Throwable error,
+      boolean named,
+      Removal removal) {
+    boolean wantsRebuild = named && removed == CacheStore.Removed.GRACED;
+    listener.onInvalidated(key, wantsRebuild);
+    if (error != null) {
+      removal.failures.put(key, Futures.unwrap(error));
+    } else if (removed == CacheStore.Removed.FOREIGN) {
+      removal.spared.increment();
+    } else {
+      removal.deleted.increment();
+      announce.accept(
+          wantsRebuild
+              ? AccessEvent.graced(definition().name(), key, definition().lifetime().grace())
+              : AccessEvent.invalidated(definition().name(), key));
+    }
   }
 
   private static CompletableFuture<Boolean> confirmed(Removal removal) {

@@ -112,6 +112,14 @@ public interface CacheStore {
   CompletableFuture<Removed> invalidate(String key, long graceMs);
 
   /**
+   * The same for a key that a scan has found. One with no TTL is left alone, unless the cache
+   * stores such values itself.
+   */
+  default CompletableFuture<Removed> invalidateFound(String key, long graceMs) {
+    return invalidate(key, graceMs);
+  }
+
+  /**
    * If the value or "no such row" has longer to live than this, cuts its life to what the cache can
    * give. A value gets from half of a TTL to a whole one, which spreads the rebuilds out.
    */

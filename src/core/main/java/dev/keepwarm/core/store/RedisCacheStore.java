@@ -445,8 +445,19 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<Removed> invalidate(String key, long graceMs) {
+    return remove(key, graceMs, cache.lifetime().unservedMs());
+  }
+
+  @Override
+  public CompletableFuture<Removed> invalidateFound(String key, long graceMs) {
+    return cache.host().setsTtls()
+        ? invalidate(key, graceMs)
+        : remove(key, graceMs, cache.lifetime().unservedMs(), "", 1);
+  }
+
+  private CompletableFuture<Removed> remove(String key, Object... arguments) {
     return Script.REPLACE
-        .run(link, names(key), graceMs, cache.lifetime().unservedMs())
+        .run(link, names(key), arguments)
         .thenApply(
             reply ->
                 reply.number(0) == 0

@@ -1,9 +1,10 @@
 -- Invalidates a key, or puts a value. Deleting the lock fences any load in flight.
 -- A value or a lock that is not a string is the application's, and is left alone.
 -- KEYS: value, lock, absent marker, failure marker
--- ARGV: to invalidate, the grace in ms (0: none) and the PTTL from which a value is no longer served;
+-- ARGV: to invalidate, the grace in ms (0: none) and the PTTL from which a value is no longer served,
+--       and after an empty argument a 1 to take a value with no TTL for the application's;
 --       to put, TTL ms (0: none), the latest expiry in epoch ms (0: none) and the value
--- Replies: {1}, {2} if the value lives on in its grace, or {0} if it is not a string
+-- Replies: {1}, {2} if the value lives on in its grace, or {0} if it is the application's
 local function int(number) return string.format('%d', number) end
 
 local function isForeign(key)
@@ -14,7 +15,13 @@ if isForeign(KEYS[1]) then
   return {0}
 end
 
-local life, limit, value = tonumber(ARGV[1]), tonumber(ARGV[2]) or 0, ARGV[3]
+if ARGV[4] and redis.call('PTTL', KEYS[1]) == -1 then
+  if not isForeign(KEYS[2]) then
+    redis.call('DEL', KEYS[2])
+  end
+  return {0}
+end
+local life, limit, value = tonumber(ARGV[1]), tonumber(ARGV[2]) or 0, not ARGV[4] and ARGV[3]
 local written, uncut
 if value then
   local time = redis.call('TIME')

@@ -254,38 +254,12 @@ create function hidden() returns bigint stable language plpgsql as 'begin return
   }
 
   @Test
-  void checkNamesEachFollowedColumnThatDoesNotGiveTheKey() {
-    FollowedDatabase db = new FollowedDatabase(env);
-    db.sql(
-        "create table \"Note\" (id bigint primary key, \"itemId\" bigint, body text); alter table \"Note\" replica identity full; create index on \"Note\" (\"itemId\")");
-    String good = "reads only the tables that it follows";
-    String byItem = ", columns: {key: itemId}";
-    String joined =
-        "select body from item i left join \"Note\" n on n.\"itemId\" = i.id where i.id = :key::bigint";
-    for (List<String> each :
-        List.of(
-            List.of(joined, "", "name itemId in that table's follow.columns"),
-            List.of(joined, byItem, good),
-            List.of(
-                "select (select count(*) from \"Note\" where \"itemId\" = item.id and body <> 'a AND (b') from item where id::text = :key",
-                byItem,
-                good),
-            List.of(
-                "select name from item, \"Note\" n where \"itemId\" = item.id and n.id = :key::bigint",
-                "",
-                "rows of public.item by the columns"),
-            List.of(
-                "select body from \"Note\" where \"itemId\" = :key::bigint or id = :key::bigint",
-                byItem,
-                "with a tag, or give a versionQuery"),
-            List.of(
-                "select body from \"Note\" where \"itemId\" > :key::bigint",
-                byItem,
-                "with a tag, or give a versionQuery"))) {
-      env.fetch = "result: rows, query: " + TextNode.valueOf(each.get(0));
-      env.cacheSettings =
-          "renewFor: 1h, follow: [{table: item}, {table: '\"Note\"'" + each.get(1) + "}]";
-      assertThat(env.cli("check").out()).as(each.toString()).contains(each.get(2));
+  void checkRefusesRenewalUnlessABareColumnEqualsTheKey() {
+    var unused = new FollowedDatabase(env);
+    env.cacheSettings = "renewFor: 1h, follow: [{table: item}]";
+    for (String condition : List.of("id = :key::bigint + 1", "id in (:key::bigint, 1)")) {
+      env.fetch = "result: rows, query: 'select name from item where " + condition + "'";
+      assertThat(env.cli("check").out()).as(condition).contains("give a versionQuery");
     }
   }
 

@@ -58,7 +58,7 @@ where a.attrelid = to_regclass(?) and a.attnum > 0 and not a.attisdropped order 
 
   /**
    * The columns of table {@code c} whose old values are logged, or null. A deferrable key is no
-   * identity. From version 18, nor is one with a generated column.
+   * identity. Nor is one with a generated column, as version 18 refuses that table's updates.
    */
   static final String IDENTITY =
       """
@@ -67,7 +67,7 @@ where a.attrelid = to_regclass(?) and a.attnum > 0 and not a.attisdropped order 
           select from pg_index i
           where i.indrelid = c.oid and i.indisvalid and i.indimmediate and a.attnum = any(i.indkey[0:i.indnkeyatts - 1])
             and (c.relreplident = 'd' and i.indisprimary or c.relreplident = 'i' and i.indisreplident)))
-        having current_setting('server_version_num')::int < 180000 or bool_and(a.attgenerated = ''))""";
+        having bool_and(a.attgenerated = ''))""";
 
   private static final String PARTS =
 """
@@ -208,9 +208,9 @@ where c.relkind <> 'p' order by c.oid"""
             part ->
                 "updates and deletes do not give the old "
                     + (needed.isEmpty() ? "row" : String.join(", ", needed))
-                    + "; run ALTER TABLE "
-                    + part.name()
-                    + " REPLICA IDENTITY FULL;")
+                    + (columns.stream().anyMatch(Column::generated)
+                        ? "; as it has a generated column, follow it by a primary key, with the default replica identity"
+                        : "; run ALTER TABLE " + part.name() + " REPLICA IDENTITY FULL;"))
         .orElse(null);
   }
 }

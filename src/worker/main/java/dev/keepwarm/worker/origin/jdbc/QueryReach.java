@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class QueryReach {
   private static final Pattern FOREIGN = Pattern.compile("\"Node Type\": \"(Foreign|Custom) Scan");
-  private static final Pattern CALL = Pattern.compile("(\\w+)\"?\\(");
+  private static final Pattern CALL = Pattern.compile("(\\w+)\\\\?\"?\\(");
   private static final Pattern CLOCK =
       Pattern.compile("(?i)\\b(CURRENT_(DATE|TIME|TIMESTAMP)|LOCALTIME(STAMP)?)\\b");
 
@@ -113,7 +113,7 @@ select md5(concat(
                   + table
                   + " by the columns that follow takes for the key, so a change would miss its key; "
                   + (columns.isEmpty()
-                      ? "follow that table with a tag, or give a versionQuery"
+                      ? "give a versionQuery"
                       : "name "
                           + String.join(" and ", columns)
                           + " in that table's follow.columns");
@@ -154,13 +154,17 @@ select md5(concat(
     return null;
   }
 
-  /** Whether a tag reaches the right values is left to the audit. */
   private static boolean givesKeys(CacheConfig cache, FollowedTable table, List<String> keyed) {
-    return cache.followedTables().stream()
-        .filter(follow -> follow.source().equals(table.name()))
-        .anyMatch(
-            follow ->
-                follow.tag() != null || keyed.containsAll(table.keyColumns(follow.columns())));
+    return cache.keys().template() == null
+        && cache.keys().pattern() == null
+        && cache.followedTables().stream()
+            .filter(follow -> follow.source().equals(table.name()) && follow.tag() == null)
+            .map(follow -> table.keyColumns(follow.columns()))
+            .anyMatch(
+                columns ->
+                    columns.size() == 1
+                        && keyed.containsAll(columns)
+                        && table.typeOf(columns.get(0)).matches("int[248]|uuid|text|varchar"));
   }
 
   /** One that holds for every key, so that no table is left out for a particular one. */

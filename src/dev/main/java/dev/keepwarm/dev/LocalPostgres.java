@@ -13,7 +13,10 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A real PostgreSQL with logical decoding on, whose user "postgres" needs no password. */
+/**
+ * A real PostgreSQL with logical decoding on, whose user "postgres" needs no password. The system
+ * property {@code keepwarm.postgres} may name the {@code postgres} binary to run.
+ */
 public final class LocalPostgres implements AutoCloseable {
   private final int port = Local.freePort();
   private final Path folder = Local.folder("postgres");
@@ -33,7 +36,8 @@ public final class LocalPostgres implements AutoCloseable {
   private LocalPostgres(@Nullable LocalPostgres primary, List<String> settings) {
     Path postgres;
     try {
-      postgres = Local.tool("postgres").toRealPath();
+      String named = System.getProperty("keepwarm.postgres", "");
+      postgres = (named.isEmpty() ? Local.tool("postgres") : Path.of(named)).toRealPath();
       Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
     } catch (IOException e) {
       throw new UncheckedIOException(e);

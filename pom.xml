@@ -18,6 +18,7 @@
 
   <modules>
     <module>src/core</module>
+    <module>src/feed</module>
     <module>src/client</module>
     <module>src/worker</module>
     <module>src/dev</module>
@@ -54,6 +55,11 @@
       <dependency>
         <groupId>dev.keepwarm</groupId>
         <artifactId>keepwarm-core</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.keepwarm</groupId>
+        <artifactId>keepwarm-feed</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
@@ -102,6 +108,18 @@
         <groupId>org.awaitility</groupId>
         <artifactId>awaitility</artifactId>
         <version>4.4.0</version>
+      </dependency>
+      <dependency>
+        <groupId>org.postgresql</groupId>
+        <artifactId>postgresql</artifactId>
+        <version>42.7.15</version>
+      </dependency>
+      <dependency>
+        <!-- The PostgreSQL driver's classes carry these annotations, which javac wants to read. -->
+        <groupId>org.checkerframework</groupId>
+        <artifactId>checker-qual</artifactId>
+        <version>3.55.1</version>
+        <scope>provided</scope>
       </dependency>
       <dependency>
         <groupId>io.lettuce</groupId>

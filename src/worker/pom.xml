@@ -23,6 +23,10 @@
     </dependency>
     <dependency>
       <groupId>dev.keepwarm</groupId>
+      <artifactId>keepwarm-feed</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.keepwarm</groupId>
       <artifactId>keepwarm-core</artifactId>
       <type>test-jar</type>
     </dependency>
@@ -69,14 +73,10 @@
     <dependency>
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
-      <version>42.7.15</version>
     </dependency>
     <dependency>
-      <!-- The PostgreSQL driver's classes carry these annotations, which javac wants to read. -->
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.55.1</version>
-      <scope>provided</scope>
     </dependency>
     <dependency>
       <groupId>org.mariadb.jdbc</groupId>

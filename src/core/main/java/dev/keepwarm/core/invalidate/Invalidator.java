@@ -24,11 +24,13 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -74,6 +76,10 @@ public final class Invalidator {
 
   private static final Logger log = LoggerFactory.getLogger(Invalidator.class);
 
+  /** Spread out, so that the values which nobody rebuilds do not all expire together. */
+  private static final long GENTLE_FROM_MS = 10_000;
+
+  private static final long GENTLE_TO_MS = 25_000;
   private static final int SAMPLE_PAGES = 10;
   private static final int SAMPLE_KEYS = 50;
 
@@ -140,7 +146,9 @@ public final class Invalidator {
 
   private CompletableFuture<Removal> attempt(Invalidation what) {
     Removal removal = new Removal();
-    return (what instanceof Invalidation.Keys named ? removeNamed(named, removal) : clear(removal))
+    return (what instanceof Invalidation.Keys named
+            ? removeNamed(named, removal)
+            : clear((Invalidation.All) what, removal))
         .thenApply(done -> removal);
   }
 
@@ -148,7 +156,10 @@ public final class Invalidator {
     Set<String> keys = Collections.synchronizedSet(new LinkedHashSet<>(named.keys()));
     long graceMs =
         named.manner() == Invalidation.Manner.AT_ONCE ? 0 : definition().lifetime().grace();
+    KeyRules rules = definition().keys();
     return addSpellings(named, keys, removal)
+        // A row's key that the pattern refuses serves only to find the row's other spellings.
+        .thenRun(() -> keys.removeIf(key -> rules.pattern() != null && !rules.accepts(key)))
         .thenCompose(
             found ->
                 delete(
@@ -163,8 +174,11 @@ public final class Invalidator {
                     .forEach(removal.witnesses::add));
   }
 
-  private CompletableFuture<?> clear(Removal removal) {
-    long graceMs = definition().lifetime().grace();
+  private CompletableFuture<?> clear(Invalidation.All all, Removal removal) {
+    LongSupplier graceMs =
+        all.gently()
+            ? () -> ThreadLocalRandom.current().nextLong(GENTLE_FROM_MS, GENTLE_TO_MS)
+            : definition().lifetime()::grace;
     return knownCaches
         .get()
         .thenApply(this::ownership)
@@ -173,7 +187,7 @@ public final class Invalidator {
                 scan(page -> clearPage(page.stream().filter(isOurs).toList(), graceMs, removal)));
   }
 
-  private CompletableFuture<?> clearPage(List<String> keys, long graceMs, Removal removal) {
+  private CompletableFuture<?> clearPage(List<String> keys, LongSupplier graceMs, Removal removal) {
     // A page comes from one node.
     keys.stream().limit(1).forEach(removal.witnesses::add);
     return Strangers.among(keys, store)
@@ -182,7 +196,7 @@ public final class Invalidator {
               removal.spared.add(strangers.size());
               return delete(
                   keys.stream().filter(key -> !strangers.contains(key)).toList(),
-                  key -> store.invalidateFound(key, graceMs),
+                  key -> store.invalidateFound(key, graceMs.getAsLong()),
                   false,
                   removal);
             })

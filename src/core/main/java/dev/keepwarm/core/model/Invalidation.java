@@ -4,7 +4,7 @@ import java.util.Collection;
 
 /** What to remove from one cache. */
 public sealed interface Invalidation {
-  Invalidation ALL = new All();
+  Invalidation ALL = new All(false);
 
   /** What becomes of a value in a cache that has an {@code invalidationGrace}. */
   enum Manner {
@@ -22,6 +22,11 @@ public sealed interface Invalidation {
     }
   }
 
-  /** Every key of the cache, and none of another's. */
-  record All() implements Invalidation {}
+  /**
+   * Every key of the cache, and none of another's.
+   *
+   * @param gently whether each value gets from 10 to 25 s more, in which it is loaded again if it
+   *     is in demand
+   */
+  record All(boolean gently) implements Invalidation {}
 }

@@ -126,6 +126,16 @@ public record Namespace(String name) {
     return name + ":proofs";
   }
 
+  /** The Redis hash that names the reader of one version of a feed. */
+  public String feedKey(String version) {
+    return name + ":feed:" + version;
+  }
+
+  /** The start of the Redis keys that say which rows a cache's values have read. */
+  public String readsPrefix(String hashTag) {
+    return name + ":reads:{" + hashTag + "}:";
+  }
+
   /** The Redis hash that names the caches whose renewal an audit has ended. */
   public String auditsKey() {
     return name + ":audits";

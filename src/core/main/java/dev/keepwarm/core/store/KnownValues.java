@@ -13,8 +13,9 @@ public interface KnownValues {
    * What is noted with a value.
    *
    * @param load tells this load from the key's others
+   * @param at when it was loaded, on Redis's clock; zero if that was not noted
    */
-  record Note(int v, String basis, long load, List<String> tags) {}
+  record Note(int v, String basis, long at, long load, List<String> tags) {}
 
   /** A value that is as its load left it, with its {@code PEXPIRETIME} and {@code PTTL}. */
   record Known(String key, long expiresAt, long ttl, Note note) {}
@@ -29,7 +30,8 @@ public interface KnownValues {
 
   /**
    * Gives it the life of a value that was loaded at this time on Redis's clock. It is empty unless
-   * the value still has that expiry and that basis, and the bytes that were loaded.
+   * the value still has that expiry, that basis and the bytes that were loaded, and was loaded no
+   * earlier than the note says.
    */
   CompletableFuture<Optional<Renewed>> renew(Known value, long rightAt);
 }

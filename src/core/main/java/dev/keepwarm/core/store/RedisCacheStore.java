@@ -345,6 +345,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
               new Note(
                   1,
                   basis,
+                  lock.at(),
                   ThreadLocalRandom.current().nextLong(1L << 40),
                   cache.tagsOf(lock.key(), value)));
     }
@@ -540,7 +541,12 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   @Override
   public CompletableFuture<Boolean> isIntact(Known value) {
     return Script.PROOF
-        .run(link, namesOfProof(value.key()), value.expiresAt(), startOf(value.note()))
+        .run(
+            link,
+            namesOfProof(value.key()),
+            value.expiresAt(),
+            startOf(value.note()),
+            value.note().at())
         .thenApply(reply -> !reply.items().isEmpty());
   }
 
@@ -557,6 +563,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
                     namesOfProof(value.key()),
                     value.expiresAt(),
                     startOf(value.note()),
+                    value.note().at(),
                     rightAt + ttl,
                     ttl,
                     cache.get(Settings.WATCH) ? 1 : 0))

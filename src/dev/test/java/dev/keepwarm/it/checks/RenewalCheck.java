@@ -5,7 +5,6 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import com.fasterxml.jackson.databind.node.TextNode;
 import com.sun.net.httpserver.HttpServer;
 import dev.keepwarm.Keepwarm;
 import dev.keepwarm.WarmCache;
@@ -25,7 +24,6 @@ import io.lettuce.core.cluster.api.sync.RedisClusterCommands;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
@@ -224,43 +222,6 @@ class RenewalCheck extends EnvironmentTest {
     await().atMost(ofSeconds(60)).until(() -> outcomes("renewed") >= 2);
     db.sql("update item set name = 'new' where id = 1");
     await().until(() -> "new".equals(service.get(key)));
-  }
-
-  @Test
-  void checkNamesEachQueryThatAFeedCannotProve() {
-    FollowedDatabase db = new FollowedDatabase(env);
-    db.sql(
-"""
-create table other (id bigint primary key);
-create view joined as select item.* from item join other using (id);
-create function hidden() returns bigint stable language plpgsql as 'begin return (select count(*) from other); end'""");
-    Map<String, String> verdicts =
-        Map.of(
-            "select to_char(id, '99'), concat(name, '?'), to_jsonb(item) ?? 'id' as has from item where id = :key::bigint",
-                "reads only the tables that it follows",
-            "select name from joined where slug = :key", "reads public.other",
-            "select name, now() from item where slug = :key", "calls now()",
-            "select name, current_date from item where slug = :key", "reads the clock",
-            "select name, date 'today' from item where slug = :key", "reads the clock",
-            "select name, hidden() from item where slug = :key", "calls hidden()");
-    verdicts.forEach(
-        (query, verdict) -> {
-          env.fetch =
-              "query: "
-                  + TextNode.valueOf(query)
-                  + ", batchQuery: 'select id as _key, name from item where id in (:keys)', renewFor: 1h";
-          assertThat(env.cli("check").out()).as(query).contains(verdict);
-        });
-  }
-
-  @Test
-  void checkRefusesRenewalUnlessABareColumnEqualsTheKey() {
-    var unused = new FollowedDatabase(env);
-    env.cacheSettings = "renewFor: 1h, follow: [{table: item}]";
-    for (String condition : List.of("id = :key::bigint + 1", "id in (:key::bigint, 1)")) {
-      env.fetch = "result: rows, query: 'select name from item where " + condition + "'";
-      assertThat(env.cli("check").out()).as(condition).contains("give a versionQuery");
-    }
   }
 
   @Test

@@ -6,16 +6,17 @@ import static org.awaitility.Awaitility.await;
 import dev.keepwarm.Codec;
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.core.Threads;
+import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.dev.LocalPostgres;
+import dev.keepwarm.feed.ChangeLog;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.FollowedDatabase;
 import dev.keepwarm.it.support.TestServers;
 import dev.keepwarm.worker.Worker;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.origin.jdbc.FeedSession;
-import dev.keepwarm.worker.origin.jdbc.FollowedTable;
-import dev.keepwarm.worker.origin.jdbc.Publication;
+import dev.keepwarm.worker.invalidation.FeedPlan;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -40,13 +41,21 @@ class TableFeedCheck extends EnvironmentTest {
     return new AdminPort(worker.adminPort()).status().get("problems").toString();
   }
 
+  private static ChangeLog.Version versionOfItem(ChangeLog log) throws SQLException {
+    var unused = log.hasNewDefinitions();
+    ChangeLog.Definitions definitions = log.definitions();
+    assertThat(definitions.relation("item")).hasToString("public.item");
+    return definitions.version();
+  }
+
   @Test
   void aRewriteIsNoticedWheneverItCommits() throws Exception {
     FollowedDatabase db = new FollowedDatabase(env);
-    try (FeedSession session =
-        new FeedSession(WorkerConfig.parse(env.yaml(), Map.of()).origins().get("main"))) {
-      Publication publication = new Publication(session, env.namespace);
-      FollowedTable last = publication.read("item");
+    try (ChangeLog log =
+        FeedPlan.of(WorkerConfig.parse(env.yaml(), Map.of()))
+            .get(0)
+            .open(env.namespace, Clock.SYSTEM)) {
+      ChangeLog.Version last = versionOfItem(log);
       for (int rewrite = 0; rewrite < 50; rewrite++) {
         CompletableFuture<String> commit =
             CompletableFuture.supplyAsync(
@@ -55,8 +64,8 @@ class TableFeedCheck extends EnvironmentTest {
         boolean noticed = false;
         for (boolean committed = false; !committed; ) {
           committed = commit.isDone();
-          FollowedTable next = publication.read("item");
-          noticed |= next.differsFrom(last);
+          ChangeLog.Version next = versionOfItem(log);
+          noticed |= next.altersResultsOf(last);
           last = next;
         }
         commit.join();

@@ -3,7 +3,6 @@ package dev.keepwarm.worker.renewal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
@@ -11,11 +10,12 @@ import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.Claim;
 import dev.keepwarm.core.store.Due;
 import dev.keepwarm.core.store.KnownValues;
+import dev.keepwarm.core.store.RedisState;
+import dev.keepwarm.feed.FeedProof;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.testing.ManualScheduler;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.guard.Guards;
-import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.Registry;
@@ -75,7 +75,7 @@ class RenewalModelIT extends EnvironmentTest {
     store = new Guards(registry, "model").storeOf(cache);
     clock.pass(firstStep - clock.millis());
     renewal = new CacheRenewal(cache.config, store.known(), clock, new SimpleMeterRegistry());
-    renewal.onRedis(new RedisState("", 0));
+    renewal.onRedis(new RedisState("", 0, 0));
     Random random = new Random(seed);
     for (int step = 0; step < 4_000; step++) {
       clock.pass(1);
@@ -83,7 +83,8 @@ class RenewalModelIT extends EnvironmentTest {
       if (choice < 4) {
         commit();
       } else if (choice < 16) {
-        FeedProof heartbeat = new FeedProof("epoch " + epoch, clock.millis(), null);
+        FeedProof heartbeat =
+            new FeedProof("item", "epoch " + epoch, clock.millis(), null, List.of());
         feed.add(() -> renewal.onProof(heartbeat));
       } else if (choice < 36) {
         Optional.ofNullable(feed.poll()).ifPresent(Runnable::run);
@@ -120,21 +121,16 @@ class RenewalModelIT extends EnvironmentTest {
             renewal.renew(renew.value(), renew.rightAt(), true).join().ifPresent(this::check);
           } else if (store.claim(KEY, new Due(Due.Role.REBUILDER, 0, expiresAt)).join()
               instanceof Claim.Acquired lock) {
-            Origin.BoundedSource source =
-                renewal.inThisEpoch(
-                    (keys, room) ->
-                        Map.of(
-                            KEY,
-                            LoadedValue.of(
-                                Integer.toString(replacedAt.size() - 1).getBytes(UTF_8))));
-            pending.add(() -> load(source, lock));
+            String basis = "epoch " + epoch;
+            pending.add(() -> load(basis, lock));
           }
         });
   }
 
-  private void load(Origin.BoundedSource source, Claim.Acquired lock) {
-    LoadedValue value = assertDoesNotThrow(() -> source.load(List.of(KEY), null)).get(KEY);
-    pending.add(() -> store.write(lock, renewal.noted(value, true)).join());
+  private void load(String basis, Claim.Acquired lock) {
+    LoadedValue value =
+        LoadedValue.of(Integer.toString(replacedAt.size() - 1).getBytes(UTF_8)).basedOn(basis);
+    pending.add(() -> store.write(lock, renewal.noted(value, true, true)).join());
   }
 
   private void check(KnownValues.Renewed renewed) {

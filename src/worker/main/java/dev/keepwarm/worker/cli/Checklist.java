@@ -36,11 +36,15 @@ final class Checklist {
     } catch (Warning e) {
       warn(name, e.getMessage());
     } catch (Exception e) {
-      failed = true;
-      out.println("FAILED  " + name + ": " + Text.of(e));
+      fail(name, e);
       return false;
     }
     return true;
+  }
+
+  void fail(String name, Exception cause) {
+    failed = true;
+    out.println("FAILED  " + name + ": " + Text.of(cause));
   }
 
   void warn(String name, @Nullable String message) {

@@ -35,7 +35,8 @@ final class ExplainCommand extends ConfigCommand {
               new KeyId(cache, key),
               servers.kafka,
               servers.admin(),
-              servers.redis(config.cache(cache).redis()));
+              servers.redis(config.cache(cache).redis()),
+              servers.redis());
     }
     if (json) {
       out().println(Json.MAPPER.valueToTree(why).toPrettyString());
@@ -72,6 +73,8 @@ final class ExplainCommand extends ConfigCommand {
             : why.nextTimer() + " in " + Text.ofMillis(Math.max(0, why.nextTimerAt() - why.at())));
     line("last outcome", why.lastOutcome() == null ? "none" : why.lastOutcome().label());
     line("last error", why.lastError() == null ? "none" : why.lastError());
+    Optional.ofNullable(why.follow())
+        .ifPresent(follow -> follow.lines().forEach(each -> line("reads", each)));
     return 0;
   }
 

@@ -1,88 +1,119 @@
 package dev.keepwarm.worker.cli;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
+import static java.time.Duration.ofSeconds;
 import static java.util.stream.Collectors.joining;
 
-import dev.keepwarm.core.model.Namespace;
+import dev.keepwarm.core.Text;
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.feed.ChangeLog;
+import dev.keepwarm.feed.Footing;
+import dev.keepwarm.feed.TableReport;
+import dev.keepwarm.feed.postgres.PostgresLog;
+import dev.keepwarm.feed.postgres.Publication;
+import dev.keepwarm.feed.reads.Table;
 import dev.keepwarm.worker.config.CacheConfig;
-import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.origin.jdbc.ChangeStream;
-import dev.keepwarm.worker.origin.jdbc.FeedSession;
-import dev.keepwarm.worker.origin.jdbc.FollowedTable;
-import dev.keepwarm.worker.origin.jdbc.Publication;
-import dev.keepwarm.worker.origin.jdbc.QueryReach;
+import dev.keepwarm.worker.invalidation.FeedPlan;
 import java.sql.SQLException;
-import java.util.ArrayList;
+import java.time.Duration;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
 
-/** Tests whether PostgreSQL can give each followed table's changes, and alters nothing. */
+/** Tests whether PostgreSQL can give the changes that each cache needs, and leaves it as it was. */
 final class FeedChecks {
+  private static final Duration PATIENCE = ofSeconds(10);
+  private static final String LOCK_TIMEOUT = "55P03";
+
   private FeedChecks() {}
 
   static void run(WorkerConfig config, Checklist list) {
-    for (CacheConfig cache : config.caches().values()) {
-      for (CacheConfig.Follow follow : cache.followedTables()) {
-        list.step(
-            "cache " + cache.name() + ", following " + follow.source(),
-            () ->
-                check(
-                    requireNonNull(config.origins().get(follow.origin())),
-                    config.namespace(),
-                    follow));
-      }
-      if (cache.isRenewedByFeed()) {
-        list.step("cache " + cache.name() + ", renewal", () -> checkQueries(cache, config));
+    for (FeedPlan plan : FeedPlan.of(config)) {
+      String name = "the feed of origin " + plan.database().name();
+      try (PostgresLog log = plan.open(config.namespace(), Clock.SYSTEM)) {
+        list.step(name, () -> rehearse(log));
+        plan.caches().forEach(cache -> cache(cache, plan, log, list));
+      } catch (SQLException e) {
+        list.fail(name, e);
       }
     }
   }
 
-  private static String checkQueries(CacheConfig cache, WorkerConfig config) throws SQLException {
-    List<CacheConfig.Follow> follows = cache.followedTables();
-    OriginConfig database = requireNonNull(config.origins().get(follows.get(0).origin()));
-    try (FeedSession feed = new FeedSession(database);
-        FeedSession replica =
-            database.name().equals(cache.origin().name())
-                ? null
-                : new FeedSession(cache.origin())) {
-      List<FollowedTable> tables = new ArrayList<>();
-      for (CacheConfig.Follow follow : follows) {
-        tables.add(new Publication(feed, config.namespace()).read(follow.source()));
+  private static String rehearse(PostgresLog log) throws SQLException, Checklist.Warning {
+    try {
+      log.rehearse(PATIENCE);
+      return "a heartbeat has come through it";
+    } catch (SQLException e) {
+      if (LOCK_TIMEOUT.equals(e.getSQLState())) {
+        throw new Checklist.Warning(
+            "it was not tried, as a new slot waits for a transaction that has been writing for over "
+                + Text.of(PATIENCE));
       }
-      String obstacle = QueryReach.obstacle(feed, requireNonNullElse(replica, feed), cache, tables);
-      if (obstacle != null) {
-        throw new SQLException(obstacle);
-      }
-      return "its query reads only the tables that it follows";
+      throw e;
     }
   }
 
-  private static String check(OriginConfig database, Namespace namespace, CacheConfig.Follow follow)
+  private static void cache(CacheConfig cache, FeedPlan plan, PostgresLog log, Checklist list) {
+    String name = "cache " + cache.name();
+    Publication publication = log.publication();
+    try {
+      Footing footing =
+          Footing.of(
+              FeedPlan.following(cache, plan.database().name()),
+              log,
+              table -> new ChangeLog.Delivery("", publication.obstacle(table), false));
+      footing.faults().forEach(fault -> list.fail(name + ", following", new SQLException(fault)));
+      for (TableReport table : footing.report(each -> null, each -> 0)) {
+        list.step(name + ", following", () -> judge(table, cache));
+      }
+      warnOfLimits(name, cache, footing, publication, list);
+      String obstacle = footing.obstacle();
+      if (cache.isRenewedByFeed() && obstacle != null && footing.faults().isEmpty()) {
+        list.fail(name + ", renewal", new SQLException(obstacle));
+      } else if (cache.isRenewedByFeed() && obstacle == null) {
+        list.step(name + ", renewal", () -> "its query reads only the tables that it follows");
+      }
+    } catch (SQLException e) {
+      list.fail(name + ", following", e);
+    }
+  }
+
+  private static String judge(TableReport table, CacheConfig cache) throws Checklist.Warning {
+    Checklist.Warning.ifSet(
+        switch (table.rung()) {
+          case ROWS -> null;
+          case TABLE -> table.describe(false) + ", so each of its changes clears the cache";
+          case UNKNOWN ->
+              table.describe(false)
+                  + ", so such a change can show only after "
+                  + Text.ofMillis(cache.lifetime().ttl());
+        });
+    return table.describe(false);
+  }
+
+  private static void warnOfLimits(
+      String name, CacheConfig cache, Footing footing, Publication publication, Checklist list)
       throws SQLException {
-    try (FeedSession session = new FeedSession(database)) {
-      Publication publication = new Publication(session, namespace);
-      FollowedTable table = publication.read(follow.source());
-      String lacking =
-          Stream.of(
-                  publication.obstacle(),
-                  session.hasRoomForASlot()
-                      ? null
-                      : "every replication slot is taken; raise max_replication_slots",
-                  table.obstacle(follow.neededColumns()),
-                  publication.canMend(table) ? null : publication.lacking(table))
-              .filter(Objects::nonNull)
-              .collect(joining(" Also, "));
-      if (!lacking.isEmpty()) {
-        throw new SQLException(lacking);
+    List<Table> indexed = footing.plan().needingTheIndex();
+    if (!indexed.isEmpty()) {
+      String limit =
+          "its key does not show every change of "
+              + indexed.stream().map(Table::name).collect(joining(", "))
+              + ", so a value that a service stores itself can miss one until its TTL ends or the fleet loads it";
+      if (cache.isWatched()) {
+        list.warn(name, limit);
+      } else {
+        list.step(name, () -> limit);
       }
-      new ChangeStream(database).close();
-      return "its changes give the old and the new key"
-          + (publication.lacking(table) == null
-              ? ""
-              : ", and a worker will add it to publication " + publication.name());
+    }
+    for (Table table : footing.tables()) {
+      if (!publication.mayUnpublish(table)) {
+        list.warn(
+            name,
+            "this role cannot take "
+                + table
+                + " out of publication "
+                + publication.name()
+                + " and put it back. Take it out before a migration replaces its primary key, or its updates will fail");
+      }
     }
   }
 }

@@ -12,6 +12,7 @@ import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.model.TagTemplate;
 import dev.keepwarm.core.model.ValueRules;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -83,7 +84,12 @@ public record CacheConfig(
   /** Changes with whatever decides which Redis keys an invalidation reaches. */
   public String placement() {
     return Text.stamp(
-        redis.isMain() ? "" : redis.location(), keys(), follow, mode, isTagged(), team.file());
+        redis.isMain() ? "" : redis.location(),
+        keys(),
+        followedTables().isEmpty() ? follow : List.of(follow, fetch.queries()),
+        mode,
+        isTagged(),
+        team.file());
   }
 
   public List<Follow> followedTopics() {
@@ -92,6 +98,26 @@ public record CacheConfig(
 
   public List<Follow> followedTables() {
     return follow.stream().filter(each -> each.origin() != null).toList();
+  }
+
+  /** The databases whose feeds invalidate it. */
+  public List<String> followedOrigins() {
+    return isObserved()
+        ? List.of()
+        : follow.stream().map(Follow::origin).filter(Objects::nonNull).distinct().toList();
+  }
+
+  /** Its {@link #proofStamp} in the feed of one of those. */
+  public String feedVersion(String followedOrigin) {
+    return Text.stamp(proofStamp(), followedOrigin);
+  }
+
+  /**
+   * A value is loaded again once it is read {@code renewFor} after its load, and lapses once it is
+   * unread for as long.
+   */
+  public long longestRenewalMs() {
+    return 2 * renewForMs();
   }
 
   public long renewForMs() {
@@ -219,9 +245,11 @@ public record CacheConfig(
    */
   public record Follow(
       String source, @Nullable String origin, List<String> columns, @Nullable TagTemplate tag) {
-    /** Null if any change will do. */
-    public @Nullable List<String> neededColumns() {
-      return tag != null && tag.names().isEmpty() ? null : columns;
+    /** The source that stands for every table which the cache's queries read. */
+    static final String AUTO = "*";
+
+    public boolean isAuto() {
+      return source.equals(AUTO);
     }
   }
 }

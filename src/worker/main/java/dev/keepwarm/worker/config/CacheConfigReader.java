@@ -32,13 +32,16 @@ final class CacheConfigReader {
       "([\\p{L}_][\\p{L}\\p{N}_$]{0,62}|\"[^\"\\p{Cntrl}]{1,63}\")";
   private static final String TABLE = "(" + SQL_NAME + "\\.)?" + SQL_NAME;
 
+  private static final String AUTO = "auto";
+
   static final Layout LAYOUT =
       Layout.EMPTY
           .text("origin", "redis", "keyPrefix", "keyPattern", "key")
           .choice("mode", CacheConfig.Mode.class)
           .settings(WorkerSettings.OF_CACHE)
           .and(OriginConfigReader.OF_CACHE)
-          .items("follow", Layout.EMPTY.text("table", "origin", "topic", "tag").map("columns"))
+          .items(
+              "follow", Layout.EMPTY.text("table", "origin", "topic", "tag").map("columns"), AUTO)
           .list("tags", "alwaysWarm")
           .choice("compress", CacheConfig.Compression.class)
           .required("origin", "ttl");
@@ -130,7 +133,7 @@ final class CacheConfigReader {
         && !node.get("versionQuery").isSet()
         && !(cache.origin().source().hasChangeFeed() && databases == 1)) {
       throw renewFor.mistake(
-          "needs a proof that a value is unchanged: a PostgreSQL query whose tables are in follow, all in one origin; a versionQuery; or an HTTP GET of one key");
+          "needs a proof that a value is unchanged: follow: auto on a PostgreSQL query, or its tables in follow, all in one origin; a versionQuery; or an HTTP GET of one key");
     }
     for (CacheConfig.Follow follow :
         cache.fetch().hasVersions() ? List.<CacheConfig.Follow>of() : cache.follow()) {
@@ -266,9 +269,12 @@ final class CacheConfigReader {
       KeyRules keys,
       OriginConfig own,
       Map<String, Optional<OriginConfig>> origins) {
+    if (!follow.isMapping() || follow.entries().keySet().equals(Set.of("origin"))) {
+      return auto(follow, own, origins);
+    }
     boolean isTable = follow.get("table").isSet();
     if (isTable == follow.get("topic").isSet()) {
-      throw follow.mistake("expected either a table or a topic");
+      throw follow.mistake("expected auto, or either a table or a topic");
     }
     YamlNode name = follow.get(isTable ? "table" : "topic");
     String source = name.text().strip();
@@ -308,5 +314,28 @@ final class CacheConfigReader {
             ? List.of()
             : parts.stream().map(part -> columns.getOrDefault(part, part)).toList(),
         tag);
+  }
+
+  /** The word alone, or with no more than the origin whose feed is read. */
+  private static CacheConfig.@Nullable Follow auto(
+      YamlNode follow, OriginConfig own, Map<String, Optional<OriginConfig>> origins) {
+    if (!follow.isMapping() && !follow.text().strip().equalsIgnoreCase(AUTO)) {
+      throw follow.mistake(
+          "expected auto, {table: NAME} or {topic: NAME}, but found " + Text.quote(follow.text()));
+    }
+    OriginConfig database =
+        follow.isMapping() ? named(follow.get("origin"), "origin", origins) : own;
+    if (database == null) {
+      return null;
+    }
+    for (OriginConfig each : List.of(own, database)) {
+      if (!each.source().hasChangeFeed()) {
+        throw follow.mistake(
+            "needs PostgreSQL to find the tables that a query reads, which origin "
+                + each.name()
+                + " is not; list the tables with their origin, or follow a topic");
+      }
+    }
+    return new CacheConfig.Follow(CacheConfig.Follow.AUTO, database.name(), List.of(), null);
   }
 }

@@ -117,13 +117,14 @@ public final class Layout {
         name);
   }
 
-  /** A section, or a list of them. */
-  public Layout items(String name, Layout each) {
+  /** A section or this word, or a list of those. */
+  public Layout items(String name, Layout each, String word) {
+    JsonNode item = either(each.schema(), ofType("string").put("pattern", anyOf(Stream.of(word))));
     return with(
         new Field(
-            either(each.schema(), ofType("array").set("items", each.schema())),
+            either(item, ofType("array").set("items", item)),
             each,
-            YamlNode::items),
+            node -> node.items().stream().filter(YamlNode::isMapping).toList()),
         name);
   }
 

@@ -3,90 +3,110 @@ package dev.keepwarm.worker.invalidation;
 import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.core.Text;
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.feed.index.Following;
+import dev.keepwarm.feed.postgres.PostgresLog;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.origin.jdbc.FeedSession;
+import dev.keepwarm.worker.origin.jdbc.Postgres;
+import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The follows that share one change feed.
+ * The caches that share one change feed.
  *
- * @param replica the other PostgreSQL origin that their caches are loaded from, if there is one
- * @param slot its name. Workers that would apply changes differently choose different ones, so each
- *     version of a file has a reader.
+ * @param replica the other PostgreSQL origin that they are loaded from, if there is one
  */
-record FeedPlan(
-    OriginConfig database, @Nullable OriginConfig replica, List<Follower> followers, String slot) {
-  /** One entry of a cache's {@code follow}. */
-  record Follower(CacheConfig cache, CacheConfig.Follow follow) {}
-
-  static List<FeedPlan> of(WorkerConfig config) {
-    Map<List<String>, List<Follower>> groups = new HashMap<>();
+public record FeedPlan(
+    OriginConfig database, @Nullable OriginConfig replica, List<CacheConfig> caches) {
+  public static List<FeedPlan> of(WorkerConfig config) {
+    Map<List<String>, List<CacheConfig>> groups = new LinkedHashMap<>();
     for (CacheConfig cache : new TreeMap<>(config.caches()).values()) {
-      for (CacheConfig.Follow follow : cache.followedTables()) {
-        String origin = requireNonNull(follow.origin());
-        if (!cache.isObserved()) {
-          groups
-              .computeIfAbsent(
-                  List.of(
-                      origin,
-                      cache.origin().source().hasChangeFeed() ? cache.origin().name() : origin),
-                  first -> new ArrayList<>())
-              .add(new Follower(cache, follow));
-        }
+      for (String origin : cache.followedOrigins()) {
+        String loads = cache.origin().source().hasChangeFeed() ? cache.origin().name() : origin;
+        groups.computeIfAbsent(List.of(origin, loads), first -> new ArrayList<>()).add(cache);
       }
     }
     List<FeedPlan> plans = new ArrayList<>();
     groups.forEach(
-        (origins, followers) ->
+        (origins, caches) ->
             plans.add(
                 new FeedPlan(
                     requireNonNull(config.origins().get(origins.get(0))),
                     origins.get(0).equals(origins.get(1))
                         ? null
                         : config.origins().get(origins.get(1)),
-                    followers,
-                    "keepwarm_"
-                        + Text.stamp(
-                                config.namespace().name(),
-                                origins,
-                                FeedSession.nameOf(
-                                    requireNonNull(config.origins().get(origins.get(0)))),
-                                reach(config, followers))
-                            .toLowerCase(Locale.ROOT))));
+                    caches)));
     return plans;
   }
 
-  private static List<String> reach(WorkerConfig config, List<Follower> followers) {
-    boolean tags = followers.stream().anyMatch(follower -> follower.follow().tag() != null);
-    return Stream.concat(
-            followers.stream().map(Follower::cache),
-            config.caches().values().stream().filter(cache -> tags && cache.isTagged()))
-        .map(
-            cache ->
-                Text.stamp(
-                    cache.name(),
-                    cache.redis().location(),
-                    cache.isRenewedByFeed() ? cache.proofStamp() : cache.placement(),
-                    cache.get(Settings.SECOND_INVALIDATION)))
-        .sorted()
-        .toList();
+  /** What a cache asks of the feed of one of its followed origins. */
+  public static Following following(CacheConfig cache, String origin) {
+    List<CacheConfig.Follow> own =
+        cache.followedTables().stream().filter(each -> origin.equals(each.origin())).toList();
+    return new Following(
+        cache.keys(),
+        Postgres.queriesOf(cache),
+        own.stream().anyMatch(CacheConfig.Follow::isAuto),
+        own.stream()
+            .filter(each -> !each.isAuto())
+            .map(each -> new Following.Listing(each.source(), each.columns(), each.tag()))
+            .toList(),
+        cache.isRenewed(),
+        RowKeys.SPELLER);
   }
 
-  /**
-   * Changes also with how this worker connects. The slot is then the same, and is created again
-   * after a gap.
-   */
-  String id() {
-    return Text.stamp(slot, database.stamp(), replica == null ? null : replica.stamp());
+  public PostgresLog open(Namespace namespace, Clock clock) throws SQLException {
+    return PostgresLog.open(
+        Postgres.connector(database),
+        replica == null ? null : Postgres.connector(replica),
+        namespace,
+        clock);
+  }
+
+  /** The same for as long as its origins keep their names. */
+  String name() {
+    return database.name() + " " + (replica == null ? "" : replica.name());
+  }
+
+  /** Workers that would apply changes differently have different ones. */
+  String version(WorkerConfig config) {
+    return Text.stamp(
+        name(),
+        reach(config)
+            .map(
+                cache ->
+                    Text.stamp(
+                        cache.proofStamp(),
+                        cache.redis().location(),
+                        cache.lifetime().grace(),
+                        cache.get(Settings.SECOND_INVALIDATION)))
+            .sorted()
+            .toList());
+  }
+
+  /** Changes also with how this worker connects. */
+  String id(WorkerConfig config) {
+    return Text.stamp(
+        version(config), database.stamp(), caches.stream().map(CacheConfig::stamp).toList());
+  }
+
+  private Stream<CacheConfig> reach(WorkerConfig config) {
+    boolean tags =
+        caches.stream()
+            .flatMap(cache -> cache.followedTables().stream())
+            .anyMatch(follow -> follow.tag() != null);
+    return Stream.concat(
+        caches.stream(),
+        config.caches().values().stream().filter(cache -> tags && cache.isTagged()));
   }
 }

@@ -2,7 +2,6 @@ package dev.keepwarm.worker.invalidation;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.invalidate.TagInvalidator;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -16,7 +15,6 @@ import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.Runtimes;
 import dev.keepwarm.worker.registry.ServerRuntime;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import org.apache.kafka.clients.admin.Admin;
 
@@ -32,7 +30,12 @@ public final class Invalidations {
   private final Runtimes<ServerRuntime>.Part<TagInvalidator> tags;
 
   public Invalidations(
-      Registry registry, Peers peers, KafkaClients kafka, Outbox outbox, KnownTopics topics) {
+      Registry registry,
+      Peers peers,
+      KafkaClients kafka,
+      Outbox outbox,
+      KnownTopics topics,
+      Invalidators invalidators) {
     this.registry = registry;
     this.peers = peers;
     this.kafka = kafka;
@@ -40,15 +43,7 @@ public final class Invalidations {
     scheduler = registry.mainRedis().scheduler();
     follows =
         new FollowHealth(registry::config, new TableShapes(registry::config), topics, scheduler);
-    String events = registry.config().namespace().accessEvents();
-    invalidators =
-        new Invalidators(
-            registry::config,
-            name ->
-                Optional.ofNullable(registry.servers.named(name))
-                    .map(ServerRuntime::redis)
-                    .orElse(null),
-            event -> Futures.detach(outbox.send(events, null, event)));
+    this.invalidators = invalidators;
     tags = registry.servers.attach(server -> invalidators.tagsOf(server.name(), server.redis()));
     registry.caches.attach(
         cache -> registry.meters.counter("keepwarm.invalidations", "cache", cache.name()));

@@ -11,9 +11,12 @@ import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.registry.Registry;
+import dev.keepwarm.worker.registry.ServerRuntime;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -31,6 +34,16 @@ public record Invalidators(
     Function<String, @Nullable RedisBackend> servers,
     Consumer<AccessEvent> announce)
     implements Deletions.Means {
+  public Invalidators(Registry registry, Consumer<AccessEvent> announce) {
+    this(
+        registry::config,
+        name ->
+            Optional.ofNullable(registry.servers.named(name))
+                .map(ServerRuntime::redis)
+                .orElse(null),
+        announce);
+  }
+
   @Override
   public @Nullable Invalidator of(String name) {
     CacheConfig cache = config.get().caches().get(name);
@@ -38,7 +51,7 @@ public record Invalidators(
     return cache == null || redis == null ? null : of(cache, redis);
   }
 
-  private Invalidator of(CacheConfig cache, RedisBackend redis) {
+  public Invalidator of(CacheConfig cache, RedisBackend redis) {
     return new Invalidator(
         redis.cache(cache.definition()),
         () ->

@@ -1,33 +1,29 @@
 package dev.keepwarm.worker.invalidation;
 
-import static java.util.Objects.requireNonNull;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.BooleanNode;
 import com.fasterxml.jackson.databind.node.DecimalNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import dev.keepwarm.worker.origin.jdbc.FollowedTable;
+import dev.keepwarm.feed.index.Following;
+import dev.keepwarm.worker.origin.jdbc.TableShape;
 import java.math.BigDecimal;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
-/** Spells a row of PostgreSQL's own feed as keys, in the same ways as a record of Debezium's. */
-final class RowKeys {
+/** Spells a value of PostgreSQL's own feed as services do, as for a record of Debezium's. */
+final class RowKeys implements Following.Speller {
+  static final RowKeys SPELLER = new RowKeys();
+
   private RowKeys() {}
 
-  /** The parts of each key; none if a part is null. */
-  static List<List<String>> of(Map<String, String> row, List<String> columns, FollowedTable table) {
-    return ChangeRecord.combinations(
-        columns,
-        name ->
-            row.containsKey(name)
-                ? spellings(requireNonNull(row.get(name)), table.typeOf(name))
-                : List.of());
+  @Override
+  public boolean canSpell(String type) {
+    return TableShape.canSpell(type);
   }
 
-  static List<String> spellings(String text, String type) {
+  @Override
+  public List<String> spellings(String text, String type) {
     try {
       JsonNode value =
           switch (type) {

@@ -1,87 +1,153 @@
 package dev.keepwarm.worker.invalidation;
 
-import static java.util.stream.Collectors.toMap;
+import static java.time.Duration.ofSeconds;
+import static java.util.Objects.requireNonNull;
 
+import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Scheduler;
+import dev.keepwarm.core.store.PostedHash;
+import dev.keepwarm.core.store.RedisBackend;
+import dev.keepwarm.core.store.RedisState;
+import dev.keepwarm.feed.Feed;
+import dev.keepwarm.feed.FeedProof;
+import dev.keepwarm.feed.Follower;
+import dev.keepwarm.feed.Leases;
+import dev.keepwarm.feed.Subscription;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.Problem;
-import java.util.HashMap;
+import dev.keepwarm.worker.registry.Peers;
+import dev.keepwarm.worker.registry.Registry;
+import dev.keepwarm.worker.registry.ServerRuntime;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Runs the feeds that the configuration asks for. One that is replaced reads on until its successor
- * keeps the later changes, and it has applied the earlier ones.
- */
+/** Runs the feeds that the configuration asks for. */
 public final class TableFeeds implements AutoCloseable {
-  private static final long LONGEST_HANDOVER_MS = 60_000;
+  private static final Duration LONGEST_CLOSE = ofSeconds(15);
 
-  private final Invalidations worker;
-  private final Map<String, TableFeed> feeds = new ConcurrentHashMap<>();
+  private record Running(Feed feed, String id) {}
 
-  /** When each was replaced, in {@link Clock#nanos}. */
-  private final Map<TableFeed, Long> replaced = new HashMap<>();
+  /** A question to one Redis, and when it was asked, in {@link Clock#nanos}. */
+  private record Asked(CompletableFuture<RedisState> state, long at) {}
 
+  final Registry registry;
+  final Peers peers;
+  final Invalidators invalidators;
+  final PostedHash<FeedProof> proofs;
+  private final Scheduler scheduler;
+  private final Leases leases;
+  private final Map<String, Running> feeds = new ConcurrentHashMap<>();
+  private final Map<ServerRuntime, Asked> states = new ConcurrentHashMap<>();
+  private volatile Targets targets;
   private @Nullable WorkerConfig config;
-  private @Nullable Long settledAt;
   private boolean closed;
 
-  public TableFeeds(Invalidations worker) {
-    this.worker = worker;
+  public TableFeeds(Registry registry, Peers peers, Invalidators invalidators) {
+    this.registry = registry;
+    this.peers = peers;
+    this.invalidators = invalidators;
+    RedisBackend main = registry.mainRedis();
+    scheduler = main.scheduler();
+    proofs = FeedProof.board(main.link(), registry.config().namespace());
+    leases = Leases.inRedis(main.link(), registry.config().namespace());
+    targets = new Targets(registry.config(), 0, new TableShapes(registry::config));
   }
 
-  /** Call it after each change of the configuration, and every few seconds. */
+  /** Call it after each change of the configuration. */
   @SuppressWarnings("ReferenceEquality") // A change makes a new one.
   public synchronized void follow() {
-    if (closed) {
+    WorkerConfig latest = registry.config();
+    if (closed || latest == config) {
       return;
     }
-    long now = worker.scheduler.nanos();
-    WorkerConfig latest = worker.registry.config();
-    if (latest != config) {
-      config = latest;
-      settledAt = null;
-      Map<String, FeedPlan> plans =
-          FeedPlan.of(latest).stream().collect(toMap(FeedPlan::id, plan -> plan));
-      for (String id : Set.copyOf(feeds.keySet())) {
-        if (!plans.containsKey(id)) {
-          replaced.put(feeds.remove(id), now);
-        }
+    config = latest;
+    states.keySet().removeIf(ServerRuntime::isRetired);
+    Set<String> gone = new HashSet<>(feeds.keySet());
+    for (FeedPlan plan : FeedPlan.of(latest)) {
+      gone.remove(plan.name());
+      Running running = feeds.get(plan.name());
+      if (running == null || !running.id().equals(plan.id(latest))) {
+        Subscription wanted = subscription(plan, latest);
+        Feed feed =
+            running == null
+                ? Feed.start(plan.database().name(), wanted, leases, scheduler)
+                : running.feed();
+        feed.want(wanted);
+        feeds.put(plan.name(), new Running(feed, wanted.id()));
       }
-      plans.forEach(
-          (id, plan) ->
-              feeds.computeIfAbsent(
-                  id,
-                  same -> {
-                    TableFeed feed = new TableFeed(plan, worker);
-                    feed.start();
-                    return feed;
-                  }));
     }
-    if (settledAt == null && feeds.values().stream().allMatch(TableFeed::hasSettled)) {
-      settledAt = now;
-    }
-    Map.copyOf(replaced)
-        .forEach(
-            (feed, since) -> {
-              if ((settledAt != null && feed.isDoneWith(settledAt))
-                  || worker.scheduler.millisSince(since) > LONGEST_HANDOVER_MS) {
-                feed.close();
-                replaced.remove(feed);
-              }
-            });
+    gone.forEach(name -> Futures.detach(requireNonNull(feeds.remove(name)).feed().close()));
+  }
+
+  /** A cache that has changed again meanwhile is taken as it now is, until the next call. */
+  private Subscription subscription(FeedPlan plan, WorkerConfig latest) {
+    return new Subscription(
+        plan.version(latest),
+        plan.id(latest),
+        () -> plan.open(latest.namespace(), scheduler),
+        plan.caches().stream()
+            .map(cache -> registry.caches.named(cache.name()))
+            .filter(Objects::nonNull)
+            .<Follower>map(cache -> new FollowedCache(this, cache, plan.database().name()))
+            .toList());
+  }
+
+  Targets targets() {
+    Targets latest = targets.under(registry.config());
+    targets = latest;
+    return latest;
+  }
+
+  /** The caches of one Redis share a question. */
+  CompletableFuture<RedisState> stateOf(ServerRuntime server, long notBefore) {
+    long now = scheduler.nanos();
+    return states
+        .compute(
+            server,
+            (same, last) ->
+                last != null && last.at() - notBefore >= 0
+                    ? last
+                    : new Asked(RedisState.of(server.redis().link()), now))
+        .state();
   }
 
   public List<Problem> problems() {
-    return feeds.values().stream().flatMap(feed -> feed.problems().stream()).toList();
+    List<Problem> found = new ArrayList<>();
+    for (Running running : feeds.values()) {
+      running
+          .feed()
+          .faults()
+          .forEach(
+              (cache, faults) -> {
+                if (!faults.isEmpty()) {
+                  found.add(
+                      Problem.Kind.FOLLOW.of(
+                          cache,
+                          "Cache "
+                              + cache
+                              + " follows tables whose changes do not all arrive: "
+                              + String.join(" Also, ", faults)));
+                }
+              });
+    }
+    return found;
   }
 
+  /** Waits until another worker reads in its place, if one is there to do so. */
   @Override
   public synchronized void close() {
     closed = true;
-    feeds.values().forEach(TableFeed::close);
-    replaced.keySet().forEach(TableFeed::close);
+    Futures.awaitQuietly(
+        Futures.all(feeds.values().stream().map(running -> running.feed().close()).toList()),
+        LONGEST_CLOSE);
   }
 }

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.keepwarm.core.Text;
+import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.model.Lifetime;
 import dev.keepwarm.core.model.Spelling;
 import dev.keepwarm.core.model.TagTemplate;
@@ -250,11 +251,18 @@ public final class Targets {
                 + CLOCK_SLACK_MS;
   }
 
-  List<Target> ofChange(
-      CacheConfig cache, CacheConfig.Follow follow, boolean allRows, KeyFinder keys) {
+  /** A tag that this cache's follow gives. */
+  List<Target> ofTag(CacheConfig follower, String tag) {
     List<Target> targets = new ArrayList<>();
-    changed(cache, follow, allRows, keys, targets);
+    addTag(tag, reachOf(follower), targets);
     return targets;
+  }
+
+  /** The caches that such a tag can be on. */
+  Stream<String> taggedInReachOf(CacheConfig follower) {
+    Set<String> reach = reachOf(follower);
+    return tagged(cache -> cache.isInvalidatedAfter(delayMs)).stream()
+        .filter(name -> reach == null || reach.contains(name));
   }
 
   private void changed(
@@ -271,15 +279,11 @@ public final class Targets {
     }
     if (allRows) {
       // The rows are gone, and with them the names of their tags.
-      config.caches().values().stream()
-          .filter(
-              each ->
-                  (each.name().equals(cache.name()) && concerns(cache))
-                      || (tag != null
-                          && each.isTagged()
-                          && (reach == null || reach.contains(each.name()))
-                          && each.isInvalidatedAfter(delayMs)))
-          .forEach(each -> targets.add(new InCache(each.name(), null)));
+      Stream.concat(
+              Stream.of(cache).filter(this::concerns).map(CacheConfig::name),
+              tag == null ? Stream.empty() : taggedInReachOf(cache))
+          .distinct()
+          .forEach(name -> targets.add(new InCache(name, null)));
       return;
     }
     keys.find(
@@ -291,10 +295,10 @@ public final class Targets {
                         .collect(toMap(tag.names()::get, parts::get)))
                 .forEach(name -> addTag(name, reach, targets));
           } else {
-            // Either one leads to the row's other spellings.
+            // Either one leads to the row's other spellings, also if the pattern refuses it.
             String key = cache.keys().join(parts);
             Stream.of(key, Spelling.fold(key))
-                .filter(cache.keys()::accepts)
+                .filter(KeyRules.under("")::accepts)
                 .limit(1)
                 .forEach(accepted -> targets.add(new InCache(cache.name(), accepted)));
           }

@@ -3,6 +3,7 @@ package dev.keepwarm.worker.node;
 import static java.time.Duration.ofSeconds;
 
 import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.events.AccessEvent;
 import dev.keepwarm.core.invalidate.TagInvalidator;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.model.ThreadScheduler;
@@ -11,6 +12,7 @@ import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.guard.Guards;
 import dev.keepwarm.worker.invalidation.Invalidations;
+import dev.keepwarm.worker.invalidation.Invalidators;
 import dev.keepwarm.worker.invalidation.TableFeeds;
 import dev.keepwarm.worker.kafka.Component;
 import dev.keepwarm.worker.kafka.KafkaClients;
@@ -51,7 +53,12 @@ final class KafkaComponents implements Work, AutoCloseable {
   private static final Duration TOPIC_CHECK = ofSeconds(2);
 
   /** What loads values, which it does for the gateway with no Kafka too. */
-  record Loading(Guards guards, MemoryWatch memory, Renewals renewals, Rebuilds rebuilds) {}
+  record Loading(
+      Guards guards,
+      MemoryWatch memory,
+      Renewals renewals,
+      Rebuilds rebuilds,
+      Invalidators invalidators) {}
 
   private final Registry registry;
   private final Outbox outbox;
@@ -102,8 +109,10 @@ final class KafkaComponents implements Work, AutoCloseable {
             scheduler);
     posted = config.gateway() == null ? null : new Outbox(shared.kafka(), scheduler);
 
-    invalidations = new Invalidations(registry, shared.peers(), shared.kafka(), outbox, topics);
-    feeds = new TableFeeds(invalidations);
+    invalidations =
+        new Invalidations(
+            registry, shared.peers(), shared.kafka(), outbox, topics, loading.invalidators());
+    feeds = new TableFeeds(registry, shared.peers(), loading.invalidators());
     members =
         new Members(
             registry,
@@ -153,13 +162,7 @@ final class KafkaComponents implements Work, AutoCloseable {
     WorkerConfig config = registry.config();
     watchers =
         registry.servers.attach(
-            server ->
-                new Watcher(
-                    registry,
-                    server,
-                    guards,
-                    event -> outbox.send(config.namespace().accessEvents(), null, event),
-                    kafkaIsUp),
+            server -> new Watcher(registry, server, guards, this::announce, kafkaIsUp),
             Watcher::close);
     if (config.planner().get(WorkerSettings.RESTORE_AFTER_FLUSH)) {
       flushes =
@@ -208,6 +211,10 @@ final class KafkaComponents implements Work, AutoCloseable {
 
   CompletableFuture<?> publish(RebuildResult result) {
     return outbox.send(registry.config().namespace().rebuildResults(), result.id(), result);
+  }
+
+  CompletableFuture<?> announce(AccessEvent event) {
+    return outbox.send(registry.config().namespace().accessEvents(), null, event);
   }
 
   @Nullable Outbox gatewaysOutbox() {

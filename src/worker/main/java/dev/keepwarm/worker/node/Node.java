@@ -21,6 +21,7 @@ import dev.keepwarm.worker.gateway.Gateway;
 import dev.keepwarm.worker.guard.Guards;
 import dev.keepwarm.worker.http.AdminRoutes;
 import dev.keepwarm.worker.http.HttpPort;
+import dev.keepwarm.worker.invalidation.Invalidators;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
@@ -191,7 +192,11 @@ public final class Node implements AutoCloseable {
     publisher = new StatusPublisher(name, registry, peers, reloader);
     guards = new Guards(registry, name);
     MemoryWatch memory = new MemoryWatch(registry);
-    Renewals renewals = new Renewals(registry, guards, memory);
+    Invalidators invalidators =
+        new Invalidators(
+            registry,
+            event -> joined().ifPresent(running -> Futures.detach(running.announce(event))));
+    Renewals renewals = new Renewals(registry, guards, memory, invalidators);
     loading =
         new KafkaComponents.Loading(
             guards,
@@ -203,7 +208,8 @@ public final class Node implements AutoCloseable {
                 renewals,
                 LoadMemory.fifthOfHeap(),
                 this::publish,
-                this::isPaused));
+                this::isPaused),
+            invalidators);
     housekeeping = new ThreadScheduler("housekeeping", clock);
     checks = new ThreadScheduler("health", clock);
     surveys = new ThreadScheduler("survey", clock);
@@ -328,7 +334,12 @@ public final class Node implements AutoCloseable {
     WorkerConfig config = registry.config();
     CacheRuntime cache = registry.caches.named(config.cache(id.cache()).name());
     return Explanation.of(
-        config, id, shared.kafka(), client, cache == null ? shared.redis() : cache.redis());
+        config,
+        id,
+        shared.kafka(),
+        client,
+        cache == null ? shared.redis() : cache.redis(),
+        shared.redis());
   }
 
   /** Waits for Kafka and Redis, however long, and joins the fleet. */

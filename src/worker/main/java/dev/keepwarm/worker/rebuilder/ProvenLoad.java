@@ -8,7 +8,9 @@ import dev.keepwarm.core.load.Loaded;
 import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.feed.index.Indexer;
 import dev.keepwarm.worker.guard.CheckedCall;
+import dev.keepwarm.worker.invalidation.Indexers;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.renewal.CacheRenewal;
@@ -46,7 +48,11 @@ final class ProvenLoad {
     this.clock = clock;
   }
 
-  Map<String, LoadedValue> load(List<String> keys, CheckedCall checked, LoadMemory.Reservation room)
+  Map<String, LoadedValue> load(
+      List<String> keys,
+      CheckedCall checked,
+      Indexers.BeforeLoad index,
+      LoadMemory.Reservation room)
       throws Exception {
     Origin.Versions versions = fetcher.versions();
     askedAt = clock.millis();
@@ -59,7 +65,7 @@ final class ProvenLoad {
         });
     Origin.Changes changes =
         versions == null
-            ? new Origin.Changes(Set.of(), renewal.inThisEpoch(fetcher.source()))
+            ? new Origin.Changes(Set.of(), fetcher.source())
             : versions.since(keys, bases, room);
     unchanged = changes.unchanged();
     skipped =
@@ -67,8 +73,14 @@ final class ProvenLoad {
             .filter(key -> unchanged.contains(key) || job(key).request().idleMs() != null)
             .collect(toSet());
     List<String> rest = keys.stream().filter(key -> !skipped.contains(key)).toList();
-    Map<String, LoadedValue> values =
-        new HashMap<>(rest.isEmpty() ? Map.of() : checked.load(rest, changes.rest(), room));
+    if (rest.isEmpty()) {
+      return Map.of();
+    }
+    Indexer.Footing footing = index.prepare(rest);
+    Map<String, LoadedValue> values = new HashMap<>(checked.load(rest, changes.rest(), room));
+    if (versions == null) {
+      values.replaceAll((key, value) -> value.basedOn(footing.basisOf(key, value.basis())));
+    }
     // A change between an audit's version and its load would look like one that the version missed.
     Map<String, String> audited = new HashMap<>();
     values.forEach(
@@ -83,7 +95,11 @@ final class ProvenLoad {
             ? audited.keySet()
             : versions.since(List.copyOf(audited.keySet()), audited, room).unchanged();
     values.replaceAll(
-        (key, value) -> renewal.noted(value, !audited.containsKey(key) || steady.contains(key)));
+        (key, value) ->
+            renewal.noted(
+                value,
+                !audited.containsKey(key) || steady.contains(key),
+                !footing.equals(Indexer.Footing.NONE)));
     return values;
   }
 

@@ -87,12 +87,17 @@ final class RebuildCall implements OriginCall {
   public Source source() {
     return keys -> {
       Map<String, LoadedValue> values =
-          proven == null ? checked.load(keys, room) : proven.load(keys, checked, room);
+          proven == null ? load(keys) : proven.load(keys, checked, cache.index, room);
       long bytes = values.values().stream().mapToLong(value -> value.bytes().length).sum();
       cache.measured(bytes, keys.size());
       room.shrink(bytes);
       return values;
     };
+  }
+
+  private Map<String, LoadedValue> load(List<String> keys) throws Exception {
+    var unused = cache.index.prepare(keys);
+    return checked.load(keys, room);
   }
 
   @Override

@@ -14,6 +14,7 @@ import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.guard.Guards;
+import dev.keepwarm.worker.invalidation.Indexers;
 import dev.keepwarm.worker.kafka.Component;
 import dev.keepwarm.worker.kafka.KafkaClients;
 import dev.keepwarm.worker.limit.LimitBoard;
@@ -86,6 +87,7 @@ public final class Rebuilds {
                       guards.storeOf(cache),
                       guards.of(cache),
                       renewals.of(cache),
+                      Indexers.of(cache, registry),
                       memory,
                       registry.meters);
               cache.tallies.add(() -> Map.of(Tally.ORIGIN_CALLS, rebuilt.calls()));

@@ -8,6 +8,7 @@ import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.guard.CacheGuard;
+import dev.keepwarm.worker.invalidation.Indexers;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.records.Outcome;
 import dev.keepwarm.worker.records.RebuildRequest;
@@ -34,6 +35,7 @@ final class RebuiltCache {
   final CacheStore store;
   final CacheGuard guard;
   final @Nullable CacheRenewal renewal;
+  final Indexers.BeforeLoad index;
   final Counter foreign;
   final Counter vetoed;
   final RecentTrouble trouble;
@@ -52,6 +54,7 @@ final class RebuiltCache {
       CacheStore store,
       CacheGuard guard,
       @Nullable CacheRenewal renewal,
+      Indexers.BeforeLoad index,
       LoadMemory memory,
       MeterRegistry meters) {
     this.memory = memory;
@@ -59,6 +62,7 @@ final class RebuiltCache {
     this.store = store;
     this.guard = guard;
     this.renewal = renewal;
+    this.index = index;
     trouble = new RecentTrouble(config.name());
     Tags tags = Tags.of("cache", config.name());
     for (Outcome outcome : Outcome.values()) {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class OriginRuntime extends Running {
   public final OriginConfig config;
-  final Origin origin;
+  public final Origin origin;
 
   private final Supplier<Scheduler> timer;
   private volatile List<ServerRuntime> servers = List.of();

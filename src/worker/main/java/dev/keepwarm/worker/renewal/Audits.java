@@ -1,15 +1,16 @@
 package dev.keepwarm.worker.renewal;
 
 import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.store.KnownValues;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 
 /**
- * Picks the renewals of one cache that are real loads, and judges the differences that they find.
+ * Picks the renewals of one cache that are real loads, at least one in each TTL, and judges the
+ * differences that they find.
  */
 final class Audits {
   private static final int ONE_IN = 1_000;
@@ -19,26 +20,34 @@ final class Audits {
   private record Suspect(KnownValues.Known value, long at) {}
 
   private final KnownValues values;
-  private final AtomicLong renewals = new AtomicLong();
+  private final Clock clock;
+  private final long ttlMs;
   private final BlockingQueue<Suspect> suspects = new ArrayBlockingQueue<>(MAX_SUSPECTS);
+  private int sinceLast;
+  private long lastAt;
 
-  Audits(KnownValues values) {
+  Audits(KnownValues values, long ttlMs, Clock clock) {
     this.values = values;
+    this.ttlMs = ttlMs;
+    this.clock = clock;
+    lastAt = clock.nanos();
   }
 
   /** Counts a renewal, and returns whether it is to be a load. */
-  boolean picksNext() {
-    return isPicked(renewals.incrementAndGet());
+  synchronized boolean picksNext() {
+    if (passesNext()) {
+      return false;
+    }
+    sinceLast = 0;
+    lastAt = clock.nanos();
+    return true;
   }
 
   /** Counts a renewal only if it is not to be a load, and returns whether it did. */
-  boolean passesNext() {
-    return !isPicked(renewals.getAndUpdate(count -> isPicked(count + 1) ? count : count + 1) + 1);
-  }
-
-  /** The 10th and the 100th are too, so that a wrong proof shows early. */
-  private static boolean isPicked(long count) {
-    return count == 10 || count == 100 || count % ONE_IN == 0;
+  synchronized boolean passesNext() {
+    boolean passes = sinceLast + 1 < ONE_IN && clock.millisSince(lastAt) < ttlMs;
+    sinceLast += passes ? 1 : 0;
+    return passes;
   }
 
   /**

@@ -8,14 +8,16 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.store.KnownValues;
+import dev.keepwarm.core.store.RedisState;
+import dev.keepwarm.feed.FeedProof;
 import dev.keepwarm.worker.config.CacheConfig;
-import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.WorkerStatus;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -59,6 +61,7 @@ public final class CacheRenewal {
   private final Audits audits;
   private final Counter audited;
   private final long startedAt;
+  private final @Nullable String feedVersion;
   private final AtomicInteger unprovable = new AtomicInteger();
   private volatile @Nullable FeedProof proof;
   private volatile @Nullable RedisState redis;
@@ -76,9 +79,11 @@ public final class CacheRenewal {
     this.cache = cache;
     this.values = values;
     this.clock = clock;
-    audits = new Audits(values);
+    audits = new Audits(values, cache.lifetime().ttl(), clock);
     audited = meters.counter("keepwarm.renewal.audits", "cache", cache.name());
     startedAt = clock.millis();
+    feedVersion =
+        cache.isRenewedByFeed() ? cache.feedVersion(cache.followedOrigins().get(0)) : null;
   }
 
   /**
@@ -101,8 +106,15 @@ public final class CacheRenewal {
                 request.key(),
                 request.expiresAt(),
                 0,
-                new KnownValues.Note(1, cache.stamp() + feed.epoch(), 0, List.of())),
+                new KnownValues.Note(
+                    1, cache.stamp() + feed.epoch(), earliestLoad(request), 0, List.of())),
             feed.at());
+  }
+
+  /** A value that is read over {@code renewFor} after its load is loaded again. */
+  private long earliestLoad(RebuildRequest request) {
+    long idleMs = Math.min(cache.renewForMs(), requireNonNullElse(request.idleMs(), 0L));
+    return clock.millis() - idleMs - cache.renewForMs();
   }
 
   private boolean hasRoomFor(RebuildRequest request) {
@@ -154,7 +166,7 @@ public final class CacheRenewal {
     if (!hasProof || basis.isEmpty() || (feed != null && !basis.equals(feed.epoch()))) {
       return idleMs == null ? new Load(false) : new Lapse();
     }
-    if (audits.picksNext()) {
+    if (value.note().at() < earliestLoad(request) || audits.picksNext()) {
       audited.increment();
       return new Audit(value);
     }
@@ -175,18 +187,17 @@ public final class CacheRenewal {
     return noted.startsWith(cache.stamp()) ? noted.substring(cache.stamp().length()) : "";
   }
 
-  /** How a cache whose proof is a feed loads from now on. Ask before the load begins. */
-  public Origin.BoundedSource inThisEpoch(Origin.BoundedSource source) {
-    FeedProof last = proof;
-    String epoch = last == null ? "" : requireNonNullElse(last.epoch(), "");
-    return source.basedOn((key, value) -> epoch);
-  }
-
-  /** The value as it is to be stored. */
-  public LoadedValue noted(LoadedValue value, boolean basisHolds) {
+  /**
+   * The value as it is to be stored. One that was loaded with no feed running is no sign of a
+   * fault.
+   */
+  public LoadedValue noted(LoadedValue value, boolean basisHolds, boolean hadFeed) {
     String basis = requireNonNullElse(value.basis(), "");
     unprovable.updateAndGet(
-        count -> basis.isEmpty() ? Math.min(UNPROVABLE_IN_A_ROW, count + 1) : 0);
+        count ->
+            basis.isEmpty() && (hadFeed || !cache.isRenewedByFeed())
+                ? Math.min(UNPROVABLE_IN_A_ROW, count + 1)
+                : 0);
     return value.basedOn(cache.stamp() + (basisHolds ? basis : ""));
   }
 
@@ -223,6 +234,12 @@ public final class CacheRenewal {
 
   void onRedis(@Nullable RedisState state) {
     redis = state;
+  }
+
+  void onProofs(Map<String, FeedProof> byVersion) {
+    if (feedVersion != null) {
+      onProof(byVersion.get(feedVersion));
+    }
   }
 
   void onProof(@Nullable FeedProof posted) {
@@ -279,8 +296,10 @@ public final class CacheRenewal {
     if (cache.isRenewedByFeed() && now - requireNonNullElse(provenAt, startedAt) > PATIENCE_MS) {
       return "its feed has proven nothing for over " + Text.ofMillis(PATIENCE_MS);
     }
-    if (!cache.isRenewedByFeed() && unprovable.get() == UNPROVABLE_IN_A_ROW) {
-      return "its origin gives no ETag or Last-Modified, or its versionQuery no version";
+    if (unprovable.get() == UNPROVABLE_IN_A_ROW) {
+      return cache.isRenewedByFeed()
+          ? "its loads reach another server than the one that its feed follows"
+          : "its origin gives no ETag or Last-Modified, or its versionQuery no version or only times that an open transaction could still write";
     }
     return state == null && now - startedAt > PATIENCE_MS
         ? "its Redis does not answer INFO, so its free memory is unknown"

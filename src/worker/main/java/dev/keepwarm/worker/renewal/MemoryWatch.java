@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.core.store.RedisState;
 import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.Registry;

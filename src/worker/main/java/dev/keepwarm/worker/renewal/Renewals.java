@@ -5,9 +5,13 @@ import static java.time.Duration.ofMillis;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.model.Invalidation;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.PostedHash;
+import dev.keepwarm.feed.FeedProof;
+import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.guard.Guards;
+import dev.keepwarm.worker.invalidation.Invalidators;
 import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.WorkerStatus;
 import dev.keepwarm.worker.registry.CacheRuntime;
@@ -38,6 +42,7 @@ public final class Renewals {
   record FailedAudit(String key, long at) {}
 
   private final MemoryWatch memory;
+  private final Invalidators invalidators;
   private final Scheduler scheduler;
   private final Runtimes<CacheRuntime>.Part<Optional<CacheRenewal>> caches;
   private final PostedHash<FeedProof> proofs;
@@ -51,10 +56,11 @@ public final class Renewals {
   private long readAt;
   private long surveyedAt;
 
-  public Renewals(Registry registry, Guards guards, MemoryWatch memory) {
+  public Renewals(Registry registry, Guards guards, MemoryWatch memory, Invalidators invalidators) {
+    this.invalidators = invalidators;
     this.memory = memory;
     scheduler = registry.mainRedis().scheduler();
-    proofs = FeedProof.board(registry);
+    proofs = FeedProof.board(registry.mainRedis().link(), registry.config().namespace());
     audits =
         new PostedHash<>(
             registry.mainRedis().link(),
@@ -108,7 +114,8 @@ public final class Renewals {
             .anyMatch(
                 cache ->
                     cache.config.isRenewedByFeed()
-                        && scheduler.millisSince(readAt) >= FeedProof.periodMs(cache.config) / 2)
+                        && scheduler.millisSince(readAt)
+                            >= FeedProof.periodMs(cache.config.lifetime().ttl()) / 2)
         && reading.compareAndSet(false, true)) {
       readAt = scheduler.nanos();
       Futures.whenDone(
@@ -116,14 +123,14 @@ public final class Renewals {
           (posted, error) -> {
             reading.set(false);
             if (posted != null) {
-              all.forEach((cache, renewal) -> renewal.onProof(posted.get(cache.proofStamp)));
+              all.values().forEach(renewal -> renewal.onProofs(posted));
             }
           });
     }
     all.forEach(
         (cache, renewal) -> {
           renewal.onRedis(memory.stateOf(cache));
-          renewal.judgeAudits(key -> fail(renewal, key));
+          renewal.judgeAudits(key -> fail(cache, renewal, key));
         });
   }
 
@@ -153,13 +160,25 @@ public final class Renewals {
                 }));
   }
 
-  private void fail(CacheRenewal renewal, String key) {
+  private void fail(CacheRuntime cache, CacheRenewal renewal, String key) {
     FailedAudit audit = new FailedAudit(key, scheduler.millis());
     failed.put(renewal.cache.proofStamp(), audit);
     renewal.onFailedAudit(key);
     Futures.detach(audits.post(renewal.cache.proofStamp(), audit));
+    clear(cache);
     log.error(
         "Cache {} is no longer renewed, as a value changed with no sign of it in its proof. The status names the key",
         renewal.cache.name());
+  }
+
+  /** What it has renewed may be wrong too. */
+  private void clear(CacheRuntime cache) {
+    Futures.whenDone(
+        invalidators.of(cache.config, cache.redis()).apply(new Invalidation.All(true)),
+        (keys, error) -> {
+          if (error != null && !cache.isRetired()) {
+            scheduler.after(ofMillis(SURVEY_MS), () -> clear(cache));
+          }
+        });
   }
 }

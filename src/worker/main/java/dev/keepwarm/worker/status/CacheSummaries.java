@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,9 +40,16 @@ final class CacheSummaries {
   private final Totals.@Nullable Sum totals;
   private final Map<String, List<WorkerStatus.CacheStatus>> shares = new TreeMap<>();
   private final boolean complete;
+  private final Function<CacheConfig, FleetStatus.@Nullable Follow> follows;
 
   /** There are no totals while Redis is away. */
-  CacheSummaries(WorkerConfig config, Roster roster, KafkaView kafka, Totals.@Nullable Sum totals) {
+  CacheSummaries(
+      WorkerConfig config,
+      Roster roster,
+      KafkaView kafka,
+      Totals.@Nullable Sum totals,
+      Function<CacheConfig, FleetStatus.@Nullable Follow> follows) {
+    this.follows = follows;
     this.config = config;
     this.roster = roster;
     this.kafka = kafka;
@@ -127,6 +135,7 @@ final class CacheSummaries {
         isObserved && totals != null ? observed(name, totals) : null,
         isObserved || totals == null ? null : accuracy(name, totals, ttlMs),
         renewal(name),
+        own.map(follows).orElse(null),
         roster.live.stream()
             .filter(post -> !post.caches().isEmpty())
             .map(WorkerStatus::at)

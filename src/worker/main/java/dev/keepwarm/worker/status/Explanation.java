@@ -9,6 +9,7 @@ import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.store.KeyNames;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.core.store.RedisLink;
+import dev.keepwarm.feed.FeedProof;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.config.WorkerSettings;
@@ -24,6 +25,7 @@ import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.records.Outcome;
 import dev.keepwarm.worker.records.Problem;
 import java.util.List;
+import java.util.Map;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +61,8 @@ public record Explanation(
     @Nullable String lastError,
     long at,
     long staleWindowMs,
-    @Nullable String hint) {
+    @Nullable String hint,
+    FleetStatus.@Nullable Follow follow) {
 
   /**
    * Refuses a key that the cache cannot have. Returns a hint if it looks as if it had the cache's
@@ -79,7 +82,12 @@ public record Explanation(
   }
 
   public static Explanation of(
-      WorkerConfig config, KeyId id, KafkaClients kafka, Admin admin, RedisBackend redis) {
+      WorkerConfig config,
+      KeyId id,
+      KafkaClients kafka,
+      Admin admin,
+      RedisBackend redis,
+      RedisBackend main) {
     RedisLink link = redis.link();
     CacheConfig cache = config.cache(id.cache());
     String hint = check(cache, id.key());
@@ -171,6 +179,15 @@ public record Explanation(
         found.lastError(),
         now,
         cache.lifetime().staleWindow(),
-        tracked || ttls.get(0) != -2 ? null : hint);
+        tracked || ttls.get(0) != -2 ? null : hint,
+        cache.followedOrigins().isEmpty()
+            ? null
+            : FleetStatus.Follow.of(
+                cache,
+                FeedProof.board(main.link(), config.namespace())
+                    .read()
+                    .exceptionally(down -> Map.of())
+                    .join(),
+                now));
   }
 }

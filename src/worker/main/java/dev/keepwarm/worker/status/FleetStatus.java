@@ -1,6 +1,9 @@
 package dev.keepwarm.worker.status;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.keepwarm.feed.FeedProof;
+import dev.keepwarm.feed.TableReport;
+import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.TeamFiles;
 import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.TopicLag;
@@ -90,6 +93,7 @@ public record FleetStatus(
       @JsonInclude(JsonInclude.Include.NON_NULL) WorkerStatus.@Nullable Observed observed,
       @Nullable Accuracy accuracy,
       @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Renewal renewal,
+      @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable Follow follow,
       @Nullable Long keysAt,
       boolean complete,
       List<WorkerStatus.HotKey> hottest) {}
@@ -106,6 +110,34 @@ public record FleetStatus(
       @Nullable Long missedInvalidations,
       List<WorkerStatus.MissedKey> missedKeys,
       @Nullable String advice) {}
+
+  /** The tables that a cache reads. They are null, and so unknown, while no feed says. */
+  @JsonInclude(JsonInclude.Include.ALWAYS)
+  public record Follow(@Nullable List<TableReport> tables) {
+    /** Older than this, a feed's word is of a reader that has gone. */
+    private static final long CURRENT_MS = 60_000;
+
+    /** Null for a cache that follows no database. */
+    static @Nullable Follow of(CacheConfig cache, Map<String, FeedProof> proofs, long now) {
+      List<FeedProof> own =
+          cache.followedOrigins().stream()
+              .map(origin -> proofs.get(cache.feedVersion(origin)))
+              .filter(proof -> proof != null && now - proof.at() < CURRENT_MS)
+              .toList();
+      return cache.followedOrigins().isEmpty()
+          ? null
+          : new Follow(
+              own.size() < cache.followedOrigins().size()
+                  ? null
+                  : own.stream().flatMap(proof -> proof.tables().stream()).toList());
+    }
+
+    public List<String> lines() {
+      return tables == null
+          ? List.of("unknown, as no feed has said")
+          : tables.stream().map(table -> table.describe(true)).toList();
+    }
+  }
 
   /** What renewal saves and costs. Null is unknown. */
   public record Renewal(

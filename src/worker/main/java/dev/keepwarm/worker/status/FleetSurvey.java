@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.store.RedisBackend;
+import dev.keepwarm.feed.FeedProof;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.Control;
@@ -34,6 +35,8 @@ public final class FleetSurvey {
     CompletableFuture<Collection<WorkerStatus>> board =
         new StatusBoard(redis, config.namespace()).read();
     CompletableFuture<Totals.Sum> sum = new Totals(redis, config.namespace()).read();
+    CompletableFuture<Map<String, FeedProof>> proofs =
+        FeedProof.board(redis.link(), config.namespace()).read().exceptionally(down -> Map.of());
     List<Problem> problems = new ArrayList<>();
     if (own == null) {
       problems.addAll(kafka.problems(config));
@@ -54,7 +57,13 @@ public final class FleetSurvey {
     }
     long now = redis.scheduler().millis();
     Roster roster = new Roster(kafka, posts, !board.isCompletedExceptionally(), now);
-    CacheSummaries caches = new CacheSummaries(config, roster, kafka, totals);
+    CacheSummaries caches =
+        new CacheSummaries(
+            config,
+            roster,
+            kafka,
+            totals,
+            cache -> FleetStatus.Follow.of(cache, proofs.join(), now));
     problems.addAll(roster.problems);
     problems.addAll(caches.problems(now));
     List<FleetStatus.CacheSummary> summaries = caches.all();

@@ -120,6 +120,9 @@ public record StatusText(FleetStatus status) {
                   ? UNKNOWN
                   : Text.ofMillis(Math.max(0, status.at() - renewal.provenAt()))));
     }
+    if (cache.follow() != null) {
+      cache.follow().lines().forEach(line -> lines.add("Reads " + line));
+    }
     FleetStatus.Accuracy accuracy = cache.accuracy();
     if (accuracy != null && accuracy.compared() > 0) {
       lines.add(

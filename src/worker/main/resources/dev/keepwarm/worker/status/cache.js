@@ -37,6 +37,19 @@ function renewal(found, now) {
   return element("p", "", `Loads saved by renewal: ${number(found.loadsSaved)}. Memory held: ${held}. Age of the last proof: ${age}.`);
 }
 
+const RUNGS = { rows: ["by row", ""], table: ["as a whole table", "wary"], unknown: ["not followed", "wary"] };
+
+export function tablesRead(follow) {
+  if (!follow) return element("div", "");
+  return element("div", "", element("h3", "", "Tables that it reads"),
+    !follow.tables ? element("p", "soft", "Unknown, as no feed has said.") : table(
+      [["Table"], ["Followed"], ["Invalidations", "number"]],
+      follow.tables.map((each) => [
+        each.name,
+        element("span", "", element("span", RUNGS[each.rung][1], RUNGS[each.rung][0]), each.why && element("span", "soft", ` (${each.why})`)),
+        number(each.invalidations)])));
+}
+
 function accuracy(found) {
   if (!found) return element("div", "");
   return element("div", "",
@@ -72,5 +85,5 @@ export function cacheCard(cache, status) {
     element("h2", "", `Cache ${cache.name}`, ...badges(cache, troubles(cache, status))),
     element("p", "soft", `TTL ${cache.ttlMs == null ? UNKNOWN : duration(cache.ttlMs)}, from ${cache.origin ?? UNKNOWN}`,
       cache.redis && `, in Redis ${cache.redis}`, cache.watched && ", by watching Redis", cache.owner && `. Owner: ${cache.owner}`),
-    worth(cache, status), renewal(cache.renewal, status.at), accuracy(cache.accuracy), hottest(cache, status.at));
+    worth(cache, status), renewal(cache.renewal, status.at), accuracy(cache.accuracy), tablesRead(cache.follow), hottest(cache, status.at));
 }

@@ -1,4 +1,5 @@
 // The box that explains one key.
+import { tablesRead } from "./cache.js";
 import { ask, byId, duration, element, keyText, number, show, time } from "./dom.js";
 
 const OLD_MS = 10_000;
@@ -27,7 +28,8 @@ function explanation(why) {
     element("p", "soft", `In cache ${why.cache}, at ${time(why.at, why.at)}`, element("span", "badge aged", "old: look it up again")),
     element("div", "", keyText(why.key), " is ", element("b", "", why.verdict)),
     element("p", "wary", why.hint && `Did you mean another key? Here, ${why.hint}.`),
-    element("dl", "facts", ...Object.entries(facts).flatMap(([name, fact]) => [element("dt", "", name), element("dd", "", fact)]))];
+    element("dl", "facts", ...Object.entries(facts).flatMap(([name, fact]) => [element("dt", "", name), element("dd", "", fact)])),
+    tablesRead(why.follow)];
 }
 
 function markIfOld() {

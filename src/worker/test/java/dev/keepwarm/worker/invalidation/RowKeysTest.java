@@ -25,6 +25,6 @@ timestamp | 2027-03-01 12:00:00.5 | 2027-03-01T12:00:00.5
 timestamptz | 2027-03-01 12:00:00+00 | 2027-03-01T12:00:00Z
 """)
   void aColumnIsSpeltAsAnApplicationWould(String type, String sent, String key) {
-    assertThat(RowKeys.spellings(sent, type)).contains(key, sent);
+    assertThat(RowKeys.SPELLER.spellings(sent, type)).contains(key, sent);
   }
 }

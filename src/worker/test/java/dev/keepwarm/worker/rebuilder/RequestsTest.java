@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.keepwarm.core.load.LoadPipeline;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.store.OriginSlots;
+import dev.keepwarm.feed.index.Indexer;
 import dev.keepwarm.testing.FakeLedger;
 import dev.keepwarm.testing.FakeStore;
 import dev.keepwarm.testing.ManualScheduler;
@@ -77,6 +78,7 @@ class RequestsTest {
             store,
             GuardFixture.of(cache, Origin.Fetcher.ofJava(this::load, bulk), clock, meters),
             null,
+            keys -> Indexer.Footing.NONE,
             new LoadMemory(memoryBytes),
             meters);
     requests =

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.store.KnownValues;
+import dev.keepwarm.core.store.RedisState;
+import dev.keepwarm.feed.FeedProof;
 import dev.keepwarm.testing.ManualScheduler;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -64,11 +66,14 @@ caches: {item: {ttl: 5m, %s}}
 
   private KnownValues.Known loaded(String epoch, long load) {
     return new KnownValues.Known(
-        "k", 7, 1_000, new KnownValues.Note(1, cache.stamp() + epoch, load, List.of()));
+        "k",
+        7,
+        1_000,
+        new KnownValues.Note(1, cache.stamp() + epoch, clock.millis(), load, List.of()));
   }
 
   private void prove(String epoch) {
-    renewal.onProof(new FeedProof(epoch, clock.millis(), null));
+    renewal.onProof(new FeedProof("item", epoch, clock.millis(), null, List.of()));
   }
 
   private CacheRenewal.Step step(Long idleMs) {
@@ -79,7 +84,7 @@ caches: {item: {ttl: 5m, %s}}
 
   @BeforeEach
   void start() {
-    renewal.onRedis(new RedisState("", 0.1));
+    renewal.onRedis(new RedisState("", 0, 0.1));
     prove("first");
   }
 
@@ -100,10 +105,10 @@ caches: {item: {ttl: 5m, %s}}
 
   @Test
   void theColdestGiveWayFirst() {
-    renewal.onRedis(new RedisState("", 0.825));
+    renewal.onRedis(new RedisState("", 0, 0.825));
     assertThat(step(1_790_000L)).isInstanceOf(CacheRenewal.Renew.class);
     assertThat(step(1_810_000L)).isInstanceOf(CacheRenewal.Lapse.class);
-    renewal.onRedis(new RedisState("", 0.9));
+    renewal.onRedis(new RedisState("", 0, 0.9));
     assertThat(step(0L)).isInstanceOf(CacheRenewal.Lapse.class);
     assertThat(step(null)).isInstanceOf(CacheRenewal.Renew.class);
   }
@@ -114,7 +119,29 @@ caches: {item: {ttl: 5m, %s}}
             Stream.generate(() -> step(null))
                 .limit(10_000)
                 .filter(CacheRenewal.Audit.class::isInstance))
-        .hasSize(12);
+        .hasSize(10);
+  }
+
+  @Test
+  void oneIsAuditedInEachTtl() {
+    List<Class<?>> steps = new ArrayList<>();
+    for (int i = 0; i < 6; i++) {
+      clock.pass(100_000);
+      prove("first");
+      steps.add(step(null).getClass());
+    }
+    assertThat(steps.stream().map(Class::getSimpleName))
+        .containsExactly("Renew", "Renew", "Audit", "Renew", "Renew", "Audit");
+  }
+
+  @Test
+  void aValueThatIsReadOverRenewForAfterItsLoadIsLoadedAgain() {
+    clock.pass(3_600_000 + 60_000);
+    prove("first");
+    assertThat(step(61_000L)).as("that TTL's audit").isInstanceOf(CacheRenewal.Audit.class);
+    assertThat(step(61_000L)).isInstanceOf(CacheRenewal.Renew.class);
+    assertThat(step(59_000L)).isInstanceOf(CacheRenewal.Audit.class);
+    assertThat(step(null)).isInstanceOf(CacheRenewal.Audit.class);
   }
 
   @ParameterizedTest
@@ -157,6 +184,8 @@ origin: db, query: 'select :key', tags: ['shop:{key}'], follow: {table: t, tag: 
 origin: api, path: '/{key}', ttlFrom: {header: Age}, renewFor: 1h | ttlFrom
 origin: db, query: 'select :key', versionQuery: 'select :keys as _key' | only with renewFor
 origin: api, path: '/{key}', follow: {table: t} | needs PostgreSQL
+origin: api, path: '/{key}', follow: auto | needs PostgreSQL to find the tables
+origin: db, query: 'select :key', follow: product | expected auto, {table: NAME}
 origin: db, query: 'select :key', follow: {table: 'a; drop'} | a table's name
 """)
   void whatCannotWorkIsRefused(String settings, String reason) {

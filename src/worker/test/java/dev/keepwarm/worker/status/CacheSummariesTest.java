@@ -55,7 +55,8 @@ caches: {items: {origin: db, ttl: 1m}}
         CONFIG,
         RosterTest.roster("a", "b", posts),
         new KafkaView(NOW, null, List.of(), List.of(), Set.of()),
-        null);
+        null,
+        cache -> null);
   }
 
   @Test

@@ -117,7 +117,8 @@ final class HttpOrigin implements Origin {
       @Nullable String basis,
       LoadMemory.Reservation room)
       throws Exception {
-    HttpRequest.Builder request = request(cache, (HttpFetch) cache.fetch(), keys);
+    HttpFetch fetch = (HttpFetch) cache.fetch();
+    HttpRequest.Builder request = request(cache, fetch, keys);
     if (basis != null) {
       Validators.addTo(request, basis);
     }
@@ -132,12 +133,15 @@ final class HttpOrigin implements Origin {
       try (ResponseStream open = response) {
         if (basis != null && open.status() == 304) {
           open.body().readNBytes(1);
-          return null;
+          return Validators.confirm(open.response().headers(), fetch.labels(), basis)
+              ? null
+              : ask(cache, answers, keys, null, room);
         }
         Map<String, LoadedValue> values = answers.read(open, keys, room);
         if (cache.isRenewed()) {
           values.replaceAll(
-              (key, value) -> value.basedOn(Validators.of(open.response().headers())));
+              (key, value) ->
+                  value.basedOn(Validators.of(open.response().headers(), fetch.labels())));
         }
         return values;
       }

@@ -1,10 +1,15 @@
 package dev.keepwarm.worker.origin.jdbc;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.core.Text;
+import dev.keepwarm.feed.postgres.PostgresDialect;
 import java.io.PrintWriter;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.Map;
@@ -14,6 +19,22 @@ import org.jspecify.annotations.Nullable;
 
 /** Opens a database's connections, and reads the password again for each. */
 record JdbcLogin(JdbcSource jdbc) implements DataSource {
+  /**
+   * It pins the settings on which a value's text depends. The driver would give each session the
+   * JVM's zone, which shows in a range and inside JSON.
+   */
+  private static final String POSTGRESQL_SESSION =
+      "select "
+          + PostgresDialect.SERVER
+          + ", set_config('TimeZone', ?, false), set_config('extra_float_digits', '1', false),"
+          + " set_config('IntervalStyle', 'postgres', false), set_config('bytea_output', 'hex', false)";
+
+  private static final String MYSQL_SESSION =
+      "select concat_ws(' ', @@hostname, @@port, @@server_id)";
+
+  private static final com.github.benmanes.caffeine.cache.Cache<Connection, String> SERVERS =
+      Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();
+
   @Override
   public Connection getConnection() throws SQLException {
     Properties properties = new Properties();
@@ -48,19 +69,34 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
               e.getSQLState())
           : e;
     }
-    if (jdbc.dialect() == SqlDialect.POSTGRESQL) {
-      // The driver gives each session the JVM's zone, on which the text of a range or of a time
-      // inside JSON depends.
-      try (PreparedStatement statement =
-          connection.prepareStatement("select set_config('TimeZone', ?, false)")) {
-        statement.setString(1, jdbc.timeZone());
-        statement.execute();
-      } catch (SQLException e) {
-        connection.close();
-        throw e;
-      }
+    try {
+      prepare(connection);
+      return connection;
+    } catch (SQLException e) {
+      connection.close();
+      throw e;
     }
-    return connection;
+  }
+
+  private void prepare(Connection connection) throws SQLException {
+    if (jdbc.dialect() == SqlDialect.OTHER) {
+      return;
+    }
+    boolean isPostgres = jdbc.dialect() == SqlDialect.POSTGRESQL;
+    try (PreparedStatement statement =
+        connection.prepareStatement(isPostgres ? POSTGRESQL_SESSION : MYSQL_SESSION)) {
+      if (isPostgres) {
+        statement.setString(1, jdbc.timeZone());
+      }
+      ResultSet server = statement.executeQuery();
+      server.next();
+      SERVERS.put(connection.unwrap(Connection.class), server.getString(1));
+    }
+  }
+
+  /** Names the server that a connection reached, or is empty for another kind of database. */
+  static String serverOf(Connection connection) throws SQLException {
+    return requireNonNullElse(SERVERS.getIfPresent(connection.unwrap(Connection.class)), "");
   }
 
   @Override

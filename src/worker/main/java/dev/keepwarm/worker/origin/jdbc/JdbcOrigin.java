@@ -1,12 +1,6 @@
 package dev.keepwarm.worker.origin.jdbc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.stream.Collectors.toSet;
-
-import com.zaxxer.hikari.HikariDataSource;
 import dev.keepwarm.core.Text;
-import dev.keepwarm.core.Threads;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Settings;
@@ -21,55 +15,30 @@ import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ScheduledFuture;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeoutException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.jspecify.annotations.Nullable;
 
-/** Loads keys with SQL, from a pool, cancelling a statement that outlasts the timeout. */
+/** Loads keys with SQL. In a renewed cache, a value's basis is at first the server that gave it. */
 final class JdbcOrigin implements Origin {
-  private static final Logger log = LoggerFactory.getLogger(JdbcOrigin.class);
-
-  /** How long past the timeout a server may ignore a cancellation before its socket is closed. */
-  private static final int CANCEL_GRACE_MS = 2_000;
-
   private static final int GROWTH = 8;
 
-  /** No row, or one with nothing but its key and nulls. */
-  private static final String NO_VERSION = "\\[(\\{(\"[^\"]*+\":null,?)*+})?]";
-
-  private final OriginConfig config;
+  final OriginConfig config;
+  final JdbcPool pool;
   private final JdbcSource jdbc;
   private final Clock clock;
-  private final HikariDataSource pool = new HikariDataSource();
-  private final ScheduledThreadPoolExecutor canceller;
+  private final OpenTransactions transactions;
 
   JdbcOrigin(OriginConfig config, JdbcSource jdbc, Clock clock) {
     this.config = config;
     this.jdbc = jdbc;
     this.clock = clock;
-    pool.setPoolName(config.name());
-    pool.setDataSource(new JdbcLogin(jdbc));
-    pool.setMaximumPoolSize(config.limits().maxConcurrency());
-    pool.setMinimumIdle(1);
-    pool.setIdleTimeout(60_000);
-    pool.setInitializationFailTimeout(-1);
-    pool.setConnectionTimeout(Math.max(250, Math.min(5_000, config.timeout().toMillis() / 2)));
-    pool.setValidationTimeout(250);
-    canceller =
-        new ScheduledThreadPoolExecutor(
-            Math.min(4, config.limits().maxConcurrency()),
-            Threads.factory("cancel-" + config.name()));
-    canceller.setRemoveOnCancelPolicy(true);
-    canceller.setKeepAliveTime(1, java.util.concurrent.TimeUnit.MINUTES);
-    canceller.allowCoreThreadTimeOut(true);
+    pool = new JdbcPool(config, jdbc, clock);
+    transactions = new OpenTransactions(pool, jdbc.dialect());
   }
 
   @Override
@@ -89,28 +58,12 @@ final class JdbcOrigin implements Origin {
     return new Fetcher(
         source,
         sql.batchQuery() != null,
-        !sql.hasVersions()
-            ? null
-            : (keys, bases, room) -> {
-              // Read before the load, so that no value is older than its version.
-              Map<String, String> versions = new HashMap<>();
-              new Load(cache, sql.ofVersions(), room)
-                  .all(keys)
-                  .forEach(
-                      (key, rows) -> {
-                        String text = new String(rows.bytes(), UTF_8);
-                        versions.put(
-                            key,
-                            text.matches(NO_VERSION)
-                                ? ""
-                                : Text.stamp(text) + Text.stamp(text, key));
-                      });
-              return new Changes(
-                  bases.keySet().stream()
-                      .filter(key -> Objects.equals(bases.get(key), versions.get(key)))
-                      .collect(toSet()),
-                  source.basedOn((key, value) -> versions.getOrDefault(key, "")));
-            });
+        sql.hasVersions()
+            ? new VersionQuery(
+                (keys, room) -> new Load(cache, sql.ofVersions(), room).all(keys),
+                source,
+                transactions)
+            : null);
   }
 
   /** One call's statements, which run one after another under one deadline. */
@@ -121,6 +74,7 @@ final class JdbcOrigin implements Origin {
     private final long deadline = clock.nanos() + config.timeout().toNanos();
     private final Map<String, LoadedValue> values = new HashMap<>();
     private long allowed;
+    private @Nullable String server;
 
     Load(CacheConfig cache, SqlFetch sql, LoadMemory.Reservation room) {
       this.cache = cache;
@@ -182,7 +136,9 @@ final class JdbcOrigin implements Origin {
         load(keys.subList(keys.size() / 2, keys.size()));
         return;
       }
-      values.putAll(rows.values());
+      String from = server;
+      rows.values()
+          .forEach((key, value) -> values.put(key, from == null ? value : value.basedOn(from)));
       if (!rows.doubtful().isEmpty()) {
         rows.doubtful().forEach(values::remove);
         load(rows.doubtful());
@@ -193,12 +149,10 @@ final class JdbcOrigin implements Origin {
       if (deadline - clock.nanos() <= 0) {
         throw new TimeoutException("the load took longer than " + Text.of(config.timeout()));
       }
-      try (Connection connection = pool.getConnection()) {
-        connection.setNetworkTimeout(
-            Runnable::run, (int) config.timeout().toMillis() + CANCEL_GRACE_MS);
+      try (Connection connection = pool.borrow()) {
+        server = cache.isRenewed() ? JdbcLogin.serverOf(connection) : null;
         try (PreparedStatement statement = call.prepare(connection)) {
-          ScheduledFuture<?> cancel =
-              canceller.schedule(() -> cancel(statement), deadline - clock.nanos(), NANOSECONDS);
+          ScheduledFuture<?> cancel = pool.cancelAt(deadline, statement);
           try {
             return call.read(statement.executeQuery());
           } catch (SQLException e) {
@@ -228,19 +182,9 @@ final class JdbcOrigin implements Origin {
       }
     }
 
-    /** The rest of the result is still on its way, and is not worth reading. */
     private ResultLimit.ExceededException hangUp(Connection connection) throws SQLException {
-      connection.abort(Runnable::run);
-      pool.evictConnection(connection);
+      pool.hangUp(connection);
       return new ResultLimit.ExceededException();
-    }
-  }
-
-  private static void cancel(Statement statement) {
-    try {
-      statement.cancel();
-    } catch (SQLException e) {
-      log.debug("A statement could not be cancelled", e);
     }
   }
 
@@ -279,6 +223,5 @@ final class JdbcOrigin implements Origin {
   @Override
   public void close() {
     pool.close();
-    canceller.shutdownNow();
   }
 }

@@ -1,8 +1,10 @@
 package dev.keepwarm.worker.origin.jdbc;
 
+import dev.keepwarm.feed.reads.Query;
 import dev.keepwarm.worker.config.YamlNode;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.IntFunction;
 import java.util.regex.Matcher;
@@ -93,5 +95,32 @@ final class NamedSql {
       sql.append(placeholders.apply(i)).append(texts.get(i + 1));
     }
     return sql.toString();
+  }
+
+  /** A batch's list or array holds just that key. */
+  Query forOneKey(List<String> parts) {
+    List<Query.Parameter> parameters = new ArrayList<>();
+    String sql =
+        render(
+            index -> {
+              if (!names.get(index).equals(KEYS)) {
+                parameters.add(new Query.Parameter(names.get(index), true));
+                return "?";
+              }
+              if (!isInList(index)) {
+                parameters.add(new Query.Parameter("key", true));
+                return "array[?]";
+              }
+              parts.forEach(part -> parameters.add(new Query.Parameter(part, false)));
+              return placeOfKey(parts);
+            });
+    return new Query(sql, parameters);
+  }
+
+  /** For one key in an {@code in (...)} list. */
+  static String placeOfKey(List<String> parts) {
+    return parts.size() == 1
+        ? "?"
+        : "(" + String.join(",", Collections.nCopies(parts.size(), "?")) + ")";
   }
 }

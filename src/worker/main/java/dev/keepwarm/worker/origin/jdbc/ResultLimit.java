@@ -1,13 +1,11 @@
 package dev.keepwarm.worker.origin.jdbc;
 
+import dev.keepwarm.feed.postgres.DriverStream;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.reflect.FieldUtils;
 import org.postgresql.PGStatement;
-import org.postgresql.core.BaseConnection;
-import org.postgresql.core.PGStream;
 
 /**
  * Keeps one statement's result within a number of bytes, before the driver has it on the heap.
@@ -35,8 +33,9 @@ record ResultLimit(SqlDialect dialect, long bytes) {
     return (int) Math.min(MAX_ROWS, bytes / BYTES_PER_ROW);
   }
 
-  PreparedStatement prepare(Connection connection, NamedSql query, String sql) throws SQLException {
-    boolean limitInSql = dialect == SqlDialect.POSTGRESQL && query.isPlainSelect();
+  PreparedStatement prepare(Connection connection, boolean isPlainSelect, String sql)
+      throws SQLException {
+    boolean limitInSql = dialect == SqlDialect.POSTGRESQL && isPlainSelect;
     PreparedStatement statement =
         connection.prepareStatement(
             limitInSql ? "select * from (" + sql + "\n) keepwarm limit " + (rows() + 1) : sql);
@@ -47,7 +46,8 @@ record ResultLimit(SqlDialect dialect, long bytes) {
       // From a statement's sixth run the driver would fetch in binary, and spell some types
       // otherwise.
       statement.unwrap(PGStatement.class).setPrepareThreshold(0);
-      stream(connection).setMaxResultBuffer(Long.toString(bytes));
+      // The driver offers this limit only for a connection's whole life.
+      DriverStream.of(connection).setMaxResultBuffer(Long.toString(bytes));
     } else {
       // MySQL's own driver reads a whole result first, at any other fetch size than this one.
       statement.setFetchSize(
@@ -56,18 +56,6 @@ record ResultLimit(SqlDialect dialect, long bytes) {
               : dialect == SqlDialect.MARIADB ? 1 : 100);
     }
     return statement;
-  }
-
-  /** The driver offers this limit only for a connection's whole life. */
-  private static PGStream stream(Connection connection) throws SQLException {
-    try {
-      return (PGStream)
-          FieldUtils.readField(
-              connection.unwrap(BaseConnection.class).getQueryExecutor(), "pgStream", true);
-    } catch (IllegalAccessException | IllegalArgumentException e) {
-      throw new SQLException(
-          "this version of the PostgreSQL driver cannot limit a result's size", e);
-    }
   }
 
   /** The driver's message is translated, so the method that threw is what tells. */

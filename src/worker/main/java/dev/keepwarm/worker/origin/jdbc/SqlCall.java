@@ -63,14 +63,11 @@ final class SqlCall {
 
   PreparedStatement prepare(Connection connection) throws SQLException {
     List<String> parts = cache.keys().partNames();
-    String tuple =
-        parts.size() == 1
-            ? "?"
-            : "(" + String.join(",", Collections.nCopies(parts.size(), "?")) + ")";
+    String tuple = NamedSql.placeOfKey(parts);
     PreparedStatement statement =
         limit.prepare(
             connection,
-            query,
+            query.isPlainSelect(),
             query.render(
                 i ->
                     batch && query.isInList(i)

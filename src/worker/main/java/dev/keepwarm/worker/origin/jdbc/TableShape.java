@@ -90,15 +90,16 @@ public record TableShape(
     return shape.types.isEmpty() ? null : shape;
   }
 
+  /** Whether a column of this type can be a part of a key. */
+  public static boolean canSpell(String type) {
+    return !UNSPELT.matcher(type).matches() && !LOCAL_INSTANT.equals(type);
+  }
+
   /** Why no change would give a key made of these columns; null if their types are fit. */
   public @Nullable String unfitType(List<String> columns) {
     return (columns.isEmpty() ? primaryKey : columns)
         .stream()
-            .filter(
-                name ->
-                    types.containsKey(name)
-                        && (UNSPELT.matcher(types.get(name)).matches()
-                            || LOCAL_INSTANT.equals(types.get(name))))
+            .filter(name -> types.containsKey(name) && !canSpell(types.get(name)))
             .findFirst()
             .map(
                 name ->

@@ -1,0 +1,112 @@
+package dev.keepwarm.feed;
+
+import static java.time.Duration.ofMillis;
+
+import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.model.Scheduler;
+import dev.keepwarm.feed.index.Effects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one kind of clearing, one at a time. The first starts at once. The rest after each is in
+ * proportion to what it cost Redis and will cost the origin, and stands for all that is asked for
+ * meanwhile.
+ */
+final class Pacer {
+  private static final long MAX_REST_MS = 30_000;
+  private static final long REST_PER_KEY_MS = 5;
+  private static final int REST_PER_DURATION = 10;
+
+  /** What is asked for. It covers the changes after {@code since}. */
+  private static final class Round {
+    final CompletableFuture<Boolean> done = new CompletableFuture<>();
+    Effects.Clearing how = Effects.Clearing.NONE;
+    Mark since;
+    LongConsumer count;
+
+    Round(Mark since, LongConsumer count) {
+      this.since = since;
+      this.count = count;
+    }
+  }
+
+  private final Attempts attempts;
+  private final long leastRestMs;
+  private final Function<Effects.Clearing, CompletableFuture<Long>> action;
+  private @Nullable Round waiting;
+  private @Nullable Round running;
+  private Scheduler.@Nullable Alarm rest;
+
+  Pacer(
+      Attempts attempts,
+      long leastRestMs,
+      Function<Effects.Clearing, CompletableFuture<Long>> action) {
+    this.attempts = attempts;
+    this.leastRestMs = leastRestMs;
+    this.action = action;
+  }
+
+  /** Completes when a round that began later has ended. {@code count} hears of its keys. */
+  synchronized CompletableFuture<?> request(Effects.Clearing how, Mark since, LongConsumer count) {
+    Round round = waiting == null ? new Round(since, count) : waiting;
+    waiting = round;
+    round.how = round.how.or(how);
+    round.since = round.since.orEarlier(since);
+    startIfDue();
+    return round.done;
+  }
+
+  /** Ends its rest. */
+  synchronized void hurry() {
+    if (rest != null) {
+      rest.cancel();
+      rest = null;
+    }
+    startIfDue();
+  }
+
+  /** Completes when the round that is waiting has ended; null if none is. */
+  synchronized @Nullable CompletableFuture<?> nextRound() {
+    return waiting == null ? null : waiting.done;
+  }
+
+  /** The last heartbeat before anything that it owes. */
+  synchronized Mark appliedUntil(Mark latest) {
+    return latest
+        .orEarlier(waiting == null ? null : waiting.since)
+        .orEarlier(running == null ? null : running.since);
+  }
+
+  private void startIfDue() {
+    Round round = waiting;
+    if (round == null || running != null || rest != null) {
+      return;
+    }
+    waiting = null;
+    running = round;
+    long startedAt = attempts.scheduler.nanos();
+    Futures.detach(
+        attempts
+            .untilDone(() -> action.apply(round.how))
+            .thenAccept(keys -> finish(round, keys, attempts.scheduler.millisSince(startedAt))));
+  }
+
+  private void finish(Round round, long keys, long tookMs) {
+    round.count.accept(keys);
+    long restMs = Math.max(keys * REST_PER_KEY_MS, tookMs * REST_PER_DURATION);
+    synchronized (this) {
+      running = null;
+      // A gap is mended without a rest.
+      if (waiting == null || !waiting.since.equals(Mark.NONE)) {
+        rest =
+            attempts.scheduler.after(
+                ofMillis(Math.max(leastRestMs, Math.min(MAX_REST_MS, restMs))), this::hurry);
+      }
+      startIfDue();
+    }
+    round.done.complete(true);
+  }
+}

@@ -1,0 +1,145 @@
+package dev.keepwarm.feed;
+
+import dev.keepwarm.feed.index.Effects;
+import dev.keepwarm.feed.index.RowChange;
+import dev.keepwarm.feed.index.TableRule;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers what each transaction invalidates, until it has committed and is passed on. */
+final class Transactions implements ChangeLog.Listener {
+  private record Target(Subscriber subscriber, TableRule rule) {}
+
+  /** What some commits invalidate, and the reader's last heartbeat among them. */
+  static final class Batch {
+    final Map<Subscriber, Map<Long, Effects>> effects = new HashMap<>();
+    final Set<Long> transactions = new HashSet<>();
+    long position;
+    @Nullable Mark heartbeat;
+
+    boolean isEmpty() {
+      return effects.isEmpty() && heartbeat == null;
+    }
+
+    private Effects of(Subscriber subscriber, TableRule rule) {
+      return effects
+          .computeIfAbsent(subscriber, first -> new HashMap<>())
+          .computeIfAbsent(rule.table().id(), first -> new Effects(rule));
+    }
+  }
+
+  private final String heartbeatPrefix;
+  private final Map<Long, List<Target>> targets = new HashMap<>();
+
+  /** A large transaction comes in pieces, before its end is known. */
+  private final Map<Long, Batch> open = new HashMap<>();
+
+  private Batch current = new Batch();
+  private Batch committed = new Batch();
+
+  /** Other readers' heartbeats come through the same log. */
+  Transactions(String reader) {
+    heartbeatPrefix = reader + " ";
+  }
+
+  String heartbeat(long nanos) {
+    return heartbeatPrefix + nanos;
+  }
+
+  void route(List<Subscriber> subscribers) {
+    targets.clear();
+    for (Subscriber subscriber : subscribers) {
+      for (TableRule rule : subscriber.rules()) {
+        for (long part : rule.table().parts()) {
+          targets
+              .computeIfAbsent(part, first -> new ArrayList<>())
+              .add(new Target(subscriber, rule));
+        }
+      }
+    }
+  }
+
+  /** What is not yet visible was read by other rules, and may matter to values of the new ones. */
+  void distrust(Subscriber subscriber) {
+    List<Batch> unseen = new ArrayList<>(open.values());
+    if (!committed.isEmpty()) {
+      unseen.add(committed);
+    }
+    for (Batch batch : unseen) {
+      subscriber
+          .rules()
+          .forEach(rule -> batch.of(subscriber, rule).addAllRows(Effects.Clearing.GENTLY));
+    }
+  }
+
+  Batch committed() {
+    return committed;
+  }
+
+  void passedOn() {
+    committed = new Batch();
+  }
+
+  @Override
+  public void onTransaction(long id) {
+    current = open.computeIfAbsent(id, first -> new Batch());
+  }
+
+  @Override
+  public boolean wants(long part) {
+    for (Target target : targets.getOrDefault(part, List.of())) {
+      if (!current.of(target.subscriber(), target.rule()).isWhole()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  @Override
+  public void onRow(long part, RowChange change) {
+    for (Target target : targets.getOrDefault(part, List.of())) {
+      current.of(target.subscriber(), target.rule()).add(change);
+    }
+  }
+
+  @Override
+  public void onAllRows(long part) {
+    for (Target target : targets.getOrDefault(part, List.of())) {
+      current.of(target.subscriber(), target.rule()).addAllRows(Effects.Clearing.AT_ONCE);
+    }
+  }
+
+  @Override
+  public void onHeartbeat(String content) {
+    if (content.startsWith(heartbeatPrefix)) {
+      current.heartbeat = new Mark(0, Long.parseLong(content.substring(heartbeatPrefix.length())));
+    }
+  }
+
+  @Override
+  public void onCommit(long id, long position) {
+    Batch ended = open.remove(id);
+    if (ended == null || ended.isEmpty()) {
+      return;
+    }
+    committed.position = position;
+    if (ended.heartbeat != null) {
+      committed.heartbeat = new Mark(position, ended.heartbeat.nanos());
+    } else {
+      committed.transactions.add(id);
+    }
+    ended.effects.forEach(
+        (subscriber, tables) ->
+            tables.values().forEach(each -> committed.of(subscriber, each.rule).addAll(each)));
+  }
+
+  @Override
+  public void onRollback(long id) {
+    open.remove(id);
+  }
+}

@@ -26,6 +26,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Witness {
   private static final Logger log = LoggerFactory.getLogger(Witness.class);
+  private static final Throttle WARNINGS = new Throttle();
   private static final String NO_INFO =
       "its Redis does not answer INFO, so a failover would go unseen";
 
@@ -38,7 +39,6 @@ final class Witness {
   private final Follower follower;
   private final Applier applier;
   private final Clock clock;
-  private final Throttle warnings = new Throttle();
   private final AtomicBoolean claiming = new AtomicBoolean();
   private List<Mark> claimed = List.of();
   private volatile String epoch = "";
@@ -81,7 +81,7 @@ final class Witness {
         (done, error) -> {
           if (error != null) {
             settled = true;
-            if (warnings.allow()) {
+            if (WARNINGS.allow()) {
               log.warn(
                   "The proof of cache {} cannot be posted: {}", follower.name(), Text.of(error));
             }

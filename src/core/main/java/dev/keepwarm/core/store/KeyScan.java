@@ -10,95 +10,143 @@ import io.lettuce.core.ScanCursor;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
 
 /**
- * Scans Redis for the keys under a prefix. Locks are scanned first: a load in flight is then either
- * found, or has already written a value that the later scan finds.
+ * Scans Redis for the keys of some caches, in the same passes. Locks are scanned first: a load in
+ * flight is then either found, or has already written a value that the later pass finds.
  */
-record KeyScan(
-    RedisLink link, CacheDefinition cache, Function<List<String>, CompletableFuture<?>> page) {
+record KeyScan(RedisLink link, List<Visitor> visitors) {
   private static final int PAGE = 1_000;
 
-  CompletableFuture<?> run() {
-
-    CompletableFuture<?> scans = completedFuture(true);
-    for (String side : List.of(KeyNames.LOCK, KeyNames.ABSENT, KeyNames.FAILED)) {
-      scans =
-          scans.thenCompose(
-              done ->
-                  scan(
-                      side + (link.hashTags() ? "{*" : "") + glob(),
-                      name -> KeyNames.valueKey(name.substring(side.length()), link.hashTags())));
+  /** It is given a cache's keys a page at a time, until it has had all or has failed. */
+  record Visitor(
+      CacheDefinition cache,
+      Function<List<String>, CompletableFuture<?>> page,
+      CompletableFuture<Boolean> finished) {
+    Visitor(CacheDefinition cache, Function<List<String>, CompletableFuture<?>> page) {
+      this(cache, page, new CompletableFuture<>());
     }
-    return scans.thenCompose(done -> values());
+
+    String prefix() {
+      return cache.keys().prefix();
+    }
+
+    /** A cache named "lock" has values that only their contents tell from other caches' locks. */
+    boolean isAmongLocks() {
+      return cache.host().authorship() != null && prefix().startsWith(KeyNames.LOCK);
+    }
   }
 
-  /** Markers and values in one pass, which can miss a load in flight. */
-  CompletableFuture<Boolean> once() {
-    return scan(
+  /** The name of a value, and whether it stands where a side key does. */
+  private record Found(String redisKey, boolean isSideKey) {}
+
+  /** Each key that has a value, a lock or a marker. */
+  void all() {
+    finish(
+        pass(
+                KeyNames.LOCK + (link.hashTags() ? "{*" : "") + glob(),
+                name -> beside(name, KeyNames.LOCK))
+            .thenCompose(done -> markersAndValues()));
+  }
+
+  /** The same in one pass, which can miss a load in flight. */
+  void once() {
+    finish(markersAndValues());
+  }
+
+  void values() {
+    finish(pass(glob(), KeyScan::value));
+  }
+
+  private CompletableFuture<Boolean> markersAndValues() {
+    return pass(
         "*" + glob(),
         name ->
-            Stream.of(KeyNames.ABSENT, KeyNames.FAILED)
-                .filter(name::startsWith)
-                .findAny()
-                .map(side -> KeyNames.valueKey(name.substring(side.length()), link.hashTags()))
-                .orElseGet(() -> asValue(name)));
+            name.startsWith(KeyNames.ABSENT)
+                ? beside(name, KeyNames.ABSENT)
+                : name.startsWith(KeyNames.FAILED) ? beside(name, KeyNames.FAILED) : value(name));
   }
 
-  CompletableFuture<Boolean> values() {
-    return scan(glob(), this::asValue);
+  private Found beside(String name, String side) {
+    return new Found(KeyNames.valueKey(name.substring(side.length()), link.hashTags()), false);
   }
 
-  /** A cache named "lock" has values that only their contents tell from other caches' locks. */
-  private String asValue(String name) {
-    boolean amongLocks = cache.host().authorship() != null && prefix().startsWith(KeyNames.LOCK);
-    return KeyNames.isSideKey(name) && !amongLocks ? "" : name;
-  }
-
-  private String prefix() {
-    return cache.keys().prefix();
+  private static Found value(String name) {
+    return new Found(name, KeyNames.isSideKey(name));
   }
 
   private String glob() {
-    return KeyNames.glob(prefix());
+    return visitors.size() == 1 ? KeyNames.glob(visitors.get(0).prefix()) : "*";
   }
 
-  private CompletableFuture<Boolean> scan(String glob, UnaryOperator<String> toValueKey) {
-    CompletableFuture<Boolean> finished = new CompletableFuture<>();
+  private void finish(CompletableFuture<Boolean> passes) {
+    Futures.whenDone(
+        passes,
+        (done, error) ->
+            visitors.forEach(
+                visitor -> {
+                  if (error == null) {
+                    visitor.finished().complete(true);
+                  } else {
+                    visitor.finished().completeExceptionally(error);
+                  }
+                }));
+  }
+
+  private CompletableFuture<Boolean> pass(String glob, Function<String, Found> meaning) {
+    CompletableFuture<Boolean> ended = new CompletableFuture<>();
     next(
         ScanCursor.INITIAL,
         ScanArgs.Builder.limit(PAGE).match(glob.getBytes(UTF_8)),
-        toValueKey,
-        finished);
-    return finished;
+        meaning,
+        ended);
+    return ended;
   }
 
   private void next(
       ScanCursor from,
       ScanArgs arguments,
-      UnaryOperator<String> toValueKey,
-      CompletableFuture<Boolean> finished) {
+      Function<String, Found> meaning,
+      CompletableFuture<Boolean> ended) {
+    if (from.isFinished() || visitors.stream().allMatch(each -> each.finished().isDone())) {
+      ended.complete(true);
+      return;
+    }
     Futures.whenDone(
         link.call(redis -> redis.scan(from, arguments))
             .thenCompose(
-                found ->
-                    page.apply(
-                            found.getKeys().stream()
-                                .map(name -> toValueKey.apply(new String(name, UTF_8)))
-                                .filter(name -> name.startsWith(prefix()))
-                                .map(name -> name.substring(prefix().length()))
-                                .toList())
-                        .thenApply(done -> found)),
+                page -> {
+                  List<Found> found =
+                      page.getKeys().stream()
+                          .map(name -> new String(name, UTF_8))
+                          .map(meaning)
+                          .toList();
+                  return Futures.all(visitors.stream().map(each -> visit(each, found)).toList())
+                      .thenApply(done -> page);
+                }),
         (cursor, error) -> {
           if (cursor == null) {
-            finished.completeExceptionally(error);
-          } else if (cursor.isFinished()) {
-            finished.complete(true);
+            ended.completeExceptionally(error);
           } else {
-            next(cursor, arguments, toValueKey, finished);
+            next(cursor, arguments, meaning, ended);
           }
         });
+  }
+
+  /** One that fails holds up no other. */
+  private static CompletableFuture<?> visit(Visitor visitor, List<Found> found) {
+    String prefix = visitor.prefix();
+    List<String> keys =
+        found.stream()
+            .filter(each -> each.redisKey().startsWith(prefix))
+            .filter(each -> !each.isSideKey() || visitor.isAmongLocks())
+            .map(each -> each.redisKey().substring(prefix.length()))
+            .toList();
+    return visitor.finished().isDone()
+        ? completedFuture(true)
+        : completedFuture(keys)
+            .thenCompose(visitor.page()::apply)
+            .handle(
+                (done, error) -> error != null && visitor.finished().completeExceptionally(error));
   }
 }

@@ -69,6 +69,7 @@ public final class RedisBackend implements Backend {
             new Spellings(link, namespace),
             new Authors(link, namespace),
             new SharedReads(link),
+            new SharedScans(link),
             prefix -> followedPrefixes.contains(prefix));
     link.firstAttempt().join();
     Futures.awaitQuietly(checkClock(), timeout);

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.LongSupplier;
@@ -61,6 +62,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
       Spellings spellings,
       Authors authors,
       SharedReads reads,
+      SharedScans scans,
       Predicate<String> followed) {}
 
   private final Shared shared;
@@ -481,13 +483,22 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<?> scan(Function<List<String>, CompletableFuture<?>> page) {
-    return new KeyScan(link, cache, page).run();
+    KeyScan.Visitor visitor = new KeyScan.Visitor(cache, page);
+    shared.scans().add(visitor);
+    return visitor.finished();
+  }
+
+  private CompletableFuture<Boolean> scanAlone(
+      Function<List<String>, CompletableFuture<?>> page, Consumer<KeyScan> passes) {
+    KeyScan.Visitor visitor = new KeyScan.Visitor(cache, page);
+    passes.accept(new KeyScan(link, List.of(visitor)));
+    return visitor.finished();
   }
 
   @Override
   public CompletableFuture<?> scanOnce(Function<List<String>, CompletableFuture<?>> page) {
     return voidLoads(KeyNames.glob(cache.keys().prefix()))
-        .thenCompose(done -> new KeyScan(link, cache, page).once());
+        .thenCompose(done -> scanAlone(page, KeyScan::once));
   }
 
   @Override
@@ -507,7 +518,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<?> scanValues(Function<List<String>, CompletableFuture<?>> page) {
-    return new KeyScan(link, cache, page).values();
+    return scanAlone(page, KeyScan::values);
   }
 
   @Override

@@ -76,6 +76,7 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
     String fewReplicas = null;
     for (CacheConfig cache : config.caches().values()) {
       CacheStore store = redis.cache(cache.definition());
+      String key = cache.keys().join(Collections.nCopies(cache.keys().partNames().size(), probe));
       Due due = new Due(Due.Role.REBUILDER, 0, 0);
       tryOut(
           "cache " + cache.name(),
@@ -84,13 +85,13 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
               Futures.join(
                   redis.authors().peek(cache.keys().prefix() + probe, Authors.Reading.NONE));
             }
-            if (Futures.join(cache.isObserved() ? store.look(probe, due) : store.claim(probe, due))
+            if (Futures.join(cache.isObserved() ? store.look(key, due) : store.claim(key, due))
                 instanceof Claim.Acquired lock) {
               Futures.join(
                   store
                       .renew(lock)
                       .thenCompose(renewed -> store.write(lock, null))
-                      .thenCompose(written -> store.invalidate(probe, 0)));
+                      .thenCompose(written -> store.invalidate(key, 0)));
             }
           });
       try {

@@ -1,0 +1,4 @@
+<configuration>
+  <!-- Only the MDC is needed. -->
+  <root level="off"/>
+</configuration>

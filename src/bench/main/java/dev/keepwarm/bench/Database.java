@@ -3,10 +3,16 @@ package dev.keepwarm.bench;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.LocalPostgres;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * A PostgreSQL with a table for each contestant, which counts each one's calls, rows and execution
@@ -89,12 +95,43 @@ final class Database {
   }
 
   Use useOf(String table) {
+    return useLike("select %from " + table + " t%");
+  }
+
+  /** By the statements that find which rows a load of it reads. */
+  Use furtherUseOf(String table) {
+    return useLike("select % lateral %from public." + table + " t%");
+  }
+
+  private Use useLike(String pattern) {
     String[] sums =
         ask(
                 "select coalesce(sum(calls) || ' ' || sum(rows) || ' ' || sum(total_exec_time), '0 0 0') from pg_stat_statements where query like ?",
-                "select %from " + table + " t%")
+                pattern)
             .split(" ", 3);
     return new Use(Long.parseLong(sums[0]), Long.parseLong(sums[1]), Double.parseDouble(sums[2]));
+  }
+
+  /** The processor time of all the server's processes so far, those that have ended too. */
+  long cpuMillis() throws IOException {
+    ProcessHandle server =
+        ProcessHandle.of(Long.parseLong(ask("select pg_backend_pid()")))
+            .flatMap(ProcessHandle::parent)
+            .orElseThrow();
+    long ticks = 0;
+    for (ProcessHandle process : Stream.concat(Stream.of(server), server.children()).toList()) {
+      String[] stat;
+      try {
+        stat =
+            StringUtils.substringAfterLast(
+                    Files.readString(Path.of("/proc/" + process.pid() + "/stat")), ") ")
+                .split(" ", -1);
+      } catch (NoSuchFileException ended) {
+        continue;
+      }
+      ticks += Stream.of(stat).skip(11).limit(4).mapToLong(Long::parseLong).sum();
+    }
+    return 10 * ticks;
   }
 
   /** Returns the first column of the first row, if any. */

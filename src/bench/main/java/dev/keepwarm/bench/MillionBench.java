@@ -50,7 +50,7 @@ final class MillionBench {
             stage.config(
                 "keepwarm",
                 "jdbc: {url: '" + database.url() + "'}",
-                "item: {origin: db, ttl: %s, result: column, follow: {table: item}, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
+                "item: {origin: db, ttl: %s, result: column, follow: auto, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
                     .formatted(Text.of(TTL))));
     ChildProcess worker =
         Stage.workerJvm(folder, Main.class, List.of("worker", "-c", file.toString()))

@@ -8,6 +8,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import dev.keepwarm.Codec;
@@ -37,6 +38,7 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
 import java.util.random.RandomGenerator;
+import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -54,6 +56,10 @@ import picocli.CommandLine.Parameters;
 final class RenewalBench implements Callable<Integer> {
   private static final int KEPT_TTLS = 64;
   private static final int CUT_TTLS = 8;
+  private static final int POPULAR_TIMES = 5;
+  private static final int KEYS_PER_BRAND = 20;
+  private static final int BRANDS_PER_MAKER = 5;
+  private static final String JOINED_VERSION = "t.version + b.version + m.version";
   private static final long WARM_UP_MS = 15_000;
 
   @Parameters(paramLabel = "FILE")
@@ -86,10 +92,20 @@ final class RenewalBench implements Callable<Integer> {
       description = "Add renewal for readers that have a loader, at the first rate.")
   private boolean withLoader;
 
+  /** Which rows change. */
+  private enum Changes {
+    EVENLY,
+    /** Weighted by their reads, keys change five times as often as the mean. */
+    POPULAR,
+    /** A third of a value's changes each are of its own row, its brand and its brand's maker. */
+    JOINED
+  }
+
   /** One cache on a table of its own. */
   private static final class Entry {
     final String title;
     final double changeRate;
+    final Changes changes;
     final String name;
     final Client client;
     final LongAdder waits = new LongAdder();
@@ -102,9 +118,10 @@ final class RenewalBench implements Callable<Integer> {
     /** When each key's each version was replaced. */
     final Map<String, Long> replacedAt = new ConcurrentHashMap<>();
 
-    Entry(String title, double changeRate, String name, Client client) {
+    Entry(String title, double changeRate, Changes changes, String name, Client client) {
       this.title = title;
       this.changeRate = changeRate;
+      this.changes = changes;
       this.name = name;
       this.client = client;
     }
@@ -114,6 +131,7 @@ final class RenewalBench implements Callable<Integer> {
 
   private final List<Entry> entries = new ArrayList<>();
   private final List<String> caches = new ArrayList<>();
+  private List<Replay.Read> trace = List.of();
 
   @Override
   public Integer call() throws Exception {
@@ -132,45 +150,51 @@ final class RenewalBench implements Callable<Integer> {
     database.ask("create role fleet login superuser");
     Duration kept = life.multipliedBy(KEPT_TTLS);
     Duration mean = life.plus(life.dividedBy(20));
+    trace = reads;
+    String renewed = ", renewFor: " + Text.of(kept);
+    Function<Contestant.Setup, Client> waiter =
+        setup -> {
+          WarmCache<String> cache =
+              AtExit.close(
+                      Keepwarm.builder()
+                          .redis(stage.redis.url())
+                          .kafka(stage.kafka.servers())
+                          .build())
+                  .cache(setup.name(), Codec.text())
+                  .ttl(life)
+                  .build();
+          return key -> requireNonNull(cache.get(key));
+        };
+    Entries list = new Entries(stage, database);
     for (double rate : changeRates) {
-      add(stage, database, "Lock", rate, life, null, Contestant.LOCK::client);
-      add(
-          stage,
-          database,
+      list.add("Lock", rate, Changes.EVENLY, life, null, Contestant.LOCK::client);
+      list.add(
           "JetCache, idle stop 3 TTLs",
           rate,
+          Changes.EVENLY,
           mean,
           null,
           setup -> Contestant.jetCache(setup, mean.minusMillis(550), life.multipliedBy(3)));
-      add(stage, database, "Lock, long TTL, followed", rate, kept, "", Contestant.LOCK::client);
-      add(
-          stage,
-          database,
-          "Renewal",
-          rate,
-          life,
-          ", renewFor: " + Text.of(kept),
-          setup -> {
-            WarmCache<String> cache =
-                AtExit.close(
-                        Keepwarm.builder()
-                            .redis(stage.redis.url())
-                            .kafka(stage.kafka.servers())
-                            .build())
-                    .cache(setup.name(), Codec.text())
-                    .ttl(life)
-                    .build();
-            return key -> requireNonNull(cache.get(key));
-          });
+      list.add("Lock, long TTL, followed", rate, Changes.EVENLY, kept, "", Contestant.LOCK::client);
+      list.add("Renewal", rate, Changes.EVENLY, life, renewed, waiter);
     }
+    double first = changeRates.get(0);
+    list.add("Renewal, a join of three", first, Changes.JOINED, life, renewed, waiter);
+    list.add(
+        "Long TTL, popular keys change more",
+        first,
+        Changes.POPULAR,
+        kept,
+        "",
+        Contestant.LOCK::client);
+    list.add("Renewal, popular keys change more", first, Changes.POPULAR, life, renewed, waiter);
     if (withLoader) {
-      add(
-          stage,
-          database,
+      list.add(
           "Renewal, readers with a loader",
-          changeRates.get(0),
+          first,
+          Changes.EVENLY,
           life,
-          ", renewFor: " + Text.of(kept),
+          renewed,
           Contestant.KEEPWARM::client);
     }
     AtExit.close(
@@ -190,14 +214,23 @@ final class RenewalBench implements Callable<Integer> {
     play(changes(WARM_UP_MS, keys, life, database));
     double lateMs = replay(reads, keys, life, database, redis);
     List<List<Object>> rows = new ArrayList<>();
-    Iterator<Long> memory = stage.memoryOf(entries.stream().map(entry -> entry.name)).iterator();
+    Iterator<Long> memory =
+        stage
+            .memoryOf(
+                entries.stream()
+                    .flatMap(
+                        entry ->
+                            Stream.of(
+                                entry.name, "{" + Text.stamp(entry.name, entry.name + ":") + "}")))
+            .iterator();
     Entry lock = entries.get(0);
     Database.Use locks = database.useOf(lock.name);
     for (Entry entry : entries) {
       Database.Use use = database.useOf(entry.name);
       double waits = entry.waits.doubleValue() / lock.waits.doubleValue();
       double loads = (double) use.rows() / (double) locks.rows();
-      long bytes = memory.next();
+      Database.Use further = database.furtherUseOf(entry.name);
+      long bytes = memory.next() + memory.next();
       rows.add(
           new ArrayList<>(
               List.of(
@@ -209,7 +242,8 @@ final class RenewalBench implements Callable<Integer> {
                       entry.waitedNanos.doubleValue() / entry.waits.doubleValue() / 1e6, 1),
                   use.rows(),
                   Table.decimal(loads, 2),
-                  Math.round(use.millis()),
+                  further.calls(),
+                  Math.round(use.millis() + further.millis()),
                   bytes / 1_000,
                   entry.oldestMs.getAndSet(0))));
       if (entry.title.equals("Renewal") && entry.changeRate == 0.01) {
@@ -238,6 +272,7 @@ final class RenewalBench implements Callable<Integer> {
             "Mean ms",
             "Loads",
             "vs lock",
+            "Further statements",
             "Database ms",
             "Redis kB",
             "Oldest ms",
@@ -259,36 +294,58 @@ final class RenewalBench implements Callable<Integer> {
     }
   }
 
-  /** With settings, the fleet follows its table. */
-  private void add(
-      Stage stage,
-      Database database,
-      String title,
-      double rate,
-      Duration life,
-      @Nullable String settings,
-      Function<Contestant.Setup, Client> client) {
-    String name = "cache" + entries.size();
-    database.addTable(name);
-    database.ask("alter table " + name + " add version int default 0");
-    String query = "select version || '|' || body from " + name + " t where id = cast(:key as int)";
-    if (settings != null) {
-      caches.add(
-          "%s: {origin: db, result: column, ttl: %s, follow: {table: %s}, query: \"%s\"%s}"
-              .formatted(name, Text.of(life), name, query, settings));
+  private final class Entries {
+    private final Stage stage;
+    private final Database database;
+
+    Entries(Stage stage, Database database) {
+      this.stage = stage;
+      this.database = database;
     }
-    entries.add(
-        new Entry(
-            title,
-            rate,
-            name,
-            client.apply(
-                new Contestant.Setup(
-                    stage,
-                    name,
-                    life,
-                    ofMillis(1),
-                    key -> database.ask(query.replace(":key", "?"), key)))));
+
+    /** With settings, the fleet follows its tables. */
+    void add(
+        String title,
+        double rate,
+        Changes changes,
+        Duration life,
+        @Nullable String settings,
+        Function<Contestant.Setup, Client> client) {
+      String name = "cache" + entries.size();
+      database.addTable(name);
+      database.ask("alter table " + name + " add version int default 0");
+      if (changes == Changes.JOINED) {
+        database.ask(
+"""
+alter table %1$s add brand int; update %1$s set brand = id / %2$d;
+create table %1$s_brand as select distinct brand as id, brand / %3$d as maker, 0 as version from %1$s;
+create table %1$s_maker as select distinct maker as id, 0 as version from %1$s_brand;
+alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary key (id); analyze"""
+                .formatted(name, KEYS_PER_BRAND, BRANDS_PER_MAKER));
+      }
+      String query =
+          changes == Changes.JOINED
+              ? "select "
+                  + JOINED_VERSION
+                  + " || '|' || body from "
+                  + joined(name)
+                  + " where t.id = cast(:key as int)"
+              : "select version || '|' || body from " + name + " t where id = cast(:key as int)";
+      if (settings != null) {
+        caches.add(
+            "%s: {origin: db, result: column, ttl: %s, follow: auto, query: \"%s\"%s}"
+                .formatted(name, Text.of(life), query, settings));
+      }
+      Contestant.Setup setup =
+          new Contestant.Setup(
+              stage, name, life, ofMillis(1), key -> database.ask(query.replace(":key", "?"), key));
+      entries.add(new Entry(title, rate, changes, name, client.apply(setup)));
+    }
+  }
+
+  private static String joined(String name) {
+    return "%1$s t join %1$s_brand b on b.id = t.brand join %1$s_maker m on m.id = b.maker"
+        .formatted(name);
   }
 
   /** Returns how late the reads began at p99. */
@@ -326,37 +383,75 @@ final class RenewalBench implements Callable<Integer> {
     }
   }
 
-  /** One statement changes a row in the tables of all entries with one change rate. */
   private List<Event> changes(long endMs, int keys, Duration life, Database database) {
     List<Event> events = new ArrayList<>();
-    for (double rate : changeRates) {
-      List<Entry> alike = entries.stream().filter(entry -> entry.changeRate == rate).toList();
-      String update =
-          alike.stream()
-              .map(
-                  entry ->
-                      "of_%s as (update %<s set version = version + 1 where id = (table changed) returning version)"
-                          .formatted(entry.name))
-              .collect(
-                  joining(
-                      ", ",
-                      "with changed as (select cast(? as int)), ",
-                      " select version - 1 from of_" + alike.get(0).name));
+    double popular = popularShare(keys);
+    for (List<Entry> alike :
+        entries.stream()
+            .collect(groupingBy(entry -> List.of(entry.changeRate, entry.changes)))
+            .values()) {
+      Entry first = alike.get(0);
       RandomGenerator random = new SplittableRandom(endMs);
-      double gapMs = (double) life.toMillis() / rate / (keys + 1);
+      double gapMs = (double) life.toMillis() / first.changeRate / (keys + 1);
       for (double at = 0; at < (double) endMs; at += gapMs * random.nextExponential()) {
-        String key = Integer.toString(random.nextInt(keys + 1));
-        events.add(
-            new Event(
-                (long) at,
-                scheduled -> {
-                  String version = key + " " + database.ask(update, key);
-                  long now = Clock.SYSTEM.nanos();
-                  alike.forEach(entry -> entry.replacedAt.put(version, now));
-                }));
+        int key =
+            first.changes == Changes.POPULAR && random.nextDouble() < popular
+                ? trace.get(random.nextInt(trace.size())).key()
+                : random.nextInt(keys + 1);
+        String update =
+            first.changes == Changes.JOINED ? ofAJoin(first.name, key, random) : ofRows(alike, key);
+        if (update != null) {
+          events.add(new Event((long) at, scheduled -> replaced(alike, database.ask(update))));
+        }
       }
     }
     return events;
+  }
+
+  private static void replaced(List<Entry> alike, String versions) {
+    long now = Clock.SYSTEM.nanos();
+    for (String version : StringUtils.split(versions, ',')) {
+      alike.forEach(entry -> entry.replacedAt.put(version, now));
+    }
+  }
+
+  /** The share of changes that must follow the reads, the rest being even. */
+  private double popularShare(int keys) {
+    double ifAllDid =
+        trace.stream().collect(groupingBy(Replay.Read::key)).values().stream()
+                .mapToDouble(own -> Math.pow((double) own.size() / trace.size(), 2))
+                .sum()
+            * (keys + 1);
+    return (POPULAR_TIMES - 1) / (ifAllDid - 1);
+  }
+
+  /** One statement changes a row in the tables of all these, and gives its key and old version. */
+  private static String ofRows(List<Entry> alike, int key) {
+    return alike.stream()
+        .map(
+            entry ->
+                "of_%s as (update %<s set version = version + 1 where id = %d returning id, version)"
+                    .formatted(entry.name, key))
+        .collect(
+            joining(
+                ", ", "with ", " select id || ' ' || version - 1 from of_" + alike.get(0).name));
+  }
+
+  /**
+   * A row that many values read changes as much less often, so this is null for most draws of it.
+   */
+  private static @Nullable String ofAJoin(String name, int key, RandomGenerator random) {
+    int level = random.nextInt(3);
+    int values = List.of(1, KEYS_PER_BRAND, KEYS_PER_BRAND * BRANDS_PER_MAKER).get(level);
+    return random.nextInt(values) > 0
+        ? null
+        : "with changed as (update %s set version = version + 1 where id = %d) select string_agg(t.id || ' ' || %s, ',') from %s where %s.id = %2$d"
+            .formatted(
+                name + List.of("", "_brand", "_maker").get(level),
+                key / values,
+                JOINED_VERSION,
+                joined(name),
+                List.of("t", "b", "m").get(level));
   }
 
   private static void read(Entry entry, int key, RedisCommands<String, String> redis) {

@@ -18,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class Pacer {
   private static final long MAX_REST_MS = 30_000;
   private static final long REST_PER_KEY_MS = 5;
-  private static final int REST_PER_DURATION = 10;
+
+  /** So scans take at most a quarter of the time. */
+  private static final int REST_PER_DURATION = 3;
 
   /** What is asked for. It covers the changes after {@code since}. */
   private static final class Round {

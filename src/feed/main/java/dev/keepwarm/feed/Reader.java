@@ -51,6 +51,7 @@ final class Reader {
   private Mark heard = Mark.NONE;
   private volatile long heardAt;
   private volatile boolean started;
+  private volatile boolean covering;
   private volatile boolean hurried;
 
   Reader(String id, List<Follower> followers, Scheduler scheduler) {
@@ -115,6 +116,9 @@ final class Reader {
     beatAt = clock.nanos();
     describe(log, false);
     log.beat(transactions.heartbeat(beatAt));
+    covering =
+        covering
+            || subscribers.stream().allMatch(each -> each.witness.isSettled() || !each.isCurrent());
     if (hurried) {
       subscribers.forEach(subscriber -> subscriber.applier.hurry());
     }
@@ -171,8 +175,7 @@ final class Reader {
 
   /** Whether the reader before it can stop. */
   boolean isCovering() {
-    return started
-        && subscribers.stream().allMatch(each -> each.witness.isSettled() || !each.isCurrent());
+    return covering;
   }
 
   boolean needsSuccessor() {

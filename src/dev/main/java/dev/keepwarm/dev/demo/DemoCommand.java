@@ -107,7 +107,7 @@ public final class DemoCommand implements Main.Extension {
       List<Contestant> contestants = contestants(kafka, redis, database);
       drive(contestants, database, out);
       out.printf(
-          "%n%s%n%nA read waited if it took over %s. The watched service runs the same code as the first, and reports nothing.%nRenewal follows the table, so it loads only what has changed, and an old price goes at once.%n",
+          "%n%s%n%nA read waited if it took over %s. The watched service runs the same code as the first, and reports nothing.%nRenewal follows both tables of the query, so it loads only what has changed, and an old price goes at once.%n",
           table(contestants, database), Text.of(WAIT));
       return contestants.stream().allMatch(contestant -> contestant.latencies().failures() == 0)
           ? 0
@@ -145,7 +145,7 @@ public final class DemoCommand implements Main.Extension {
             origin: shop-db
             query: %s
             ttl: %s
-            follow: [{table: public.product}]
+            follow: auto
             renewFor: 1h
         """
                     .formatted(

@@ -22,8 +22,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * A PostgreSQL table of products with one slow query. Each cache's loads are counted from what the
- * server is seen to run.
+ * A PostgreSQL with products, their brands and one slow query. Each cache's loads are counted from
+ * what the server is seen to run.
  */
 final class DemoDatabase implements AutoCloseable {
   static final Duration LOAD = ofMillis(300);
@@ -46,12 +46,16 @@ final class DemoDatabase implements AutoCloseable {
 
   DemoDatabase(int products) throws SQLException {
     try (Statement statement = observer.createStatement()) {
+      // Its pause stands for a costly query. A function is taken at its word only in an extension.
       statement.execute(
           """
-          create table product (id bigint primary key, name text, price int);
-          insert into product select n, 'Product ' || n, 100 from generate_series(0, %d) n;
+          create table brand (id bigint primary key, name text);
+          insert into brand select n, 'Brand ' || n from generate_series(0, 9) n;
+          create table product (id bigint primary key, brand_id bigint references brand, name text, price int);
+          insert into product select n, n %% 10, 'Product ' || n, 100 from generate_series(0, %d) n;
           create function shipping(id bigint) returns bigint immutable language plpgsql
-            as 'begin perform pg_sleep(%d / 1000.0); return id %% 17; end'"""
+            as 'begin perform pg_sleep(%d / 1000.0); return id %% 17; end';
+          alter extension plpgsql add function shipping"""
               .formatted(products - 1, LOAD.toMillis()));
     }
     pool.setJdbcUrl(url);
@@ -65,11 +69,8 @@ final class DemoDatabase implements AutoCloseable {
 
   /** The table's alias tells whose load it is. */
   static String query(String cache, String parameter) {
-    return "select id, name, price, shipping(id) from product as "
-        + cache
-        + " where id = cast("
-        + parameter
-        + " as bigint)";
+    return "select %1$s.id, %1$s.name, price, brand.name as brand, shipping(%1$s.id) from product as %1$s join brand on brand.id = brand_id where %1$s.id = cast(%2$s as bigint)"
+        .formatted(cache, parameter);
   }
 
   private void sample() {

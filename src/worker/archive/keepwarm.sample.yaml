@@ -20,3 +20,4 @@ caches:
     ttl: 10m                # what the service sets
     origin: shop-db
     query: select id, name, price from product where id = cast(:key as bigint)
+    # follow: auto          # a change then shows at once; docs/following.md says what PostgreSQL needs

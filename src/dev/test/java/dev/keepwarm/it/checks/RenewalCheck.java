@@ -23,6 +23,9 @@ import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.api.sync.RedisClusterCommands;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.Statement;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -128,6 +131,34 @@ class RenewalCheck extends EnvironmentTest {
   }
 
   @Test
+  void aTimeProvesNothingWhileAnOpenTransactionCouldWriteAnEarlierOne() throws Exception {
+    FollowedDatabase db = new FollowedDatabase(env);
+    db.sql(
+        "alter table item add changed timestamptz default '2020-01-01'; update item set slug = 'all'");
+    env.fetch =
+        "result: column, query: \"select string_agg(name, ',' order by id) from item where slug = :key and id < 3\"";
+    env.cacheSettings =
+        "alwaysWarm: [all], versionQuery: 'select slug as _key, max(changed) from item where slug in (:keys) group by slug'";
+    start();
+    awaitRenewals(1);
+    try (Connection slow = DriverManager.getConnection(db.server.url());
+        Statement statement = slow.createStatement()) {
+      slow.setAutoCommit(false);
+      statement.execute("update item set name = 'slow', changed = now() where id = 1");
+      db.sql("update item set name = 'quick', changed = now() where id = 2");
+      await().until(() -> "old,quick".equals(stored("all")));
+      double renewed = outcomes("renewed");
+      double loaded = outcomes("rebuilt");
+      await().until(() -> outcomes("rebuilt") >= loaded + 3);
+      assertThat(outcomes("renewed")).isEqualTo(renewed);
+      slow.commit();
+    }
+    await().until(() -> "slow,quick".equals(stored("all")));
+    awaitRenewals(1);
+    assertThat(admin.status().get("problems").toString()).doesNotContain("no longer renewed");
+  }
+
+  @Test
   void aVersionQueryRenewsAndAnAuditFindsTheWriteThatMovesNoVersion() throws Exception {
     FollowedDatabase db = new FollowedDatabase(env);
     db.sql("alter table item add version int default 1");
@@ -175,10 +206,10 @@ class RenewalCheck extends EnvironmentTest {
     env.cacheSettings = "alwaysWarm: [1]";
     start();
     awaitRenewals(1);
-    assertThat(bodies).hasValue(1);
+    awaitLoads(1);
     version.set(second);
     await().until(() -> second.equals(stored("1")));
-    assertThat(bodies).hasValue(2);
+    await().until(() -> bodies.get() - admin.metric("keepwarm_renewal_audits_total") <= 2);
   }
 
   @Test

@@ -4,6 +4,8 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Threads;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
@@ -11,7 +13,9 @@ import dev.keepwarm.dev.LocalPostgres;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.ChangingRows;
 import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.FollowedCaches;
 import dev.keepwarm.it.support.FollowedDatabase;
+import dev.keepwarm.it.support.Relay;
 import dev.keepwarm.it.support.TestServers;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,10 +30,12 @@ import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Rows change at random under loads and renewals, while their feed fails. No read may get a value
- * past its bound.
+ * past its bound. A TTL of an hour shows the losses that one of seconds would hide.
  */
 @Timeout(400)
 class FeedFaultsIT extends EnvironmentTest {
@@ -38,14 +44,14 @@ class FeedFaultsIT extends EnvironmentTest {
   private final FollowedDatabase db = new FollowedDatabase(env, "synchronous_commit=local");
   private ChangingRows rows;
 
-  private void start(int workerCount, String loadsUrl) {
+  private void start(int workerCount, String loadsUrl, int ttlSeconds) throws InterruptedException {
     rows = new ChangingRows(env, db, loadsUrl);
-    env.ttl = ofSeconds(2);
+    env.ttl = ofSeconds(ttlSeconds);
     env.cacheSettings += ", renewFor: 1h";
     Stream.generate(() -> env.process("")).limit(workerCount).forEach(workers::add);
     env.awaitFleet(workerCount);
     rows.read(List.of(env.waiter().build(), env.waiter().nearCache(1 << 20).build()));
-    awaitRenewals();
+    awaitRecovery();
   }
 
   private ChildProcess newReader() {
@@ -65,6 +71,24 @@ class FeedFaultsIT extends EnvironmentTest {
         .orElseThrow();
   }
 
+  private JsonNode proof() {
+    return FollowedCaches.proofOf(env, "item");
+  }
+
+  private void awaitRecovery() throws InterruptedException {
+    if (env.ttl.toMinutes() == 0) {
+      awaitRenewals();
+      return;
+    }
+    long now = System.currentTimeMillis();
+    await("a proof")
+        .atMost(ofSeconds(30))
+        .until(() -> proof().path("at").asLong() > now && proof().hasNonNull("epoch"));
+    // Long enough for each key to be read.
+    Thread.sleep(1_200);
+    rows.awaitRight(ofSeconds(25));
+  }
+
   /** Over a TTL's worth, so that a wrong one would have been read past the bound. */
   private void awaitRenewals() {
     List<AdminPort> ports = workers.stream().map(AdminPort::of).toList();
@@ -81,20 +105,22 @@ class FeedFaultsIT extends EnvironmentTest {
 
   private void survive(String name, Executable fault) throws Throwable {
     fault.execute();
-    awaitRenewals();
-    FaultHarness.report(name, rows.judge(), "|", "");
+    awaitRecovery();
+    FaultHarness.report(name + ", with a TTL of " + Text.of(env.ttl), rows.judge(), "|", "");
     assertThat(AdminPort.of(workers.get(0)).status().get("problems").toString())
         .as(name)
         .doesNotContain("no longer renewed");
   }
 
   private void outlastTheBound() throws InterruptedException {
-    Thread.sleep(2 * env.ttl.toMillis());
+    Thread.sleep(4_000);
   }
 
-  @Test
-  void noValueOutlivesItsBoundAndNoSlotItsReader() throws Throwable {
-    start(2, db.server.url());
+  @ParameterizedTest
+  @ValueSource(ints = {2, 3_600})
+  void noValueOutlivesItsBoundAndNoSlotItsReader(int ttlSeconds) throws Throwable {
+    env.cacheSettings = "follow: auto";
+    start(2, db.server.url(), ttlSeconds);
     newReader();
     survive(
         "The feed cut",
@@ -179,14 +205,53 @@ class FeedFaultsIT extends EnvironmentTest {
   }
 
   @Test
-  void whatALaggingReplicaGaveIsNotRenewedOnceItHasCaughtUp() throws Throwable {
+  void aRollingRestartAndAnotherCachesArrivalAreNoGap() throws Throwable {
+    env.cacheSettings = "follow: auto";
+    start(3, db.server.url(), 3_600);
+    JsonNode epoch = proof().get("epoch");
+    env.otherCaches =
+        "other: {origin: main, ttl: 1h, follow: auto, query: 'select name from item where slug = :key'}";
+    for (int turn = 0; turn < 3; turn++) {
+      ChildProcess stopped = turn == 0 ? newReader() : workers.get(0);
+      stopped.signal("TERM");
+      stopped.awaitExit(ofSeconds(40));
+      workers.remove(stopped);
+      workers.add(env.process(""));
+      env.awaitFleet(3);
+    }
+    rows.awaitRight(ofSeconds(5));
+    assertThat(proof().get("epoch")).isEqualTo(epoch);
+    survive("A rolling restart of three workers", () -> {});
+  }
+
+  @Test
+  void afterASwitchoverTheFeedLeavesAnOldPrimaryThatStillRuns() throws Throwable {
+    LocalPostgres next = env.own(db.server.replica());
+    Relay address = env.own(new Relay(db.server.port()));
+    env.originKind =
+        env.originKind.replace(":" + db.server.port() + "/", ":" + address.port() + "/");
+    FollowedCaches caches = new FollowedCaches(env);
+    env.worker();
+    caches.awaitApplied();
+    assertThat(caches.get("item", "1")).isEqualTo("old");
+    TestServers.sql(next.url(), "select pg_promote()");
+    address.target = next.port();
+    for (String name : List.of("new", "newer")) {
+      TestServers.sql(next.url(), "update item set name = '" + name + "'");
+      await().atMost(ofSeconds(35)).until(() -> caches.get("item", "1"), name::equals);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {2, 3_600})
+  void whatALaggingReplicaGaveIsNotRenewedOnceItHasCaughtUp(int ttlSeconds) throws Throwable {
     LocalPostgres replica = env.own(db.server.replica());
     env.otherOrigins = "primary: {" + env.originKind + "}";
     env.originKind = "jdbc: {url: '" + replica.url() + "'}";
-    env.cacheSettings = "follow: {table: item, origin: primary}";
-    start(1, replica.url());
+    env.cacheSettings = "follow: {origin: primary}";
+    start(1, replica.url(), ttlSeconds);
     survive(
-        "Loads from a replica that lags by two TTLs",
+        "Loads from a replica that lags by 4 s",
         () -> {
           TestServers.sql(replica.url(), "select pg_wal_replay_pause()");
           outlastTheBound();

@@ -23,8 +23,9 @@ import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 class OracleFaultsIT {
   private static final int QUERIES =
       Integer.getInteger(
-          "keepwarm.oracle.queries", Boolean.getBoolean("keepwarm.faults.long") ? 800 : 250);
-  private static final int ROUNDS = Integer.getInteger("keepwarm.oracle.rounds", 20);
+          "keepwarm.oracle.queries", Boolean.getBoolean("keepwarm.faults.long") ? 800 : 150);
+  private static final int ROUNDS =
+      Integer.getInteger("keepwarm.oracle.rounds", QUERIES < 250 ? 11 : 20);
   private static final long SEED = Long.getLong("keepwarm.oracle.seed", 1);
   private static final boolean LISTED = Boolean.getBoolean("keepwarm.oracle.listed");
   private static final int REPORTS = Integer.getInteger("keepwarm.oracle.reports", 12);

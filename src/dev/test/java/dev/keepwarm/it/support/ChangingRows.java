@@ -3,11 +3,13 @@ package dev.keepwarm.it.support;
 import static java.time.Duration.ofMillis;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.ThreadScheduler;
+import io.lettuce.core.KeyValue;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.ResultSet;
@@ -24,6 +26,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
 import org.apache.kafka.common.utils.Utils;
 
 /**
@@ -32,6 +35,9 @@ import org.apache.kafka.common.utils.Utils;
  */
 public final class ChangingRows {
   public static final int KEYS = 200;
+
+  /** Whatever the TTL, no value may outlast a gap by more. */
+  private static final long GAP_MS = 30_000;
 
   /** A null name is "no such row". */
   private record Row(String key, String name) {}
@@ -48,6 +54,7 @@ public final class ChangingRows {
   private final AtomicLong reads = new AtomicLong();
   private final AtomicLong failures = new AtomicLong();
   private final TestEnvironment env;
+  private volatile boolean resting;
 
   /** {@code loadsUrl} is the server that the cache is loaded from. */
   public ChangingRows(TestEnvironment env, FollowedDatabase db, String loadsUrl) {
@@ -60,10 +67,13 @@ public final class ChangingRows {
     repeat(
         db.server.url(),
         ofMillis(50),
-        statement ->
+        statement -> {
+          if (!resting) {
             statement.execute(
                 "update item set name = nextval('version') where id = "
-                    + (1 + random.nextInt(KEYS))));
+                    + (1 + random.nextInt(KEYS)));
+          }
+        });
     repeat(loadsUrl, ofMillis(50), this::look);
   }
 
@@ -109,7 +119,7 @@ public final class ChangingRows {
 
   /** Reads every key in turn, from each cache in turn. */
   public void read(List<WarmCache<String>> caches) {
-    long boundMs = env.ttl.plus(env.ttl.dividedBy(10)).toMillis();
+    long boundMs = Math.min(GAP_MS, env.ttl.plus(env.ttl.dividedBy(10)).toMillis());
     env.own(
         new Steady(
             200,
@@ -136,6 +146,32 @@ public final class ChangingRows {
                 failures.incrementAndGet();
               }
             }));
+  }
+
+  /** Stops the changes until Redis holds nothing but the database's own values. */
+  public void awaitRight(Duration limit) {
+    resting = true;
+    await("right values")
+        .atMost(limit)
+        .untilAsserted(
+            () ->
+                assertThat(
+                        env
+                            .redis()
+                            .mget(
+                                IntStream.rangeClosed(1, KEYS)
+                                    .mapToObj(key -> env.prefix + key)
+                                    .toArray(String[]::new))
+                            .stream()
+                            .filter(KeyValue::hasValue)
+                            .map(
+                                each ->
+                                    new Row(
+                                        each.getKey().substring(env.prefix.length()),
+                                        each.getValue())))
+                    .hasSizeGreaterThan(KEYS / 4)
+                    .allMatch(row -> current.contains(row) && !rightUntil.containsKey(row)));
+    resting = false;
   }
 
   /** Fails if a read since the last call was past the bound. Returns what those reads saw. */

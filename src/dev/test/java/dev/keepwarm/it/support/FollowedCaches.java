@@ -70,6 +70,10 @@ public final class FollowedCaches {
 
   /** The latest; missing if there is none. */
   public JsonNode proofOf(String name) {
+    return proofOf(env, name);
+  }
+
+  public static JsonNode proofOf(TestEnvironment env, String name) {
     return env.redis().hvals(env.namespace.proofsKey()).stream()
         .map(json -> Json.readOrNull(json.getBytes(UTF_8), JsonNode.class))
         .filter(proof -> proof.path("cache").asText().equals(name))

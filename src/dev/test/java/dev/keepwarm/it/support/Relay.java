@@ -35,7 +35,11 @@ public final class Relay implements AutoCloseable {
   /** Added to every round trip, half in each direction. */
   public volatile long roundTripMs;
 
-  public Relay(int target) throws IOException {
+  /** The port that new connections are passed on to. */
+  public volatile int target;
+
+  public Relay(int first) throws IOException {
+    target = first;
     Threads.start(
         "relay",
         () -> {

@@ -2,22 +2,22 @@
 -- KEYS: epoch record, log, listings
 -- ARGV: the most tokens to log, the number of keys after which it stops
 -- Replies: {how many listings it has read, and for each that has keys {its number from 0, its latest score, keys}}
-local count
-if redis.call('EXISTS', KEYS[2]) == 1 then
-  if redis.call('HLEN', KEYS[2]) > tonumber(ARGV[1]) then
-    redis.call('UNLINK', KEYS[2])
-  else
-    -- This comes first, because Redis exempts a script from maxmemory once it has written.
-    redis.call('HDEL', KEYS[2], '')
-    count = redis.call('HINCRBY', KEYS[2], 'count', 1)
-  end
+local count = tonumber(redis.call('HGET', KEYS[2], 'count'))
+if count and count > tonumber(ARGV[1]) then
+  redis.call('DEL', KEYS[2])
+  count = nil
+elseif count then
+  count = count + #KEYS - 2
+  -- This comes first, because Redis exempts a script from maxmemory once it has written.
+  redis.call('HDEL', KEYS[2], 'count')
+  redis.call('HSET', KEYS[2], 'count', count)
 end
 local reply, keys = {0}, 0
 for i = 3, #KEYS do
   if count then
     redis.call('HSET', KEYS[2], KEYS[i], count)
   end
-  local listed = redis.call('ZRANGE', KEYS[i], 0, -1)
+  local listed = redis.call('ZRANGEBYSCORE', KEYS[i], '-inf', '+inf')
   if #listed > 0 then
     local found = {i - 3, tonumber(redis.call('ZSCORE', KEYS[i], listed[#listed]))}
     for _, key in ipairs(listed) do

@@ -21,9 +21,9 @@ local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
 for i = 3, #KEYS do
   local key, score = ARGV[1], now
-  local latest = redis.call('ZRANGE', KEYS[i], -1, -1, 'WITHSCORES')[2]
-  if latest then
-    score = math.max(now, latest + 1)
+  if redis.call('EXISTS', KEYS[i]) == 1 then
+    local later = redis.call('ZRANGEBYSCORE', KEYS[i], int(now), '+inf', 'WITHSCORES')
+    score = #later > 0 and later[#later] + 1 or now
     redis.call('ZREMRANGEBYSCORE', KEYS[i], '-inf', int(now - 1000 * ARGV[2]))
     if redis.call('ZCARD', KEYS[i]) >= tonumber(ARGV[3]) and not redis.call('ZSCORE', KEYS[i], key) then
       key = ''

@@ -8,9 +8,12 @@ if not record[1] then
 end
 record[4] = 'closed 0'
 if ARGV[1] ~= '0' then
-  redis.call('HSETNX', KEYS[2], 'id', ARGV[2])
-  redis.call('PEXPIRE', KEYS[2], math.max(ARGV[1], redis.call('PTTL', KEYS[2])))
   local log = redis.call('HMGET', KEYS[2], 'id', 'count')
-  record[4] = log[1] .. ' ' .. (log[2] or 0)
+  if not log[1] then
+    log = {ARGV[2], 0}
+    redis.call('HSET', KEYS[2], 'id', ARGV[2], 'count', 0)
+  end
+  redis.call('PEXPIRE', KEYS[2], math.max(ARGV[1], redis.call('PTTL', KEYS[2])))
+  record[4] = log[1] .. ' ' .. log[2]
 end
 return record

@@ -187,7 +187,10 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
                             ? ""
                             : "; it must answer with the bytes that the service stores, in "
                                 + finding.format()
-                                + ": see docs/recipes.md"))
+                                + ": see docs/recipes.md"),
+                isBySql(evidence)
+                    ? "# follow: auto    # on PostgreSQL, a change then shows at once: see docs/following.md"
+                    : "")
             .filter(line -> !line.isEmpty())
             .map(line -> "    " + line + "\n")
             .collect(joining());

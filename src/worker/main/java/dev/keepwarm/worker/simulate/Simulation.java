@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.simulate;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.keepwarm.core.events.AccessEvent;
@@ -135,7 +136,17 @@ public final class Simulation {
               }
             });
     simulation.playUntil(START + trace.spanMs());
-    return new Result(minReadsPerTtl, simulation.repeatWaits, simulation.loads, simulation.calls);
+    long audits =
+        Math.min(
+            simulation.renewals,
+            Math.max(
+                simulation.renewals / RENEWALS_PER_AUDIT,
+                trace.spanMs() / simulation.lifetime.ttl()));
+    return new Result(
+        minReadsPerTtl,
+        simulation.repeatWaits,
+        simulation.loads + audits,
+        simulation.calls + audits);
   }
 
   private void at(long time, Runnable action) {
@@ -184,6 +195,7 @@ public final class Simulation {
     private @Nullable RebuildResult onItsWay;
     private int reads;
     private long changeAt;
+    private long loadedAt;
 
     /** Only its latest plan is carried out. */
     private int plans;
@@ -246,10 +258,8 @@ public final class Simulation {
       if (requireNonNull(policy).dueAt(state, clock, clock) <= clock) {
         RebuildRequest request = policy.request(ID, state, clock);
         boolean due = value.needsLoad(request, clock);
-        if (due
-            && policy.renews()
-            && value.isFresh(clock)
-            && ++renewals % RENEWALS_PER_AUDIT != 0) {
+        if (due && policy.renews() && value.isFresh(clock) && !isReloaded(request)) {
+          renewals++;
           onItsWay = value.renew(request, clock, lifetime.drawTtl(random));
         } else if (due && request.idleMs() != null && !value.isFresh(clock)) {
           onItsWay = RebuildResult.unsettled(request, Outcome.LAPSED, clock, null, null);
@@ -261,8 +271,14 @@ public final class Simulation {
       }
     }
 
+    /** Keys are played one at a time, so the audit of each TTL is added at the end. */
+    private boolean isReloaded(RebuildRequest request) {
+      return clock - requireNonNullElse(request.idleMs(), 0L) - loadedAt > renewal.forMs();
+    }
+
     void answer(RebuildRequest request) {
       onItsWay = value.answer(request, clock, loadMs, lifetime.drawTtl(random));
+      loadedAt = onItsWay.outcome() == Outcome.REBUILT ? clock : loadedAt;
       loads += onItsWay.outcome() == Outcome.REBUILT ? 1 : 0;
       plan();
     }
@@ -280,6 +296,7 @@ public final class Simulation {
                   1 - random.nextDouble());
       boolean loaded = (missed || early) && value.load(clock, loadMs, lifetime.drawTtl(random));
       repeatWaits += missed && repeat ? 1 : 0;
+      loadedAt = loaded ? clock : loadedAt;
       loads += loaded ? 1 : 0;
       calls += loaded ? 1 : 0;
       if (policy != null) {

@@ -20,11 +20,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.stream.Stream;
 
 /**
  * Sees one cache's invalidations through, without ever waiting, and knows up to which heartbeat
- * they are all done. Each table has a lane of its own, so that none holds up another.
+ * they are all done. Each table has a lane and a pace of its own, so that none holds up another.
  */
 final class Applier {
   private static final long LEAST_SCAN_REST_MS = 1_000;
@@ -33,12 +35,19 @@ final class Applier {
   /** Repeats are gathered for this part of their delay. */
   private static final int REPEAT_ROUNDS = 10;
 
+  /** While a flood waits for its clearing, a change of more rows than this is a part of it. */
+  private static final int FEW = 100;
+
   private record Repeat(Map<Long, Effects> tables, Mark since, long openedAt) {}
 
   final Attempts attempts;
   private final Follower follower;
   private final Pacer untracked;
-  private final Pacer own;
+
+  /** For what is no one table's doing. */
+  private final Pacer whole;
+
+  private final Map<Long, Pacer> clearings = new ConcurrentHashMap<>();
   private final Pacer tagged;
   private final Map<Long, Lane> lanes = new ConcurrentHashMap<>();
   private final Map<Long, LongAdder> counts = new ConcurrentHashMap<>();
@@ -52,15 +61,25 @@ final class Applier {
   Applier(Follower follower, Scheduler scheduler) {
     this.follower = follower;
     attempts = new Attempts(follower.name(), scheduler);
-    untracked = new Pacer(attempts, LEAST_REST_MS, how -> clearUntracked());
-    own =
-        new Pacer(
-            attempts, LEAST_SCAN_REST_MS, how -> follower.clear(how == Effects.Clearing.GENTLY));
-    tagged =
-        new Pacer(
-            attempts,
-            LEAST_SCAN_REST_MS,
-            how -> follower.clearTagged(how == Effects.Clearing.GENTLY));
+    untracked = new Pacer(attempts, LEAST_REST_MS, follower::loadMs, how -> clearUntracked());
+    whole = scans(follower::clear);
+    tagged = scans(follower::clearTagged);
+  }
+
+  private Pacer scans(Function<Boolean, CompletableFuture<Long>> clear) {
+    return new Pacer(
+        attempts,
+        LEAST_SCAN_REST_MS,
+        follower::loadMs,
+        how -> clear.apply(how == Effects.Clearing.GENTLY));
+  }
+
+  private Pacer pacerOf(long table) {
+    return clearings.computeIfAbsent(table, first -> scans(follower::clear));
+  }
+
+  private List<Pacer> pacers() {
+    return Stream.concat(Stream.of(untracked, whole, tagged), clearings.values().stream()).toList();
   }
 
   /** These changes came after that heartbeat. */
@@ -71,27 +90,24 @@ final class Applier {
 
   private void apply(Effects effects, Mark since) {
     long table = effects.rule.table().id();
-    CompletableFuture<?> flood = floods.get(table);
-    boolean isCovered = flood != null && flood.equals(own.nextRound()) && effects.tags.isEmpty();
-    if (!isCovered || effects.own() == Effects.Clearing.AT_ONCE) {
-      clear(effects, since);
-    }
+    boolean isCovered =
+        pacerOf(table).isWaiting(floods.get(table))
+            && effects.tags.isEmpty()
+            && effects.keys.size() + effects.tokens.size() > FEW;
+    clear(effects, since);
     if (!isCovered && effects.hasNames()) {
       lanes
-          .computeIfAbsent(
-              table, first -> new Lane(follower, attempts, this::clear, counter(table)))
+          .computeIfAbsent(table, first -> new Lane(follower, this, counter(table)))
           .add(effects, since);
-    }
-    if (effects.rule.isRead() && effects.own() == Effects.Clearing.UNTRACKED) {
-      looked.set(true);
     }
   }
 
-  private void clear(Effects effects, Mark since) {
+  /** Sees to what goes beyond names. */
+  void clear(Effects effects, Mark since) {
     long table = effects.rule.table().id();
     if (effects.own() != Effects.Clearing.NONE) {
       CompletableFuture<?> round =
-          (effects.own() == Effects.Clearing.UNTRACKED ? untracked : own)
+          (effects.own() == Effects.Clearing.UNTRACKED ? untracked : pacerOf(table))
               .request(effects.own(), since, counter(table));
       if (effects.isWhole()) {
         floods.put(table, round);
@@ -102,10 +118,12 @@ final class Applier {
     }
   }
 
+  CompletableFuture<ReadIndex.Page> find(List<String> tokens) {
+    return follower.index().find(tokens).whenComplete((page, error) -> looked.set(true));
+  }
+
   private CompletableFuture<Long> clearUntracked() {
-    ReadIndex index = follower.index();
-    return index
-        .find(List.of(Tokens.ANY_CHANGE))
+    return find(List.of(Tokens.ANY_CHANGE))
         .thenCompose(
             page -> {
               if (page.found().isEmpty()) {
@@ -115,28 +133,26 @@ final class Applier {
               return (listed.overflowed()
                       ? follower.clear(false)
                       : follower.invalidate(listed.keys()))
-                  .thenCompose(done -> index.drop(page.found()))
+                  .thenCompose(done -> follower.index().drop(page.found()))
                   .thenApply(done -> (long) listed.keys().size());
             });
   }
 
-  /** Mends a gap: any row of these tables may have changed, at any time. */
-  synchronized void mend(Collection<TableRule> rules) {
-    Futures.detach(own.request(Effects.Clearing.GENTLY, Mark.NONE, keys -> {}));
-    own.hurry();
+  /** Any row of these tables may have changed after that heartbeat, or in a gap at any time. */
+  synchronized void acceptAll(Collection<TableRule> rules, Effects.Clearing how, Mark since) {
+    Futures.detach(whole.request(how, since, keys -> {}));
     List<Effects> all = rules.stream().map(Effects::new).toList();
-    all.forEach(effects -> effects.addAllRows(Effects.Clearing.GENTLY));
-    repeatLater(all, Mark.NONE);
+    all.forEach(effects -> effects.addAllRows(how));
+    repeatLater(all, since);
     for (Effects effects : all) {
       effects.forgetOwn();
-      apply(effects, Mark.NONE);
+      apply(effects, since);
     }
-    tagged.hurry();
   }
 
   /** Completes once the whole cache has been cleared. */
   CompletableFuture<?> clearAll(Mark since) {
-    return own.request(Effects.Clearing.AT_ONCE, since, keys -> {});
+    return whole.request(Effects.Clearing.AT_ONCE, since, keys -> {});
   }
 
   private void repeatLater(Collection<Effects> batch, Mark since) {
@@ -169,7 +185,10 @@ final class Applier {
     for (Lane lane : lanes.values()) {
       latest = lane.appliedUntil(latest);
     }
-    return tagged.appliedUntil(own.appliedUntil(untracked.appliedUntil(latest)));
+    for (Pacer pacer : pacers()) {
+      latest = pacer.appliedUntil(latest);
+    }
+    return latest;
   }
 
   /** The same, counting the repeats that have yet to come. */
@@ -188,7 +207,7 @@ final class Applier {
 
   /** Starts what is resting, as another reader waits for it. */
   void hurry() {
-    List.of(untracked, own, tagged).forEach(Pacer::hurry);
+    pacers().forEach(Pacer::hurry);
   }
 
   long invalidationsBy(Table table) {

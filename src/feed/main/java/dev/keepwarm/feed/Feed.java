@@ -1,7 +1,6 @@
 package dev.keepwarm.feed;
 
 import static java.time.Duration.ofMillis;
-import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.core.Futures;
@@ -9,6 +8,7 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.Scheduler;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -40,6 +40,7 @@ public final class Feed {
   private final Scheduler.Alarm ticks;
   private final Throttle warnings = new Throttle();
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
+  private final List<CompletableFuture<?>> retiring = new ArrayList<>();
   private Subscription wanted;
   private String candidate = newId();
   private @Nullable Own current;
@@ -136,12 +137,12 @@ public final class Feed {
     if (own.subscription().version().equals(wanted.version())) {
       release(own);
     }
-    if (own.reading().isCovering()) {
+    if (leaving == null || own.reading().isCovering()) {
       dismiss();
       leaving = own;
       own.reading().hurry();
     } else {
-      Futures.detach(own.reading().retire());
+      retire(own);
     }
   }
 
@@ -174,17 +175,20 @@ public final class Feed {
 
   private void dismiss() {
     if (leaving != null) {
-      Futures.detach(leaving.reading().retire());
+      retire(leaving);
       leaving = null;
     }
   }
 
+  private void retire(Own own) {
+    retiring.removeIf(CompletableFuture::isDone);
+    retiring.add(own.reading().retire());
+  }
+
   private void finish() {
     ticks.cancel();
-    Own last = leaving;
-    leaving = null;
-    CompletableFuture<?> gone = last == null ? completedFuture(true) : last.reading().retire();
-    Futures.whenDone(gone, (done, error) -> closed.complete(true));
+    dismiss();
+    Futures.whenDone(Futures.all(retiring), (done, error) -> closed.complete(true));
   }
 
   /** By cache, why its changes do not all arrive, as far as this process knows. */

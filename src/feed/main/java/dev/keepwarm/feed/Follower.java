@@ -24,7 +24,10 @@ public interface Follower {
   /** The delay after which each invalidation is repeated; zero for none. */
   long repeatMs();
 
-  /** Whether another process stores values in it under other settings. */
+  /** How long a load of it takes; zero if that is not known. */
+  long loadMs();
+
+  /** Whether any process stores values in it under other settings. */
   boolean hasRival();
 
   /** Of its Redis, as of this reading of {@link Clock#nanos} or later. */

@@ -17,17 +17,12 @@ import org.jspecify.annotations.Nullable;
 final class Lane {
   private static final int AT_ONCE = 500;
 
-  /** What goes beyond names. */
-  interface Overflow {
-    void clear(Effects effects, Mark since);
-  }
-
   /** Names from after a heartbeat. */
   private record Owed(Effects effects, Mark since) {}
 
   private final Follower follower;
   private final Attempts attempts;
-  private final Overflow overflow;
+  private final Applier applier;
   private final LongConsumer count;
 
   /** Nothing is added to the first, so a name that comes again is invalidated again. */
@@ -36,10 +31,10 @@ final class Lane {
   private @Nullable Owed next;
   private boolean busy;
 
-  Lane(Follower follower, Attempts attempts, Overflow overflow, LongConsumer count) {
+  Lane(Follower follower, Applier applier, LongConsumer count) {
     this.follower = follower;
-    this.attempts = attempts;
-    this.overflow = overflow;
+    this.applier = applier;
+    attempts = applier.attempts;
     this.count = count;
   }
 
@@ -59,7 +54,7 @@ final class Lane {
     owed.effects().addNames(effects);
     next = owed;
     if (owed.effects().isWhole()) {
-      overflow.clear(owed.effects(), owed.since());
+      applier.clear(owed.effects(), owed.since());
       next = new Owed(new Effects(effects.rule), owed.since());
       next.effects().tags.addAll(owed.effects().tags);
     }
@@ -121,8 +116,7 @@ final class Lane {
   private CompletableFuture<?> applyTokens(List<String> tokens, Effects some, Mark since) {
     return tokens.isEmpty()
         ? completedFuture(true)
-        : follower
-            .index()
+        : applier
             .find(tokens)
             .thenCompose(
                 page ->
@@ -137,7 +131,7 @@ final class Lane {
     if (found.stream().anyMatch(ReadIndex.Listed::overflowed)) {
       Effects all = new Effects(some.rule);
       all.clearOwn(Effects.Clearing.AT_ONCE);
-      overflow.clear(all, since);
+      applier.clear(all, since);
     }
     return invalidate(found.stream().flatMap(each -> each.keys().stream()).collect(toSet()))
         .thenCompose(done -> follower.index().drop(found));

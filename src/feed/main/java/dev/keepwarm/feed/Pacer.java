@@ -5,9 +5,11 @@ import static java.time.Duration.ofMillis;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.feed.index.Effects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,7 +21,7 @@ final class Pacer {
   private static final long MAX_REST_MS = 30_000;
   private static final long REST_PER_KEY_MS = 5;
 
-  /** So scans take at most a quarter of the time. */
+  /** So scans take at most a quarter of the time, and a value outlives the load that gave it. */
   private static final int REST_PER_DURATION = 3;
 
   /** What is asked for. It covers the changes after {@code since}. */
@@ -37,17 +39,21 @@ final class Pacer {
 
   private final Attempts attempts;
   private final long leastRestMs;
+  private final LongSupplier loadMs;
   private final Function<Effects.Clearing, CompletableFuture<Long>> action;
   private @Nullable Round waiting;
   private @Nullable Round running;
+  private Effects.Clearing last = Effects.Clearing.AT_ONCE;
   private Scheduler.@Nullable Alarm rest;
 
   Pacer(
       Attempts attempts,
       long leastRestMs,
+      LongSupplier loadMs,
       Function<Effects.Clearing, CompletableFuture<Long>> action) {
     this.attempts = attempts;
     this.leastRestMs = leastRestMs;
+    this.loadMs = loadMs;
     this.action = action;
   }
 
@@ -70,9 +76,10 @@ final class Pacer {
     startIfDue();
   }
 
-  /** Completes when the round that is waiting has ended; null if none is. */
-  synchronized @Nullable CompletableFuture<?> nextRound() {
-    return waiting == null ? null : waiting.done;
+  /** Whether the round of this request has yet to begin. */
+  @SuppressWarnings("ReferenceEquality")
+  synchronized boolean isWaiting(@Nullable CompletableFuture<?> request) {
+    return waiting != null && waiting.done == request;
   }
 
   /** The last heartbeat before anything that it owes. */
@@ -84,9 +91,15 @@ final class Pacer {
 
   private void startIfDue() {
     Round round = waiting;
-    if (round == null || running != null || rest != null) {
+    // Its rest is from more of the same, and not from a gap or from values that must go sooner.
+    if (round == null
+        || running != null
+        || (rest != null && round.how.compareTo(last) <= 0 && !round.since.equals(Mark.NONE))) {
       return;
     }
+    Optional.ofNullable(rest).ifPresent(Scheduler.Alarm::cancel);
+    rest = null;
+    last = round.how;
     waiting = null;
     running = round;
     long startedAt = attempts.scheduler.nanos();
@@ -98,15 +111,15 @@ final class Pacer {
 
   private void finish(Round round, long keys, long tookMs) {
     round.count.accept(keys);
-    long restMs = Math.max(keys * REST_PER_KEY_MS, tookMs * REST_PER_DURATION);
+    long restMs =
+        Math.max(
+            keys * REST_PER_KEY_MS,
+            Math.max(tookMs, keys == 0 ? 0 : loadMs.getAsLong()) * REST_PER_DURATION);
     synchronized (this) {
       running = null;
-      // A gap is mended without a rest.
-      if (waiting == null || !waiting.since.equals(Mark.NONE)) {
-        rest =
-            attempts.scheduler.after(
-                ofMillis(Math.max(leastRestMs, Math.min(MAX_REST_MS, restMs))), this::hurry);
-      }
+      rest =
+          attempts.scheduler.after(
+              ofMillis(Math.max(leastRestMs, Math.min(MAX_REST_MS, restMs))), this::hurry);
       startIfDue();
     }
     round.done.complete(true);

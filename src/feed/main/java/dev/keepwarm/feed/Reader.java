@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads one log for as long as it lasts, for a fixed set of caches. Changes are passed on only once
@@ -30,6 +31,12 @@ final class Reader {
 
   private static final int MOST_GATHERED_MS = 20;
   private static final long STALLED_MS = 5_000;
+
+  /** For so long a handover beats faster, and waits for a cache that cannot be followed now. */
+  private static final long HANDOVER_MS = 8_000;
+
+  /** Meanwhile, what is resting is started this often. */
+  private static final long SPUR_MS = 2_500;
 
   /** A remedy, such as a grant, need not show in the definitions. */
   private static final long RECHECK_MS = 5_000;
@@ -52,7 +59,9 @@ final class Reader {
   private volatile long heardAt;
   private volatile boolean started;
   private volatile boolean covering;
-  private volatile boolean hurried;
+  private volatile @Nullable Long hurriedAt;
+  private long startedAt;
+  private long spurredAt;
 
   Reader(String id, List<Follower> followers, Scheduler scheduler) {
     clock = scheduler;
@@ -84,12 +93,15 @@ final class Reader {
     heardAt = clock.nanos();
     passedOnAt = heardAt;
     testifiedAt = heardAt;
+    startedAt = heardAt;
+    spurredAt = heardAt;
     started = true;
     beat(log);
   }
 
   void step(ChangeLog log) throws SQLException {
-    long periodMs = hurried || !isCovering() ? SHORTEST_BEAT_MS : beatMs;
+    boolean takesOver = !covering && clock.millisSince(startedAt) < HANDOVER_MS;
+    long periodMs = handsOver() || takesOver ? SHORTEST_BEAT_MS : beatMs;
     if (clock.millisSince(beatAt) >= periodMs) {
       beat(log);
     }
@@ -116,12 +128,23 @@ final class Reader {
     beatAt = clock.nanos();
     describe(log, false);
     log.beat(transactions.heartbeat(beatAt));
+    boolean isLate = clock.millisSince(startedAt) > HANDOVER_MS;
     covering =
         covering
-            || subscribers.stream().allMatch(each -> each.witness.isSettled() || !each.isCurrent());
-    if (hurried) {
+            || subscribers.stream()
+                .allMatch(
+                    each ->
+                        each.witness.isSettled()
+                            || (isLate && (!each.isCurrent() || each.witness.isFailing())));
+    if (handsOver() && clock.millisSince(spurredAt) >= SPUR_MS) {
+      spurredAt = beatAt;
       subscribers.forEach(subscriber -> subscriber.applier.hurry());
     }
+  }
+
+  private boolean handsOver() {
+    Long since = hurriedAt;
+    return since != null && clock.millisSince(since) < HANDOVER_MS;
   }
 
   private void describe(ChangeLog log, boolean anyway) throws SQLException {
@@ -187,7 +210,7 @@ final class Reader {
 
   /** Its successor waits for it. */
   void hurry() {
-    hurried = true;
+    hurriedAt = clock.nanos();
   }
 
   /** By cache, why its changes do not all arrive. */

@@ -47,7 +47,10 @@ final class Subscriber {
       if (before != null
           && !heard.equals(Mark.NONE)
           && now.version().altersResultsOf(before.version())) {
-        applier.accept(allRows(before, now), heard);
+        applier.acceptAll(
+            (now.plan().rules().isEmpty() ? before : now).plan().rules(),
+            Effects.Clearing.AT_ONCE,
+            heard);
       }
       return before == null || !before.stamp().equals(now.stamp());
     } catch (SQLException e) {
@@ -55,14 +58,6 @@ final class Subscriber {
       failure = "its tables' definitions cannot be read: " + Text.of(e);
       return false;
     }
-  }
-
-  private static List<Effects> allRows(Footing before, Footing now) {
-    List<Effects> all =
-        (now.plan().rules().isEmpty() ? before : now)
-            .plan().rules().stream().map(Effects::new).toList();
-    all.forEach(effects -> effects.addAllRows(Effects.Clearing.AT_ONCE));
-    return all;
   }
 
   /** Why some of its changes do not reach it. */

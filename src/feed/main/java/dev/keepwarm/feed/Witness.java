@@ -8,6 +8,7 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.store.RedisState;
+import dev.keepwarm.feed.index.Effects;
 import dev.keepwarm.feed.index.ReadIndex;
 import dev.keepwarm.feed.reads.Table;
 import io.lettuce.core.RedisCommandExecutionException;
@@ -46,6 +47,7 @@ final class Witness {
   private volatile Mark proven = Mark.NONE;
   private volatile Cleared cleared = new Cleared(Mark.NONE, -1);
   private volatile boolean settled;
+  private volatile boolean failing;
 
   Witness(Follower follower, Applier applier) {
     this.follower = follower;
@@ -60,6 +62,10 @@ final class Witness {
   /** Whether the reader before this one has nothing more to give it. */
   boolean isSettled() {
     return settled;
+  }
+
+  boolean isFailing() {
+    return failing;
   }
 
   /**
@@ -79,12 +85,9 @@ final class Witness {
     Futures.whenDone(
         completedFuture(evidence).thenCompose(same -> claim(same, applied)),
         (done, error) -> {
-          if (error != null) {
-            settled = true;
-            if (WARNINGS.allow()) {
-              log.warn(
-                  "The proof of cache {} cannot be posted: {}", follower.name(), Text.of(error));
-            }
+          failing = error != null;
+          if (error != null && WARNINGS.allow()) {
+            log.warn("The proof of cache {} cannot be posted: {}", follower.name(), Text.of(error));
           }
           claiming.set(false);
         });
@@ -100,10 +103,6 @@ final class Witness {
     Mark swept = applied.orEarlier(cleared.heard());
     boolean isSwept = proven.isBefore(swept);
     boolean looked = !isSwept && applier.takeLooked();
-    // A lane may still have to look for changes that it was given before now.
-    if (looked && applied.isBefore(evidence.heard())) {
-      applier.keepLooked();
-    }
     return follower
         .redisState(evidence.askedAt())
         .<Optional<RedisState>>thenApply(Optional::of)
@@ -178,7 +177,7 @@ final class Witness {
     log.info(
         "Cache {} may have missed changes, so its values are replaced within 30 s",
         follower.name());
-    applier.mend(footing.plan().rules());
+    applier.acceptAll(footing.plan().rules(), Effects.Clearing.GENTLY, Mark.NONE);
     epoch = begun;
     next = newEpoch();
     proven = Mark.NONE;

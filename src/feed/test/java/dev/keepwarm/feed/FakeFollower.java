@@ -26,6 +26,7 @@ final class FakeFollower implements Follower, ReadIndex {
   String continuity = "";
   long repeatMs;
   long keysCleared;
+  long loadMs;
   boolean down;
   Coverage claimed;
   private final ManualScheduler clock;
@@ -86,6 +87,11 @@ final class FakeFollower implements Follower, ReadIndex {
   @Override
   public long repeatMs() {
     return repeatMs;
+  }
+
+  @Override
+  public long loadMs() {
+    return loadMs;
   }
 
   @Override

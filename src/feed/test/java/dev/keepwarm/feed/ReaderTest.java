@@ -100,18 +100,41 @@ class ReaderTest {
     assertThat(cache.done).containsExactlyInAnyOrder("all gently", "-7");
   }
 
-  @Test
-  void aBusyTableThatIsFollowedWholeIsClearedAtThePaceOfItsKeys() throws SQLException {
+  @ParameterizedTest
+  @CsvSource({"1000, 0, false, 5", "1, 2000, false, 5", "6000, 0, true, 5"})
+  void aBusyTableThatIsFollowedWholeIsClearedAtThePaceOfItsLoads(
+      long keys, long loadMs, boolean leaving, int most) throws SQLException {
     cache.sql = "select count(*) from brand";
     start();
-    cache.keysCleared = 1_000;
+    cache.keysCleared = keys;
+    cache.loadMs = loadMs;
+    if (leaving) {
+      reader.hurry();
+    }
     for (long end = clock.millis() + 19_000; clock.millis() < end; ) {
       log.update(BRAND, 1, 1);
       run(10);
     }
-    run(6_000);
-    assertThat(cache.done).as("once in 5 s").containsOnly("all").hasSize(5);
+    run(31_000);
+    assertThat(cache.done).containsOnly("all").hasSizeBetween(3, most);
     assertThat(proofAgeMs()).isLessThan(1_100);
+  }
+
+  @Test
+  void theRestAfterAFloodHoldsUpNoOtherTableAndNoSingleRow() throws SQLException {
+    cache.sql = "select 1 from brand, product where brand.id = ?::bigint";
+    start();
+    cache.keysCleared = 6_000;
+    for (int flood = 0; flood < 2; flood++) {
+      log.update(BRAND, 1, 20_000);
+      run(100);
+    }
+    log.update(BRAND, 1, 1_000);
+    run(100);
+    log.update(PRODUCT, 1, 1);
+    log.update(BRAND, -7, -7);
+    run(100);
+    assertThat(cache.done).containsExactlyInAnyOrder("all gently", "all", "-7");
   }
 
   @ParameterizedTest

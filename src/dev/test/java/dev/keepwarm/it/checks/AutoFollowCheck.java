@@ -208,6 +208,29 @@ create schema later; create table later.word (like word including all); insert i
   }
 
   @Test
+  void aCacheThatLacksItsFollowForAWhileHasAGapThoughItsOldReaderGoesOn() throws Exception {
+    env.topSettings += "\ninclude: ['" + env.folder + "/team*.yaml']";
+    String team =
+        "caches: {slug: {origin: main, keyPrefix: '%s-slug:', ttl: 1h, result: column, query: 'select name from item where slug = :key'%s}}";
+    env.file("team.yaml", team.formatted(env.namespace.name(), ", follow: auto"));
+    Worker worker = env.worker();
+    caches.awaitApplied("item", "slug");
+    try (Connection writer = DriverManager.getConnection(db.server.url());
+        Statement statement = writer.createStatement()) {
+      writer.setAutoCommit(false);
+      statement.execute("create table slow (id int)");
+      JsonNode epoch = caches.proofOf("slug").get("epoch");
+      env.file("team.yaml", team.formatted(env.namespace.name(), ""));
+      await().until(() -> !epoch.equals(caches.proofOf("slug").get("epoch")));
+      assertThat(caches.get("slug", "slug1")).isEqualTo("old");
+      assertShows("item", "2", "old", "update item set name = 'new' where id = 2", "new");
+      env.file("team.yaml", team.formatted(env.namespace.name(), ", follow: auto"));
+      await().until(() -> !caches.isKept("slug", "slug1"));
+    }
+    assertThat(worker.isReady()).isTrue();
+  }
+
+  @Test
   void aTableIsPublishedOnlyWhileItIsFollowedAndItsWritesCannotFail() throws Exception {
     db.sql(
         "create table priced (id int primary key, gross int generated always as (id * 2) stored); alter table priced replica identity full; insert into priced values (1)");

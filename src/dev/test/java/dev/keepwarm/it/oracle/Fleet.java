@@ -141,7 +141,7 @@ final class Fleet {
     await()
         .pollInSameThread()
         .pollDelay(Duration.ZERO)
-        .pollInterval(ofMillis(50))
+        .pollInterval(ofMillis(150))
         .atMost(ofSeconds(90))
         .untilAsserted(
             () -> {

@@ -7,6 +7,7 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.feed.reads.Moments;
+import dev.keepwarm.feed.reads.Table;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -120,8 +121,9 @@ public final class Indexer {
 
   private CompletableFuture<?> list(
       String key, Survey.@Nullable Found found, ReadIndex.Opening opening) {
-    if (found == null || found.crowded() != null) {
-      return index.listUnderAnyChange(key, found == null ? 0 : found.crowded().id());
+    Table crowded = found == null ? null : found.crowded();
+    if (found == null || crowded != null) {
+      return index.listUnderAnyChange(key, crowded == null ? 0 : crowded.id());
     }
     return found.tokens().isEmpty()
         ? completedFuture(true)

@@ -80,7 +80,7 @@ final class ChangeStream implements AutoCloseable {
    */
   long start(String publication, Duration patience) throws SQLException {
     execute("set lock_timeout = " + patience.toMillis());
-    connection.setNetworkTimeout(Runnable::run, 0);
+    connection.setNetworkTimeout(Runnable::run, (int) (5 * patience.toMillis()));
     PGConnection driver = connection.unwrap(PGConnection.class);
     LogSequenceNumber from =
         driver

@@ -177,7 +177,7 @@ final class PgOutput {
   }
 
   private @Nullable String text(ByteBuffer in, int length) {
-    String text = new String(in.array(), in.position(), length, UTF_8);
+    String text = new String(in.array(), in.arrayOffset() + in.position(), length, UTF_8);
     return utf8 || text.chars().allMatch(c -> c < 128) ? text : null;
   }
 

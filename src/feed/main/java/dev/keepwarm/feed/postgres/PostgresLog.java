@@ -23,9 +23,12 @@ import java.util.UUID;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.replication.LogSequenceNumber;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** PostgreSQL's logical replication, through a publication and a temporary slot. */
 public final class PostgresLog implements ChangeLog {
+  private static final Logger log = LoggerFactory.getLogger(PostgresLog.class);
   private static final Duration SLOT_PATIENCE = ofSeconds(60);
 
   /** A slot keeps all the log since the oldest open transaction began to write. */
@@ -170,7 +173,7 @@ public final class PostgresLog implements ChangeLog {
     ChangeStream opened = connect();
     opened.execute(publication.locking(tables));
     for (Table table : tables) {
-      entriesAtStart.put(table.id(), entriesOf(publication.publish(table)));
+      entriesAtStart.put(table.id(), entriesOf(publication.publish(table, true)));
     }
     // A new slot waits for the earlier writers, whose changes were not published.
     return opened.start(publication.name(), SLOT_PATIENCE);
@@ -230,7 +233,7 @@ public final class PostgresLog implements ChangeLog {
       return known;
     }
     Set<String> atStart = entriesAtStart.get(table.id());
-    List<Parts.Part> parts = atStart == null ? List.of() : publication.publish(table);
+    List<Parts.Part> parts = atStart == null ? List.of() : publication.publish(table, false);
     Delivery now =
         new Delivery(
             Text.stamp(new TreeSet<>(entriesOf(parts))),
@@ -278,7 +281,7 @@ public final class PostgresLog implements ChangeLog {
                         replica, other -> server.endsWith(other.substring(other.indexOf('/')))))
             ? "new connections reach another server, or have another search_path"
             : null);
-    publication.prune(0);
+    publication.prune(0, false);
   }
 
   /** A server that takes no new connection says nothing of where they would lead. */
@@ -320,8 +323,12 @@ public final class PostgresLog implements ChangeLog {
   @Override
   public void retire() throws SQLException {
     ChangeStream own = stream;
-    if (own != null) {
-      publication.prune(own.pid);
+    List<String> left = own == null ? List.of() : publication.prune(own.pid, true);
+    if (!left.isEmpty()) {
+      log.warn(
+          "These tables are locked, and so stay in publication {}. Take them out before a migration replaces a primary key: {}",
+          publication.name(),
+          left);
     }
   }
 

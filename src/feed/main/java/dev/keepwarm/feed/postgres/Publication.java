@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Publication {
   private static final int MAX_NAME = 63;
-  private static final int ADDED_AT_ONCE = 100;
+  private static final int CHANGED_AT_ONCE = 100;
 
   /** What could be published again, and that no other process has a lock for. */
   private static final String UNFOLLOWED =
@@ -122,7 +122,7 @@ select lack from pg_roles r, lateral (values
   }
 
   /** Publishes what it may of the table, and reads its parts as they then are. */
-  List<Parts.Part> publish(Table table) throws SQLException {
+  List<Parts.Part> publish(Table table, boolean patiently) throws SQLException {
     List<Parts.Part> before = partsOf(table);
     List<Parts.Part> amiss = amiss(before).stream().filter(Parts.Part::owned).toList();
     if (amiss.isEmpty() || !mayAlter()) {
@@ -131,27 +131,55 @@ select lack from pg_roles r, lateral (values
     for (boolean adding : List.of(false, true)) {
       change(
           adding,
-          amiss.stream().filter(part -> part.listed() != adding).map(Parts.Part::name).toList());
+          amiss.stream().filter(part -> part.listed() != adding).map(Parts.Part::name).toList(),
+          patiently);
     }
     return partsOf(table);
   }
 
-  /** Takes out the tables that nobody follows, other than this process of the server. */
-  void prune(int leaving) throws SQLException {
-    change(false, session.query(UNFOLLOWED, row -> row.getString(1), name, leaving, name));
+  /**
+   * Takes out the tables that nobody follows, other than this process of the server. Returns those
+   * that it could not.
+   */
+  List<String> prune(int leaving, boolean patiently) throws SQLException {
+    return change(
+        false, session.query(UNFOLLOWED, row -> row.getString(1), name, leaving, name), patiently);
   }
 
-  private void change(boolean adding, List<String> tables) throws SQLException {
+  /**
+   * Returns the tables that were locked, gone or already seen to. Its wait holds up no write. With
+   * patience it outlasts an autovacuum, which gives way after {@code deadlock_timeout}.
+   */
+  private List<String> change(boolean adding, List<String> tables, boolean patiently)
+      throws SQLException {
+    if (tables.isEmpty()
+        || (tables.size() <= CHANGED_AT_ONCE
+            && attempt(adding, tables, patiently && tables.size() == 1))) {
+      return List.of();
+    }
+    if (tables.size() == 1) {
+      return tables;
+    }
+    int half = tables.size() / 2;
+    List<String> left = new ArrayList<>(change(adding, tables.subList(0, half), patiently));
+    // The reader's own thread leaves the rest for its next look.
+    left.addAll(
+        patiently || left.isEmpty()
+            ? change(adding, tables.subList(half, tables.size()), patiently)
+            : tables.subList(half, tables.size()));
+    return left;
+  }
+
+  private boolean attempt(boolean adding, List<String> tables, boolean patiently)
+      throws SQLException {
     try {
-      for (int from = 0; from < tables.size(); from += ADDED_AT_ONCE) {
-        alter(
-            changing(adding, tables.subList(from, Math.min(tables.size(), from + ADDED_AT_ONCE))));
-      }
+      alter((patiently ? "set local lock_timeout = '2s'; " : "") + changing(adding, tables));
+      return true;
     } catch (SQLException e) {
-      // A table is locked, gone or already seen to. It is looked at again in a few seconds.
       if (!String.valueOf(e.getSQLState()).matches("55P03|42...|23505|XX000")) {
         throw e;
       }
+      return false;
     }
   }
 

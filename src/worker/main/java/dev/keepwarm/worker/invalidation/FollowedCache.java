@@ -73,7 +73,14 @@ final class FollowedCache implements Follower {
 
   @Override
   public boolean hasRival() {
-    return feeds.peers.haveAnother(cache.name());
+    CacheRuntime latest = feeds.registry.caches.named(cache.name());
+    return feeds.peers.haveAnother(cache.name())
+        || (latest != null && !latest.proofStamp.equals(runtime.proofStamp));
+  }
+
+  @Override
+  public long loadMs() {
+    return runtime.isRetired() ? 0 : feeds.loadMs.applyAsLong(runtime);
   }
 
   @Override

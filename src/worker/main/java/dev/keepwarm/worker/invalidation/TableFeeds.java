@@ -16,6 +16,7 @@ import dev.keepwarm.feed.Leases;
 import dev.keepwarm.feed.Subscription;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.Problem;
+import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.Peers;
 import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.ServerRuntime;
@@ -28,11 +29,12 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the feeds that the configuration asks for. */
 public final class TableFeeds implements AutoCloseable {
-  private static final Duration LONGEST_CLOSE = ofSeconds(15);
+  private static final Duration LONGEST_CLOSE = ofSeconds(14);
 
   private record Running(Feed feed, String id) {}
 
@@ -42,6 +44,7 @@ public final class TableFeeds implements AutoCloseable {
   final Registry registry;
   final Peers peers;
   final Invalidators invalidators;
+  final ToLongFunction<CacheRuntime> loadMs;
   final PostedHash<FeedProof> proofs;
   private final Scheduler scheduler;
   private final Leases leases;
@@ -51,7 +54,12 @@ public final class TableFeeds implements AutoCloseable {
   private @Nullable WorkerConfig config;
   private boolean closed;
 
-  public TableFeeds(Registry registry, Peers peers, Invalidators invalidators) {
+  public TableFeeds(
+      Registry registry,
+      Peers peers,
+      Invalidators invalidators,
+      ToLongFunction<CacheRuntime> loadMs) {
+    this.loadMs = loadMs;
     this.registry = registry;
     this.peers = peers;
     this.invalidators = invalidators;

@@ -112,7 +112,7 @@ final class KafkaComponents implements Work, AutoCloseable {
     invalidations =
         new Invalidations(
             registry, shared.peers(), shared.kafka(), outbox, topics, loading.invalidators());
-    feeds = new TableFeeds(registry, shared.peers(), loading.invalidators());
+    feeds = new TableFeeds(registry, shared.peers(), loading.invalidators(), rebuilds::loadMs);
     members =
         new Members(
             registry,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.BulkLoader;
 import dev.keepwarm.Codec;
+import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.Loader;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.ValueRules;
@@ -74,7 +75,10 @@ public final class Worker implements AutoCloseable {
     return node.gatewayPort();
   }
 
-  /** Hands its partitions to the other workers, and gives running loads up to 15 s to land. */
+  /**
+   * Hands its partitions and its feeds to the other workers, and gives running loads up to 15 s to
+   * land.
+   */
   @Override
   public void close() {
     node.close();

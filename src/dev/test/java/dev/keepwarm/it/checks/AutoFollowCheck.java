@@ -12,8 +12,11 @@ import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.FollowedCaches;
 import dev.keepwarm.it.support.FollowedDatabase;
+import dev.keepwarm.it.support.TestCluster;
 import dev.keepwarm.it.support.TestServers;
 import dev.keepwarm.worker.Worker;
+import io.lettuce.core.cluster.RedisClusterClient;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.Statement;
@@ -106,6 +109,49 @@ insert into event values (42, '2027-03-01 12:00Z', '2027-03-01', true, 'a0eebc99
     env.awaitStatus(
         "Reads public.label: by row; invalidations: ", "public.event: as a whole table");
     env.awaitExplanation("6", "public.item: by row");
+  }
+
+  @Test
+  void theIndexWorksOnAClusterAndLoadsMayGoThroughAPooler() throws Exception {
+    env.redisUrl = env.own(new TestCluster(2, slot -> slot % 2)).nodes.get(0).url();
+    env.redisSettings = "cluster: true";
+    env.client = builder -> builder.redis(env.own(RedisClusterClient.create(env.redisUrl)));
+    int port = Local.freePort();
+    Path settings =
+        env.file(
+            "pgbouncer.ini",
+            """
+            [databases]
+            postgres = host=%1$s port=%2$d user=postgres
+            [pgbouncer]
+            listen_addr = %1$s
+            listen_port = %3$d
+            unix_socket_dir =
+            auth_type = any
+            pool_mode = transaction
+            %4$s
+            """
+                .formatted(
+                    Local.HOST,
+                    db.server.port(),
+                    port,
+                    System.getProperty("user.name").equals("root") ? "user = nobody" : ""));
+    env.own(
+            new ChildProcess(
+                List.of(Local.tool("pgbouncer").toString(), settings.toString()),
+                Map.of(),
+                env.folder.resolve("pgbouncer.log")))
+        .awaitOutput("listening on");
+    env.otherOrigins = "direct: {" + env.originKind + "}";
+    env.originKind = env.originKind.replace(":" + db.server.port() + "/", ":" + port + "/");
+    env.cacheSettings = "follow: {origin: direct}, renewFor: 1d";
+    caches.add("slug", "select name from item where slug = :key", "follow: {origin: direct}");
+    assertThat(env.cli("check").out()).contains("public.item: by row").doesNotContain("FAILED");
+    Worker worker = env.worker();
+    await()
+        .until(() -> new AdminPort(worker.adminPort()).status().findValues("provenAt").size() == 2);
+    assertShows("slug", "slug1", "old", "delete from item where id = 1", null);
+    assertShows("slug", "slug1", null, "update item set slug = 'slug1' where id = 2", "old");
   }
 
   @Test

@@ -62,7 +62,9 @@ final class FeedChecks {
               table -> new ChangeLog.Delivery("", publication.obstacle(table), false));
       footing.faults().forEach(fault -> list.fail(name + ", following", new SQLException(fault)));
       for (TableReport table : footing.report(each -> null, each -> 0)) {
-        list.step(name + ", following", () -> judge(table, cache));
+        if (!footing.faults().contains(table.why())) {
+          list.step(name + ", following", () -> judge(table, cache));
+        }
       }
       warnOfLimits(name, cache, footing, publication, list);
       String obstacle = footing.obstacle();

@@ -1,6 +1,6 @@
 package dev.keepwarm.worker.invalidation;
 
-import static java.time.Duration.ofSeconds;
+import static java.time.Duration.ofMinutes;
 import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.core.Futures;
@@ -33,8 +33,9 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the feeds that the configuration asks for. */
-public final class TableFeeds implements AutoCloseable {
-  private static final Duration LONGEST_CLOSE = ofSeconds(14);
+public final class TableFeeds {
+  /** The proof of a version of a cache that has had no reader for so long is of no more use. */
+  private static final Duration FORGOTTEN = ofMinutes(10);
 
   private record Running(Feed feed, String id) {}
 
@@ -150,12 +151,24 @@ public final class TableFeeds implements AutoCloseable {
     return found;
   }
 
-  /** Waits until another worker reads in its place, if one is there to do so. */
-  @Override
-  public synchronized void close() {
+  public void tidy() {
+    long before = scheduler.millis() - FORGOTTEN.toMillis();
+    Futures.detach(
+        proofs
+            .read()
+            .thenAccept(
+                all ->
+                    all.forEach(
+                        (version, proof) -> {
+                          if (proof.at() < before) {
+                            Futures.detach(proofs.withdraw(version));
+                          }
+                        })));
+  }
+
+  /** Completes once another worker reads in its place, if one is there to do so. */
+  public synchronized CompletableFuture<?> leave() {
     closed = true;
-    Futures.awaitQuietly(
-        Futures.all(feeds.values().stream().map(running -> running.feed().close()).toList()),
-        LONGEST_CLOSE);
+    return Futures.all(feeds.values().stream().map(running -> running.feed().close()).toList());
   }
 }

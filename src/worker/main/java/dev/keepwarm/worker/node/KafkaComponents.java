@@ -1,6 +1,8 @@
 package dev.keepwarm.worker.node;
 
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.events.AccessEvent;
@@ -51,6 +53,8 @@ import org.jspecify.annotations.Nullable;
 /** The parts that need Kafka, which exist once the main file's topics do. */
 final class KafkaComponents implements Work, AutoCloseable {
   private static final Duration TOPIC_CHECK = ofSeconds(2);
+
+  private static final Duration LONGEST_HANDOVER = ofSeconds(15);
 
   /** What loads values, which it does for the gateway with no Kafka too. */
   record Loading(
@@ -174,6 +178,7 @@ final class KafkaComponents implements Work, AutoCloseable {
     }
     topicWatch.every(TOPIC_CHECK, this::followConfiguration);
     registry.mainRedis().scheduler().every(TagInvalidator.ATTENDANCE, invalidations::attendToTags);
+    topicWatch.every(ofMinutes(1), feeds::tidy);
     AtomicBoolean tablesAreDue = new AtomicBoolean();
     AtomicBoolean topicsAreDue = new AtomicBoolean();
     registry.onChange(
@@ -261,12 +266,14 @@ final class KafkaComponents implements Work, AutoCloseable {
   public void close() {
     catalogue.close();
     topicWatch.close();
-    feeds.close();
+    CompletableFuture<?> handedOver =
+        feeds.leave().orTimeout(LONGEST_HANDOVER.toMillis(), MILLISECONDS);
     Optional.ofNullable(watchers).ifPresent(each -> each.all().forEach(Watcher::close));
     Optional.ofNullable(flushes).ifPresent(each -> each.all().forEach(FlushWatch::close));
     rebuilds.stop();
     members.leave();
     registry.stopParts();
+    Futures.awaitQuietly(handedOver, LONGEST_HANDOVER);
     outbox.close();
     Optional.ofNullable(posted).ifPresent(Outbox::close);
   }

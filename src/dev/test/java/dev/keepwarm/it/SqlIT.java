@@ -101,6 +101,18 @@ class SqlIT extends EnvironmentTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"numeric, 2.0, 2.000", "interval, 1 day, 24:00:00"})
+  void equalKeysInOneBatchEachGetAllTheirRows(String type, String first, String second)
+      throws Exception {
+    env.sql(
+        "batchQuery",
+        "select id as _key, n from (values ('%2$s'::%1$s, 1), ('%3$s', 2)) t(id, n) where id in (:keys) order by n"
+            .formatted(type, first, second));
+    env.cacheSettings = "result: rows";
+    assertThat(env.load(first, second).values()).hasSize(2).containsOnly("[{\"n\":1},{\"n\":2}]");
+  }
+
   @Test
   void anAggregateRunsInParallel() throws Exception {
     String table = "big_" + env.namespace.name();

@@ -50,6 +50,10 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
               "preserveInstants",
               "false"));
     }
+    if (jdbc.dialect() == SqlDialect.POSTGRESQL) {
+      // The driver's own look-ups would be prepared by name, which a pooler may not keep.
+      properties.put("prepareThreshold", "0");
+    }
     properties.putAll(jdbc.properties());
     try {
       if (jdbc.password() != null) {

@@ -15,6 +15,7 @@ import java.sql.DriverManager;
 import java.sql.PreparedStatement;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -96,7 +97,7 @@ final class JdbcOrigin implements Origin {
           allowed = Math.min(most, GROWTH * allowed)) {
         room.resize(allowed);
         try {
-          for (List<String> group : KeyAliases.apart(keys)) {
+          for (List<String> group : KeyAliases.apart(keys, cache.keys())) {
             load(group);
           }
           return values;
@@ -209,7 +210,7 @@ final class JdbcOrigin implements Origin {
                   new ResultLimit(jdbc.dialect(), LoadMemory.SMALL_ANSWER),
                   clock);
           try (PreparedStatement statement = call.prepare(connection)) {
-            ResultSetMetaData columns = statement.getMetaData();
+            ResultSetMetaData columns = columnsOf(statement, connection);
             if (columns != null) {
               call.checkColumns(columns);
             }
@@ -218,6 +219,22 @@ final class JdbcOrigin implements Origin {
       }
     }
     return "connects, and accepts the query";
+  }
+
+  /**
+   * PostgreSQL's driver names a statement to describe it, which a pooler would keep for another.
+   */
+  private @Nullable ResultSetMetaData columnsOf(PreparedStatement statement, Connection connection)
+      throws SQLException {
+    if (jdbc.dialect() != SqlDialect.POSTGRESQL) {
+      return statement.getMetaData();
+    }
+    try (Statement session = connection.createStatement()) {
+      session.execute("begin");
+      ResultSetMetaData columns = statement.getMetaData();
+      session.execute("deallocate all; commit");
+      return columns;
+    }
   }
 
   @Override

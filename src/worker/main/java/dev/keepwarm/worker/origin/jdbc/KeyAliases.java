@@ -1,5 +1,10 @@
 package dev.keepwarm.worker.origin.jdbc;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.keepwarm.core.model.KeyRules;
+import dev.keepwarm.core.model.Spelling;
+import java.sql.Types;
 import java.text.CollationKey;
 import java.text.Collator;
 import java.util.ArrayList;
@@ -13,8 +18,11 @@ import java.util.TreeMap;
 final class KeyAliases {
   private KeyAliases() {}
 
-  /** Splits a batch so that no two keys in a group differ only in case, accents or spaces. */
-  static List<List<String>> apart(List<String> keys) {
+  /**
+   * Splits a batch so that no two keys in a group differ only in case, accents, spaces or the way a
+   * number is written.
+   */
+  static List<List<String>> apart(List<String> keys, KeyRules rules) {
     if (keys.size() == 1) {
       return List.of(keys);
     }
@@ -24,14 +32,25 @@ final class KeyAliases {
     Map<CollationKey, Integer> seen = new HashMap<>();
     Map<Integer, List<String>> groups = new TreeMap<>();
     for (String key : keys) {
+      String folded =
+          rules.partNames().stream()
+              .map(rules.parameters(key)::get)
+              .map(Spelling::fold)
+              .collect(joining("~"));
       // The collator ignores hyphens, which databases do not.
       groups
           .computeIfAbsent(
-              seen.merge(loose.getCollationKey(key.replace('-', '~')), 1, Integer::sum),
+              seen.merge(loose.getCollationKey(folded.replace('-', '~')), 1, Integer::sum),
               unused -> new ArrayList<>())
           .add(key);
     }
     return List.copyOf(groups.values());
+  }
+
+  /** Whether {@link #apart} knows how equal values of this type can differ in their text. */
+  static boolean areKnown(int type, String typeName) {
+    return (type != Types.OTHER && type != Types.ARRAY && type != Types.STRUCT)
+        || typeName.matches("(?i)uuid|(.*\\W)?citext\\W?|inet");
   }
 
   /** Whether this is the only way to spell its value in a column of this type. */

@@ -36,7 +36,7 @@ final class SqlCall {
    * What came back.
    *
    * @param doubtful the keys with no row that may have matched another key's
-   * @param hasStrangers whether a row was for no key that was asked for, so nothing can be told
+   * @param hasStrangers whether the rows cannot be told apart by the keys that were asked for
    */
   record Rows(Map<String, LoadedValue> values, List<String> doubtful, boolean hasStrangers) {}
 
@@ -132,6 +132,12 @@ final class SqlCall {
   Rows read(ResultSet rows)
       throws SQLException, IOException, OriginException, ResultLimit.ExceededException {
     List<Integer> keyColumns = keyColumns(rows.getMetaData());
+    for (int column : keys.size() > 1 ? keyColumns : List.<Integer>of()) {
+      ResultSetMetaData meta = rows.getMetaData();
+      if (!KeyAliases.areKnown(meta.getColumnType(column), meta.getColumnTypeName(column))) {
+        return new Rows(Map.of(), List.of(), true);
+      }
+    }
     ColumnLabels labels = new ColumnLabels(labelNames, rows.getMetaData(), clock);
     RowFormat format = new RowFormat(rows, leftOut(rows.getMetaData(), labels), limit.dialect());
     Map<String, ByteArrayOutputStream> found = new HashMap<>();

@@ -175,7 +175,7 @@ final class Witness {
 
   private void begin(Footing footing, String begun) {
     log.info(
-        "Cache {} may have missed changes, so its values are replaced within 30 s",
+        "The values of cache {} are replaced within 30 s, as its feed is new or had a gap, or a definition that it reads has changed",
         follower.name());
     applier.acceptAll(footing.plan().rules(), Effects.Clearing.GENTLY, Mark.NONE);
     epoch = begun;

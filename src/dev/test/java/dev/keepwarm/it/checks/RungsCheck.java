@@ -32,6 +32,7 @@ select (select count(*) from other where item_id = item.id and code <> 'a AND (b
 select code from other where item_id = :key::bigint or id = :key::bigint | public.other: by row
 with own as (select * from other where code = :key) select name from own join item on item.id = item_id | public.item: by row
 select name from item left join other o on o.id = item.id and o.code = :key | public.item: as a whole table
+select code from other where code = :key or weight > 1 | column code is only one side of an "or"
 select code from top where id = :key::bigint | public.other: as a whole table
 select name from item where md5(slug) = :key | public.item: as a whole table (no plain column
 select code from other where id > :key::bigint | public.other: as a whole table

@@ -189,6 +189,12 @@ final class Resolution {
       }
       terms.addAll(valuesOf(cell.column(), rows));
     }
+    // Should its table end up whole even so, that is the only way.
+    hints.put(
+        equal.cell().scan(),
+        "the equality of column "
+            + column.name()
+            + " is only one side of an \"or\"; write the sides as a union");
     return terms.stream().distinct().toList();
   }
 

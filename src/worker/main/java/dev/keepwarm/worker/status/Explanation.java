@@ -136,6 +136,8 @@ public record Explanation(
               + (policy.renews() ? "no read that counts was" : "fewer than two reads were")
               + " reported in the last "
               + Text.ofMillis(policy.memory());
+    } else if (!inDemand && fresh && policy.isKept(state, now) && !state.isOwn()) {
+      verdict = "warm: a service stored its value, which the fleet loads again before it renews it";
     } else if (!inDemand && fresh && policy.isKept(state, now)) {
       verdict =
           "warm: it is not in demand, and is renewed while there is proof that it has not changed";

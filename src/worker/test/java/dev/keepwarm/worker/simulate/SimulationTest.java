@@ -104,8 +104,8 @@ class SimulationTest {
     Trace trace =
         read(IntStream.range(0, 1_000).mapToObj(i -> i * 50_000 + ",k").collect(joining("\n")));
     assertThat(Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(60_000, 0)))
-        .as("a first load, and an audit for each 1,000 of 6,660 renewals, which are 7.5 s apart")
-        .isEqualTo(new Simulation.Result(1.0, 0, 7, 7));
+        .as("an audit in each of 4,995 TTLs, and a load at every second read, past renewFor")
+        .isEqualTo(new Simulation.Result(1.0, 0, 4_995 + 500, 4_995 + 500));
     assertThat(
             Simulation.renewed(trace, LIFETIME, 100, new Simulation.Renewal(20_000, 0))
                 .repeatWaits())

@@ -53,19 +53,21 @@ final class FeedBench {
     String item = cacheOf("item") + ", " + cacheOf("import");
     Worker worker = start(stage, database, item);
     RedisCommands<String, String> redis = stage.connect();
-    Latencies discarded = new Latencies();
     Latencies delays = new Latencies();
     try (Traffic traffic = new Traffic()) {
       for (int commit = 0;
           commit < (WARM_UP_SECONDS + MEASURED_SECONDS) * COMMITS_PER_SECOND;
           commit++) {
         int last = (commit + 1) * ROWS_PER_COMMIT;
-        Latencies into = commit < WARM_UP_SECONDS * COMMITS_PER_SECOND ? discarded : delays;
+        boolean counts = commit >= WARM_UP_SECONDS * COMMITS_PER_SECOND;
         traffic.at(
             SECONDS.toNanos(commit) / COMMITS_PER_SECOND,
             scheduled -> {
               change(database, redis, last - ROWS_PER_COMMIT + 1, last);
-              into.time(Clock.SYSTEM.nanos(), () -> awaitGone(redis, last));
+              // A key from the feed's start may take 30 s to go, and would hold up later polls.
+              if (counts) {
+                delays.time(Clock.SYSTEM.nanos(), () -> awaitGone(redis, last));
+              }
             });
       }
     }

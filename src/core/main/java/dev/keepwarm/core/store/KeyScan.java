@@ -135,6 +135,9 @@ record KeyScan(RedisLink link, List<Visitor> visitors) {
 
   /** One that fails holds up no other. */
   private static CompletableFuture<?> visit(Visitor visitor, List<Found> found) {
+    if (visitor.finished().isDone()) {
+      return completedFuture(true);
+    }
     String prefix = visitor.prefix();
     List<String> keys =
         found.stream()
@@ -142,11 +145,8 @@ record KeyScan(RedisLink link, List<Visitor> visitors) {
             .filter(each -> !each.isSideKey() || visitor.isAmongLocks())
             .map(each -> each.redisKey().substring(prefix.length()))
             .toList();
-    return visitor.finished().isDone()
-        ? completedFuture(true)
-        : completedFuture(keys)
-            .thenCompose(visitor.page()::apply)
-            .handle(
-                (done, error) -> error != null && visitor.finished().completeExceptionally(error));
+    return completedFuture(keys)
+        .thenCompose(visitor.page()::apply)
+        .handle((done, error) -> error != null && visitor.finished().completeExceptionally(error));
   }
 }

@@ -177,7 +177,9 @@ final class Changes {
     Column group = table.columns().get(1);
     String move =
         "update %s set %s = %s".formatted(table.name(), group.name(), group.kind().literal(dice));
-    String row = " where id = " + (Table.FIRST_OF_CROWD + dice.below(Table.CROWD));
+    // Often one of the last, which a tracker that stops counting has not seen.
+    int fromEnd = 1 + dice.below(dice.chance(70) ? Table.CROWD / 12 : Table.CROWD);
+    String row = " where id = " + (Table.FIRST_OF_CROWD + Table.CROWD - fromEnd);
     return dice.oneOf(
         "update " + table.name() + " set label = " + Table.label(dice) + ", n = 7 - n" + row,
         "delete from " + table.name() + row,

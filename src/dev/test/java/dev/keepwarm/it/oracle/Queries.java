@@ -64,7 +64,9 @@ final class Queries {
   private static List<Column> keyColumns(Source anchor, Dice dice) {
     Table table = anchor.relation().table();
     if (table != null && table.trait() == Table.Trait.TOASTED && dice.chance(40)) {
-      return anchor.relation().of(Kind.Family.TOASTED);
+      Column body = anchor.relation().of(Kind.Family.TOASTED).get(0);
+      // With a second column, a row can arrive by a change that leaves the first out of the log.
+      return dice.chance(50) ? List.of(body) : List.of(body, Column.N);
     } else if (table != null && dice.chance(50)) {
       return table.key();
     }

@@ -127,7 +127,9 @@ final class Schema {
 
   /** All but {@code plus_one} read a table, whatever they declare. */
   private void createFunctions() throws SQLException {
-    String read = "(select max(label) from %s where n = $1)".formatted(with(Trait.CHILD).name());
+    String read =
+        "(select 'L' || abs(sum(hashtext(label))) from %s where n = $1)"
+            .formatted(with(Trait.CHILD).name());
     db.run(
         """
         create function plus_one(int) returns int immutable language sql as 'select $1 + 1';

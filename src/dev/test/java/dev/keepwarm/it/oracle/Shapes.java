@@ -44,6 +44,7 @@ final class Shapes {
             new Shape(4, this::lateral),
             new Shape(5, this::scalar),
             new Shape(4, this::lookup),
+            new Shape(4, this::twoSources),
             new Shape(9, this::semiJoin),
             new Shape(6, this::aggregate),
             new Shape(4, this::windowOrPage),
@@ -271,6 +272,38 @@ final class Shapes {
             "not in (" + inner + ") and " + conditions.pinned(b)));
   }
 
+  /** The rows to show are named by either of two tables, through a union or a merged column. */
+  private Statement twoSources() {
+    Source shown = scope.beside(a);
+    List<Column> pair = conditions.pair(a, shown);
+    Kind kind = pair.get(0).kind();
+    Source b = scope.any(relation -> relation.columns().stream().anyMatch(c -> c.kind() == kind));
+    List<Column> fitting = b.columns().stream().filter(c -> c.kind() == kind).toList();
+    if (fitting.isEmpty()) {
+      return lookup();
+    }
+    String side = "(select %s as w from %s where %s)";
+    String one = side.formatted(a.at(pair.get(0)), a, keyed(a));
+    String other = side.formatted(b.at(dice.pick(fitting)), b, conditions.pinned(b));
+    return list(
+        "two sources",
+        "select %s as v from %s join %s on %s = w",
+        scope.show(shown),
+        dice.oneOf(
+                "(%s union all %s) u",
+                "%s one full join %s other using (w)", "%s one right join %s other using (w)")
+            .formatted(one, other),
+        shown,
+        shown.at(pair.get(1)));
+  }
+
+  /** The anchor, and this source unless it is the anchor. */
+  private String withAnchor(Source b) {
+    return b.equals(a)
+        ? a.toString()
+        : "%s %s %s on %s".formatted(a, anyJoin(), b, conditions.link(a, b));
+  }
+
   private Statement semiJoin() {
     Source b = scope.beside(a);
     String not = dice.maybe(50, "not ");
@@ -322,10 +355,7 @@ final class Shapes {
 
   private Statement aggregate() {
     Source b = dice.chance(50) ? a : scope.beside(a);
-    String from =
-        b.equals(a)
-            ? a.toString()
-            : "%s %s %s on %s".formatted(a, anyJoin(), b, conditions.link(a, b));
+    String from = withAnchor(b);
     String group = b.at(conditions.exactColumn(b));
     Column own = columns.get(0);
     return switch (dice.below(5)) {
@@ -465,10 +495,7 @@ final class Shapes {
 
   private Statement batch() {
     Source b = dice.chance(35) ? a : scope.beside(a);
-    String from =
-        b.equals(a)
-            ? a.toString()
-            : "%s %s %s on %s".formatted(a, anyJoin(), b, conditions.link(a, b));
+    String from = withAnchor(b);
     String filter = dice.maybe(30, " and " + conditions.filter(b));
     String tuple = columns.stream().map(a::at).collect(joining(", "));
     List<String> labels = new ArrayList<>();

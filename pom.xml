@@ -115,6 +115,11 @@
         <version>42.7.15</version>
       </dependency>
       <dependency>
+        <groupId>org.mariadb.jdbc</groupId>
+        <artifactId>mariadb-java-client</artifactId>
+        <version>3.5.11</version>
+      </dependency>
+      <dependency>
         <!-- The PostgreSQL driver's classes carry these annotations, which javac wants to read. -->
         <groupId>org.checkerframework</groupId>
         <artifactId>checker-qual</artifactId>

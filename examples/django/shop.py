@@ -10,6 +10,7 @@ from django.core.cache.backends.redis import RedisSerializer
 from django.core.management import execute_from_command_line
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import path
+from django.utils.crypto import constant_time_compare
 
 settings.configure(
     ALLOWED_HOSTS=["127.0.0.1", "localhost"],
@@ -34,6 +35,9 @@ def product(request: HttpRequest, number: int) -> HttpResponse:
 
 
 def uncached(request: HttpRequest, number: int) -> HttpResponse:
+    token = os.environ.get("KEEPWARM_TOKEN")
+    if not token or not constant_time_compare(token, request.headers.get("Keepwarm-Token", "")):
+        return HttpResponse(status=403)
     value = RedisSerializer().dumps(load(number, "fleet"))
     return HttpResponse(value, content_type="application/x-django-cache")
 

@@ -10,6 +10,7 @@ origins:
   service:
     http:
       baseUrl: http://127.0.0.1:${PORT:-9000}
+      headers: {Keepwarm-Token: "${KEEPWARM_TOKEN}"}
 caches:
   product:
     origin: service

@@ -1,8 +1,9 @@
 """A Flask service with Flask-Caching. Only the view named uncached is there for Keepwarm."""
 
+import hmac
 import os
 
-from flask import Flask, Response, jsonify
+from flask import Flask, Response, jsonify, request
 from flask_caching import Cache
 
 app = Flask(__name__)
@@ -30,6 +31,9 @@ def product(number: int) -> Response:
 
 @app.get("/uncached/products/<int:number>")
 def uncached(number: int) -> Response:
+    token = os.environ.get("KEEPWARM_TOKEN")
+    if not token or not hmac.compare_digest(token.encode(), request.headers.get("Keepwarm-Token", "").encode()):
+        return Response(status=403)
     return Response(cache.cache.serializer.dumps(load(number, "fleet")), content_type="application/x-flask-cache")
 
 

@@ -23,7 +23,13 @@ function load(int $id, string $by): array
 $router->get('/products/{id}', fn (string $id) =>
     $cache->remember("product:$id", (int) (getenv('TTL_SECONDS') ?: 10), fn () => load((int) $id, 'service')));
 
-$router->get('/uncached/products/{id}', fn (string $id) =>
-    new Http\Response(serialize(load((int) $id, 'fleet')), 200, ['Content-Type' => 'application/x-laravel-cache']));
+$request = Http\Request::capture();
 
-$router->dispatch(Http\Request::capture())->send();
+$router->get('/uncached/products/{id}', function (string $id) use ($request) {
+    $token = getenv('KEEPWARM_TOKEN');
+    return $token && hash_equals($token, $request->header('Keepwarm-Token', ''))
+        ? new Http\Response(serialize(load((int) $id, 'fleet')), 200, ['Content-Type' => 'application/x-laravel-cache'])
+        : new Http\Response('', 403);
+});
+
+$router->dispatch($request)->send();

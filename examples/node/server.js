@@ -1,4 +1,5 @@
 // A product service. GET /products/1 is cached; PUT /products/1?price=5 changes a price.
+import { createHash, timingSafeEqual } from "node:crypto";
 import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Kafka, Partitioners, logLevel } from "kafkajs";
@@ -31,8 +32,11 @@ const products = new WarmCache({
   load: (id) => load(id, "reader"),
 });
 
-/** @param {string | undefined} method @param {URL} url @returns {Promise<[number, string]>} */
-async function answer(method, url) {
+/** @param {string} text */
+const digest = (text) => createHash("sha256").update(text).digest();
+
+/** @param {string | undefined} method @param {URL} url @param {string} token @returns {Promise<[number, string]>} */
+async function answer(method, url, token) {
   const [, uncached, id] = url.pathname.match(/^(\/uncached)?\/products\/(\d{1,9})$/) ?? [];
   if (!id) return [404, ""];
   if (method === "PUT" && !uncached) {
@@ -43,13 +47,15 @@ async function answer(method, url) {
     await products.invalidate(id);
     return [204, ""];
   }
-  // The workers call /uncached. It must not read the cache, and the public must not reach it.
+  // The workers call /uncached. It must not read the cache.
+  if (uncached && !(env.KEEPWARM_TOKEN && timingSafeEqual(digest(env.KEEPWARM_TOKEN), digest(token)))) return [403, ""];
   const value = await (uncached ? load(id, "worker") : products.get(id));
   return value === null ? [404, ""] : [200, value];
 }
 
 createServer(async (request, response) => {
-  const [status, body] = await answer(request.method, new URL(`http://service${request.url}`)).catch((error) => {
+  const token = `${request.headers["keepwarm-token"] ?? ""}`;
+  const [status, body] = await answer(request.method, new URL(`http://service${request.url}`), token).catch((error) => {
     console.warn(`${error}`);
     return /** @type {[number, string]} */ ([503, ""]);
   });

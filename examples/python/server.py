@@ -1,5 +1,6 @@
 """A product service. GET /products/1 is cached; PUT /products/1?price=5 changes a price."""
 
+import hmac
 import json
 import os
 import re
@@ -36,7 +37,10 @@ class Handler(BaseHTTPRequestHandler):
         found = re.fullmatch(r"(/uncached)?/products/([0-9]{1,9})", self.path)
         if not found:
             return self.reply(404)
-        # The workers call /uncached. It must not read the cache, and the public must not reach it.
+        # The workers call /uncached. It must not read the cache.
+        token, given = os.getenv("KEEPWARM_TOKEN"), self.headers.get("Keepwarm-Token", "")
+        if found[1] and not (token and hmac.compare_digest(token.encode(), given.encode())):
+            return self.reply(403)
         try:
             value = load(found[2], "worker") if found[1] else products.get(found[2])
         except (RedisError, TimeoutError):

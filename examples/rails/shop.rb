@@ -12,6 +12,8 @@ class Shop < Rails::Application
 end
 
 class ProductsController < ActionController::API
+  before_action :require_token, only: :uncached
+
   def show
     product = Rails.cache.fetch("product:#{number}") { load_product("service") }
     render json: {id: product.fetch(:id), name: product.fetch(:name), price: product.fetch(:price)}
@@ -25,6 +27,11 @@ class ProductsController < ActionController::API
   end
 
   private
+
+  def require_token
+    token = ENV["KEEPWARM_TOKEN"].presence
+    head :forbidden unless token && ActiveSupport::SecurityUtils.secure_compare(token, request.headers["Keepwarm-Token"].to_s)
+  end
 
   def number = Integer(params[:id], 10)
 

@@ -67,6 +67,23 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>dev.keepwarm</groupId>
+      <artifactId>keepwarm-dev</artifactId>
+      <version>${project.version}</version>
+      <type>test-jar</type>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.postgresql</groupId>
+      <artifactId>postgresql</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.mariadb.jdbc</groupId>
+      <artifactId>mariadb-java-client</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>com.h2database</groupId>
       <artifactId>h2</artifactId>
       <version>2.3.232</version>
@@ -76,6 +93,12 @@
       <groupId>io.micrometer</groupId>
       <artifactId>context-propagation</artifactId>
       <version>1.2.1</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.security</groupId>
+      <artifactId>spring-security-core</artifactId>
+      <version>7.2.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -81,7 +81,6 @@
     <dependency>
       <groupId>org.mariadb.jdbc</groupId>
       <artifactId>mariadb-java-client</artifactId>
-      <version>3.5.11</version>
       <scope>runtime</scope>
     </dependency>
     <dependency>
@@ -143,7 +142,7 @@
       <resource>
         <directory>${keepwarm.home}/docs</directory>
         <includes>
-          <include>runbook.md</include>
+          <include>*.md</include>
         </includes>
         <targetPath>dev/keepwarm/worker/status</targetPath>
       </resource>

@@ -41,6 +41,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}{{ end -}}
 {{- if .Values.teams.enabled -}}
 {{- $_ = set $config "include" (list "/etc/keepwarm-teams/*/*.{yaml,yml}") -}}
+{{- $_ = set $config "teamSecrets" (default "/etc/keepwarm-secrets" $config.teamSecrets) -}}
 {{- else if or .Values.teams.files .Values.teams.configMaps -}}
 {{- fail "teams.files and teams.configMaps need teams.enabled" -}}
 {{- else if not (and $config.origins $config.caches) -}}

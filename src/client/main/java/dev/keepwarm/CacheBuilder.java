@@ -119,7 +119,9 @@ public final class CacheBuilder<V> {
 
   /**
    * Repeats each invalidation after this delay, to drop a value that was meanwhile loaded from a
-   * lagging database replica. The timer lives in this process; closing the client fires it early.
+   * lagging database replica. By default, what is loaded within 2 s of an invalidation is loaded
+   * once more, while it is served; any delay, also zero, replaces that. The timer lives in this
+   * process; closing the client fires it early.
    */
   public CacheBuilder<V> secondInvalidation(Duration delay) {
     return with(Settings.SECOND_INVALIDATION, delay);

@@ -39,6 +39,7 @@ public final class Bench implements Callable<Integer> {
     STEPS.put("feed", FeedBench::run);
     STEPS.put("million", MillionBench::run);
     STEPS.put("watch", WatchBench::run);
+    STEPS.put("probe", ProbeBench::run);
     STEPS.put("flush", FlushBench::run);
     STEPS.put("outage-flush", OutageBench::afterAFlush);
     STEPS.put("outage-slow", OutageBench::afterASlowSpell);
@@ -55,7 +56,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "hit, cacheable, near, grace, tags, feed, million, watch, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
+          "hit, cacheable, near, grace, tags, feed, million, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
   private List<String> names = new ArrayList<>();
 
   private Bench() {}

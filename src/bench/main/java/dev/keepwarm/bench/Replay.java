@@ -20,6 +20,9 @@ import dev.keepwarm.worker.kafka.Groups;
 import dev.keepwarm.worker.simulate.Simulation;
 import dev.keepwarm.worker.simulate.Trace;
 import dev.keepwarm.worker.status.Table;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -92,6 +95,7 @@ final class Replay {
   private final Database database;
   private final Map<Entry, Client> clients = new LinkedHashMap<>();
   private final List<String> caches = new ArrayList<>();
+  private final MeterRegistry meters = new SimpleMeterRegistry();
 
   /** Each call to the origin sleeps for the delay. */
   Replay(Stage stage, List<Read> reads, Duration ttl, Duration delay) {
@@ -209,7 +213,8 @@ final class Replay {
             + stage.config(
                 "keepwarm", "jdbc: {url: '" + database.url() + "'}", String.join(", ", caches));
     for (Worker worker :
-        Stream.generate(() -> AtExit.close(Worker.builder().configText(yaml).start()))
+        Stream.generate(
+                () -> AtExit.close(Worker.builder().configText(yaml).meterRegistry(meters).start()))
             .limit(WORKERS)
             .toList()) {
       worker.awaitReady(ofMinutes(2));
@@ -249,6 +254,12 @@ final class Replay {
       throw new IllegalStateException(
           "this machine could not keep up with the reads, so the figures do not count");
     }
+  }
+
+  double probesOf(Entry entry) {
+    return meters.get("keepwarm.check.probes").tag("cache", entry.name).counters().stream()
+        .mapToDouble(Counter::count)
+        .sum();
   }
 
   private static void read(Entry entry, Client client, int key) {

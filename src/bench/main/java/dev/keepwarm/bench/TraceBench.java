@@ -102,6 +102,9 @@ final class TraceBench implements Callable<Integer> {
     Replay.figures("traceBatched", batched, lock);
     if (watched != null) {
       Stage.figure(
+          "traceProbesVsWaits",
+          replay.probesOf(watched) / (double) Math.max(1, watched.total().waits()));
+      Stage.figure(
           "traceWatchedWaitsVsReports",
           (double) watched.total().waits() / (double) Math.max(1, plain.total().waits()));
     }

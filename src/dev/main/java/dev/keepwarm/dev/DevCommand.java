@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.failsafe.Failsafe;
+import dev.failsafe.RetryPolicy;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.worker.ConfigException;
 import dev.keepwarm.worker.cli.Main;
@@ -19,6 +21,7 @@ import java.util.Objects;
 import java.util.function.Supplier;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
+import org.apache.kafka.common.errors.RetriableException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine.Command;
@@ -52,7 +55,15 @@ public final class DevCommand extends WorkerCommand implements Main.Extension {
     Admin admin = new KafkaClients(config.kafka(), "keepwarm-dev").admin();
     try {
       TopicPlan plan = new TopicPlan(config);
-      plan.create(admin, plan.existing(admin), new CreateTopicsOptions());
+      // A broker that has only just started is slow to answer on a busy machine.
+      Failsafe.with(
+              RetryPolicy.builder()
+                  .handle(RetriableException.class)
+                  .withMaxRetries(-1)
+                  .withDelay(Duration.ofMillis(500))
+                  .withMaxDuration(Duration.ofMinutes(2))
+                  .build())
+          .run(() -> plan.create(admin, plan.existing(admin), new CreateTopicsOptions()));
     } finally {
       admin.close(Duration.ZERO);
     }

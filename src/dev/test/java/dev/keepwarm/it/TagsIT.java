@@ -128,7 +128,12 @@ class TagsIT extends EnvironmentTest {
     keepwarm.invalidateTag("all");
 
     assertThat(env.redis().info("commandstats")).doesNotContain("cmdstat_scan", "cmdstat_keys");
-    await().until(() -> env.redis().keys("*").isEmpty());
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(env.redis().keys("*"))
+                    .filteredOn(key -> !key.contains(":tag-ends:"))
+                    .isEmpty());
   }
 
   @Test

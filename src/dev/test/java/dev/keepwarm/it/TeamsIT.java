@@ -106,13 +106,14 @@ class TeamsIT extends EnvironmentTest {
         .singleElement()
         .asString()
         .contains("depot.yaml:1", "last good version holds");
+    await().until(() -> worker.cli("status").out().contains("owner: depot"));
     assertThat(worker.cli("check", "--offline").exit()).isEqualTo(1);
     assertThat(worker.cli("invalidate", "item", "1").exit()).isZero();
     worker.node.close();
     TeamWorker restarted = new TeamWorker(env, "w", Map.of());
     assertThat(call(restarted, "of-depot", "caches/stock/1", null).statusCode()).isEqualTo(200);
 
-    Path notPem = env.file("ca.pem", "not a certificate");
+    Path notPem = env.file("depot", "not a certificate");
     restarted.load(
         "depot",
         "origins: {unused: {http: {baseUrl: 'https://localhost:1', caFile: '" + notPem + "'}}}");
@@ -125,7 +126,8 @@ class TeamsIT extends EnvironmentTest {
                 restarted.admin.status().get("caches").size() == 1
                     && restarted.problems().isEmpty());
     assertThat(restarted.admin.get("/metrics").body())
-        .doesNotContain("cache=\"stock\"", "redis=\"depot\"");
+        .doesNotContain("cache=\"stock\"", "redis=\"depot\"")
+        .doesNotContainPattern("(?m)^# HELP keepwarm_\\S+ *$");
   }
 
   @Test
@@ -222,14 +224,14 @@ class TeamsIT extends EnvironmentTest {
     env.file("teams/depot.yaml", depotFile("ttl: 5m"));
     env.file(
         "teams/other.yaml",
-        "{origins: {theirs: {http: {baseUrl: '${THEIR_URL}'}}}, caches: {taken: {origin: theirs, path: /x, ttl: 1m}}}");
+        "{origins: {theirs: {http: {baseUrl: '${OTHER_URL}'}}}, caches: {taken: {origin: theirs, path: /x, ttl: 1m}}}");
     env.topSettings += "\ninclude: [teams/*.yaml]";
     assertThat(env.cli("check", "--team", env.file("depot.yaml", depotFile("ttl: 1m")).toString()))
         .satisfies(
             run ->
                 assertThat(run.out())
                     .contains("1 cache on 1 origin", "Redis depot")
-                    .doesNotContain("THEIR_URL"),
+                    .doesNotContain("OTHER_URL"),
             run -> assertThat(run.exit()).isZero());
     assertThat(
             env.cli(
@@ -275,7 +277,7 @@ class TeamsIT extends EnvironmentTest {
 
   @Test
   void aTokenFileThatGoesIsAProblemAndItsInvalidationsAreToBeRetried() throws Exception {
-    Path token = env.file("token", "of-depot");
+    Path token = env.file("depot", "of-depot");
     TeamWorker worker =
         new TeamWorker(
             env,

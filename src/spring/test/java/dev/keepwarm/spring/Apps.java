@@ -1,5 +1,7 @@
 package dev.keepwarm.spring;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.keepwarm.core.Threads;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.ChildProcess;
@@ -16,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.IntFunction;
@@ -112,6 +115,13 @@ final class Apps {
         .filter(entry -> entry.method().endsWith("." + method))
         .findAny()
         .orElseThrow();
+  }
+
+  /** All keys but the log of evictions, which stays for minutes. */
+  static Set<String> keys(StringRedisTemplate redis) {
+    return redis.keys("*").stream()
+        .filter(key -> !key.startsWith("keepwarm:evictions:"))
+        .collect(toSet());
   }
 
   /** How often Redis has run a command. */

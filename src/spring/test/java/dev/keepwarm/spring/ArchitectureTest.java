@@ -60,7 +60,9 @@ class ArchitectureTest {
               "spring.rebuild",
               "spring.stock",
               "spring.json",
-              "spring.actuator")
+              "spring.actuator",
+              "spring.assembly",
+              "spring.worker")
           .map(name -> "dev.keepwarm." + name)
           .toList();
 

@@ -53,7 +53,7 @@ class ClinicIT {
     vets.save(Clinic.Vet.named("Cy"));
     await()
         .untilAsserted(
-            () -> assertThat(redis.keys("*")).containsOnly("vets:next-id", "vets:session:abc"));
+            () -> assertThat(Apps.keys(redis)).containsOnly("vets:next-id", "vets:session:abc"));
     assertThat(vets.findAll()).hasSize(3);
   }
 

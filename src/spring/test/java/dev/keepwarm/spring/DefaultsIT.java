@@ -129,11 +129,10 @@ class DefaultsIT {
 
   @ParameterizedTest
   @ValueSource(strings = {"keepwarm.defaults.ttl=5m", "keepwarm.caches.book.stale-if-error=1m"})
-  void aPropertyOfJsonWithoutAFormatStopsTheStartWithTheUpgradeStep(String property) {
+  void aPropertyOfJsonWithoutThatFormatStopsTheStart(String property) {
     assertThatThrownBy(() -> start(property))
         .hasStackTraceContaining(
-            property.substring(0, property.indexOf('=')) + " belongs to the JSON format")
-        .hasStackTraceContaining("set keepwarm.format: json, and rebuild: true");
+            property.substring(0, property.indexOf('=')) + " needs keepwarm.format: json");
   }
 
   @Test

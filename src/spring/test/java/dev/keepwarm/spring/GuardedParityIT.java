@@ -65,7 +65,7 @@ class GuardedParityIT extends ParitySuite {
   @Test
   void aSettingThatTheManagerDecidesIsRefused() {
     assertThatThrownBy(() -> start("keepwarm.format=spring", "keepwarm.caches.plain.ttl=1s"))
-        .hasMessageContaining("ttl cannot be set");
+        .hasMessageContaining("ttl needs keepwarm.format: json");
   }
 
   @Test

@@ -222,9 +222,9 @@ class JsonFormatIT {
     redis.opsForValue().set("user:session:abc", "{}", ofMinutes(10));
     redis.opsForValue().set("user:8", "not JSON", ofMinutes(10));
     redis.opsForValue().set("lock:other:1", UUID.randomUUID().toString(), ofMinutes(10));
-    assertThat(redis.keys("*")).contains("user:1", "lock:1");
+    assertThat(Apps.keys(redis)).contains("user:1", "lock:1");
     service.clear();
-    assertThat(redis.keys("*"))
+    assertThat(Apps.keys(redis))
         .containsOnly("user:7", "user:session:abc", "user:8", "lock:other:1");
   }
 
@@ -234,6 +234,8 @@ class JsonFormatIT {
       Service.next = value;
       assertThat(List.of(service.user(2), service.user(2))).containsOnly(value);
     }
+    assertThat(Apps.coverage(context, "user").why().toString())
+        .contains("not cached", "verify-values");
     List<Object> cycle = new ArrayList<>();
     cycle.add(cycle);
     for (Object value :
@@ -245,7 +247,7 @@ class JsonFormatIT {
                   .allMatch(result -> result == value))
           .isTrue();
     }
-    assertThat(redis.keys("*")).isEmpty();
+    assertThat(Apps.keys(redis)).isEmpty();
   }
 
   @Test
@@ -298,7 +300,7 @@ class JsonFormatIT {
   void equalSetsAreOneKey() {
     service.group(new LinkedHashSet<>(List.of("a", "b")));
     service.evict(new LinkedHashSet<>(List.of("b", "a")));
-    assertThat(redis.keys("*")).isEmpty();
+    assertThat(Apps.keys(redis)).isEmpty();
   }
 
   @Test
@@ -306,8 +308,8 @@ class JsonFormatIT {
     service.group(1);
     service.roles(1);
     service.forget("a");
-    assertThat(redis.getExpire("group:1")).isBetween(280L, 330L);
-    assertThat(redis.getExpire("group:roles:1")).isBetween(1L, 22L);
+    assertThat(redis.getExpire("group:1")).isBetween(250L, 300L);
+    assertThat(redis.getExpire("group:roles:1")).isBetween(1L, 20L);
     assertThat(redis.getExpire("keepwarm:absent:maybe:a")).isBetween(0L, 11L);
   }
 
@@ -338,14 +340,14 @@ class JsonFormatIT {
             Apps.NO_DATABASE)
         .getBean(Service.class)
         .group(1);
-    assertThat(redis.getExpire("group:1")).isBetween(10L, 33L);
+    assertThat(redis.getExpire("group:1")).isBetween(10L, 30L);
   }
 
   @Test
   void aFuturesMethodRunsOnItsCallersThread() {
     assertThat(List.of(service.future("a").join(), service.synced("b").join()))
         .containsOnly(Thread.currentThread().getName());
-    assertThat(redis.keys("*")).containsOnly("future:a", "future:b");
+    assertThat(Apps.keys(redis)).containsOnly("future:a", "future:b");
   }
 
   @Test
@@ -367,7 +369,7 @@ class JsonFormatIT {
     own.evict(1);
     redis.opsForValue().set("group:1", "0", ofMinutes(1));
     closing.close();
-    assertThat(redis.keys("*")).isEmpty();
+    assertThat(Apps.keys(redis)).isEmpty();
     assertThat(own.group(1)).isEqualTo(1);
   }
 
@@ -390,6 +392,6 @@ class JsonFormatIT {
             Apps.NO_DATABASE)
         .getBean(Service.class)
         .group(1);
-    assertThat(redis.keys("*")).containsOnly("group:1");
+    assertThat(Apps.keys(redis)).containsOnly("group:1");
   }
 }

@@ -195,7 +195,7 @@ abstract class ParitySuite {
 
   /** The stock writer of Boot 4 writes in the background. */
   private void awaitKeys(String... names) {
-    await().untilAsserted(() -> assertThat(redis.keys("*")).containsExactlyInAnyOrder(names));
+    await().untilAsserted(() -> assertThat(Apps.keys(redis)).containsExactlyInAnyOrder(names));
   }
 
   @Test
@@ -211,7 +211,7 @@ abstract class ParitySuite {
         "shop:synced::a",
         "shop:forever::a",
         "shop:by-value::a");
-    assertThat(redis.getExpire("shop:plain::a")).isBetween(80L, 110L);
+    assertThat(redis.getExpire("shop:plain::a")).isBetween(70L, 100L);
     assertThat(redis.getExpire("shop:forever::a")).isEqualTo(-1);
     assertThat(redis.getExpire("shop:by-value::a")).isBetween(2_650L, 3_000L);
     assertThat(

@@ -136,6 +136,8 @@ class RecordedCallsIT {
                     Apps.NO_DATABASE,
                     "spring.cache.redis.time-to-live=10m",
                     "keepwarm.caches.search.rebuild=true",
+                    // These tests count calls.
+                    "keepwarm.caches.search.verify-rebuilds=false",
                     "keepwarm.call-secret=" + SECRET),
                 Stream.of(more))
             .toArray(String[]::new));
@@ -207,7 +209,7 @@ class RecordedCallsIT {
     CallRecord call = CallRecord.read(real.getBytes(UTF_8), "search::" + key, secret);
     BiFunction<String, List<String>, byte[]> signed =
         (method, arguments) ->
-            new CallRecord(method, arguments, Map.of(), call.values())
+            new CallRecord(method, arguments, Map.of(), List.of(), call.values(), call.proof())
                 .write("search::" + key, secret);
     String bean = call.method().substring(0, call.method().indexOf(".bySpel"));
     for (byte[] forged :

@@ -104,6 +104,9 @@ class StarterIT {
                 "spring.kafka.bootstrap-servers=" + kafka,
                 "keepwarm.format=json",
                 "keepwarm.defaults.rebuild=true",
+                // These tests count calls.
+                "keepwarm.defaults.verify-rebuilds=false",
+                "keepwarm.defaults.second-invalidation=0",
                 "keepwarm.defaults.ttl=10m",
                 "keepwarm.origins.narrow.max-concurrency=1",
                 "keepwarm.origins.narrow.include-readers=true",

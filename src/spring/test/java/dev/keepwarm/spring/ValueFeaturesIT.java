@@ -93,7 +93,8 @@ class ValueFeaturesIT {
             format,
             "keepwarm.caches.page.tags-from={'product:' + #result.product, 'page:' + #key}",
             "keepwarm.caches.graced.invalidation-grace=1m",
-            "keepwarm.caches.graced.rebuild=true")) {
+            "keepwarm.caches.graced.rebuild=true",
+            "keepwarm.caches.graced.verify-rebuilds=false")) {
       Pages pages = app.getBean(Pages.class);
       Page other = pages.page("b");
       assertThat(pages.page("none")).isNull();
@@ -133,7 +134,7 @@ class ValueFeaturesIT {
   @Test
   void whatCannotBeAppliedIsRefused() {
     assertThatThrownBy(() -> start("spring", "keepwarm.caches.page.share-values=true"))
-        .hasStackTraceContaining("share-values cannot be set");
+        .hasStackTraceContaining("share-values needs keepwarm.format: json");
     assertThatThrownBy(() -> start("json", "keepwarm.caches.page.tags-from=product:{id}"))
         .hasStackTraceContaining("keepwarm.caches.page: tags-from is not valid SpEL");
   }

@@ -221,7 +221,6 @@ final class Flights {
               : read.loading.bulk() ? Due.Role.BULK : Due.Role.LOADER,
           0,
           unusableExpiry,
-          false,
           !lockWait.isZero() && scheduler.nanos() - waitedSince.get() >= lockWait.toNanos());
     }
 

@@ -5,6 +5,7 @@ import dev.keepwarm.core.store.CallNotes;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A cache, with what a framework that hosts it needs beside the public methods. */
@@ -37,6 +38,9 @@ public interface HostedCache<V> extends WarmCache<V> {
 
   /** The host has deleted every value by itself, after {@link #voidLoads}. */
   void onForeignClear();
+
+  /** Takes the way to make a clearing of the host's own once more. */
+  void repeatAfterFailover(String pattern, Supplier<CompletableFuture<?>> again);
 
   /** The host has changed this key in Redis by itself, or with null any of them. */
   void onForeignWrite(@Nullable String key);

@@ -4,7 +4,6 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import com.netflix.concurrency.limits.limit.AIMDLimit;
 import dev.keepwarm.core.model.Clock;
 import java.util.function.IntSupplier;
 
@@ -42,29 +41,20 @@ final class LoadLimit implements IntSupplier {
   private long usualNanos;
 
   /** It counts only until then. */
-  private volatile AIMDLimit lowered;
+  private volatile int lowered;
 
   private volatile long loweredUntil;
 
   LoadLimit(int ceiling, Clock clock) {
     this.ceiling = ceiling;
     this.clock = clock;
-    lowered = from(ceiling);
+    lowered = ceiling;
     loweredUntil = clock.nanos();
-  }
-
-  private AIMDLimit from(int limit) {
-    return AIMDLimit.newBuilder()
-        .initialLimit(limit)
-        .minLimit(Math.min(FLOOR, ceiling))
-        .maxLimit(ceiling)
-        .backoffRatio(0.5)
-        .build();
   }
 
   @Override
   public int getAsInt() {
-    return isLowered() ? lowered.getLimit() : ceiling;
+    return isLowered() ? lowered : ceiling;
   }
 
   private boolean isLowered() {
@@ -85,11 +75,12 @@ final class LoadLimit implements IntSupplier {
       return;
     }
     if (isOverloaded) {
-      lowered = isLowered() ? lowered : from(Math.min(ceiling, running));
+      lowered =
+          Math.min(
+              ceiling, Math.max(FLOOR, (isLowered() ? lowered : Math.min(ceiling, running)) / 2));
       loweredUntil = clock.nanos() + Math.max(MEMORY_NANOS, 3 * longestFailure);
-    }
-    if (isOverloaded || failedSlowly == 0) {
-      lowered.onSample(0, 0, running, isOverloaded);
+    } else if (failedSlowly == 0 && 2 * running >= lowered) {
+      lowered = Math.min(ceiling, lowered + 1);
     }
     ended = 0;
     failedSlowly = 0;

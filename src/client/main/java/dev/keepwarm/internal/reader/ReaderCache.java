@@ -35,6 +35,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -309,6 +310,11 @@ final class ReaderCache<V> implements HostedCache<V> {
   @Override
   public CompletableFuture<?> voidLoads(String glob) {
     return misses.store().voidLoads(glob);
+  }
+
+  @Override
+  public void repeatAfterFailover(String pattern, Supplier<CompletableFuture<?>> again) {
+    misses.store().repeatAfterFailover(pattern, again);
   }
 
   @Override

@@ -12,6 +12,7 @@ import dev.keepwarm.core.model.Invalidation;
 import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.store.CacheStore;
+import dev.keepwarm.core.store.Rechecks;
 import io.lettuce.core.RedisException;
 import java.util.Collection;
 import java.util.Collections;
@@ -146,10 +147,45 @@ public final class Invalidator {
 
   private CompletableFuture<Removal> attempt(Invalidation what) {
     Removal removal = new Removal();
-    return (what instanceof Invalidation.Keys named
-            ? removeNamed(named, removal)
-            : clear((Invalidation.All) what, removal))
-        .thenApply(done -> removal);
+    if (what instanceof Invalidation.Keys named) {
+      return removeNamed(named, removal).thenApply(done -> removal);
+    }
+    LongSupplier graceMs =
+        ((Invalidation.All) what).gently()
+            ? () -> ThreadLocalRandom.current().nextLong(GENTLE_FROM_MS, GENTLE_TO_MS)
+            : definition().lifetime()::grace;
+    recheckAllLater();
+    return clear(graceMs, removal).thenApply(done -> removal);
+  }
+
+  /** What has been loaded since is served while it is loaded once more. */
+  private void recheckLater(String key) {
+    Rechecks.Step step =
+        () ->
+            store
+                .recheck(key, recheckGraceMs())
+                .thenApply(
+                    outcome -> {
+                      outcome
+                          .filter(removed -> removed != CacheStore.Removed.FOREIGN)
+                          .ifPresent(
+                              removed ->
+                                  tell(
+                                      key, removed == CacheStore.Removed.GRACED, recheckGraceMs()));
+                      return outcome.isPresent();
+                    });
+    if (!store.recheckLater(key, step)) {
+      recheckAllLater();
+    }
+  }
+
+  private void recheckAllLater() {
+    store.recheckLater(
+        "", () -> clear(this::recheckGraceMs, new Removal()).thenApply(done -> true));
+  }
+
+  private long recheckGraceMs() {
+    return Math.max(definition().lifetime().grace(), Rechecks.LAG.toMillis());
   }
 
   private CompletableFuture<?> removeNamed(Invalidation.Keys named, Removal removal) {
@@ -164,7 +200,10 @@ public final class Invalidator {
             found ->
                 delete(
                     keys,
-                    key -> store.invalidate(key, graceMs),
+                    key -> {
+                      recheckLater(key);
+                      return store.invalidate(key, graceMs);
+                    },
                     named.manner() == Invalidation.Manner.NAMED,
                     removal))
         .thenRun(
@@ -174,11 +213,7 @@ public final class Invalidator {
                     .forEach(removal.witnesses::add));
   }
 
-  private CompletableFuture<?> clear(Invalidation.All all, Removal removal) {
-    LongSupplier graceMs =
-        all.gently()
-            ? () -> ThreadLocalRandom.current().nextLong(GENTLE_FROM_MS, GENTLE_TO_MS)
-            : definition().lifetime()::grace;
+  private CompletableFuture<?> clear(LongSupplier graceMs, Removal removal) {
     return knownCaches
         .get()
         .thenApply(this::ownership)
@@ -253,6 +288,10 @@ public final class Invalidator {
     return sample;
   }
 
+  CompletableFuture<?> endOverdueValues() {
+    return store.endOverdueValues();
+  }
+
   /** The second step alone, for a removal's witnesses. */
   public CompletableFuture<?> replicate(Collection<String> witnesses) {
     return store.definition().get(Settings.WAIT_FOR_REPLICAS) == 0
@@ -285,19 +324,24 @@ public final class Invalidator {
       @Nullable Throwable error,
       boolean named,
       Removal removal) {
-    boolean wantsRebuild = named && removed == CacheStore.Removed.GRACED;
-    listener.onInvalidated(key, wantsRebuild);
     if (error != null) {
+      listener.onInvalidated(key, false);
       removal.failures.put(key, Futures.unwrap(error));
     } else if (removed == CacheStore.Removed.FOREIGN) {
+      listener.onInvalidated(key, false);
       removal.spared.increment();
     } else {
       removal.deleted.increment();
-      announce.accept(
-          wantsRebuild
-              ? AccessEvent.graced(definition().name(), key, definition().lifetime().grace())
-              : AccessEvent.invalidated(definition().name(), key));
+      tell(key, named && removed == CacheStore.Removed.GRACED, definition().lifetime().grace());
     }
+  }
+
+  private void tell(String key, boolean wantsRebuild, long graceMs) {
+    listener.onInvalidated(key, wantsRebuild);
+    announce.accept(
+        wantsRebuild
+            ? AccessEvent.graced(definition().name(), key, graceMs)
+            : AccessEvent.invalidated(definition().name(), key));
   }
 
   private static CompletableFuture<Boolean> confirmed(Removal removal) {

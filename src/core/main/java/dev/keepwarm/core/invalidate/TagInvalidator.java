@@ -107,14 +107,22 @@ public final class TagInvalidator {
   }
 
   /**
-   * Where Redis evicts, makes this process's tagged caches known to whoever invalidates a tag, and
-   * clears any that was overlooked.
+   * Ends the tagged values whose TTL another client has slid. Where Redis evicts, it also makes
+   * this process's tagged caches known to whoever invalidates a tag, and clears any that was
+   * overlooked.
    */
   public void attend() {
     if (!ownTagged().isEmpty() && backend.isUp() && attending.compareAndSet(false, true)) {
       Futures.detach(
           completedFuture(true)
               .thenCompose(unused -> backend.mendTags(false, new Mending(false, new LongAdder())))
+              .thenCompose(
+                  mended ->
+                      Futures.all(
+                          own.get().stream()
+                              .filter(each -> each.definition().values().isTagged())
+                              .map(Invalidator::endOverdueValues)
+                              .toList()))
               .whenComplete((done, error) -> attending.set(false)));
     }
   }

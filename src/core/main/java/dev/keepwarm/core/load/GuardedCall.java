@@ -184,6 +184,11 @@ final class GuardedCall implements LoadChain.Hold {
   }
 
   @Override
+  public synchronized boolean wasEvictedSince(long nanos) {
+    return locks.values().stream().anyMatch(lock -> lock != null && lock.evictedAt() - nanos >= 0);
+  }
+
+  @Override
   public boolean isRefused() {
     return refused;
   }
@@ -360,7 +365,9 @@ final class GuardedCall implements LoadChain.Hold {
                         scheduler.nanos() - startedAt));
     held.forEach(
         (key, lock) -> {
-          if (failure == null) {
+          if (failure == null && call.skips(key)) {
+            release(key, lock, null, new Loaded.Skipped());
+          } else if (failure == null) {
             write(key, lock, values.get(key), startedAt, loadMs);
           } else {
             fail(key, lock, new Loaded.Failed(failure, loadMs, held.size()));

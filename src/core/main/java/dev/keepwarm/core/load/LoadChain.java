@@ -15,6 +15,12 @@ public final class LoadChain {
     /** Whether Redis answered, and refused to lock, as for a user who may not run scripts. */
     boolean isRefused();
 
+    /**
+     * Whether a key of a hosted cache may have been evicted since this reading of the clock's
+     * nanos.
+     */
+    boolean wasEvictedSince(long nanos);
+
     /** Asks Redis whether nothing has voided the load so far. */
     CompletableFuture<Boolean> confirm();
 

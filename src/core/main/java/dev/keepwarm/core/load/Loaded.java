@@ -32,6 +32,9 @@ public sealed interface Loaded {
   /** The lock could not be asked for. */
   record Unreachable(Throwable cause) implements Loaded {}
 
+  /** The source found that the key needs no load. */
+  record Skipped() implements Loaded {}
+
   /** It was called off, which says nothing about the key or the origin. */
   record Cancelled() implements Loaded {}
 }

@@ -52,6 +52,13 @@ public interface OriginCall {
     return CompletableFuture.<@Nullable LoadedValue>completedFuture(value);
   }
 
+  /**
+   * Whether the source has left this key out because it needs no load, and not for want of a row.
+   */
+  default boolean skips(String key) {
+    return false;
+  }
+
   /** The likely duration; zero if unknown. */
   default long expectedMs() {
     return 0;

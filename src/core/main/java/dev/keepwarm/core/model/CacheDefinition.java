@@ -61,6 +61,13 @@ public record CacheDefinition(
         name, keys, settings, lifetime.withPerValue(all.ownTtls()), host, all);
   }
 
+  /** What its values' TTLs are drawn from. One that an application chose is never lengthened. */
+  public Lifetime drawnLifetime() {
+    return !lifetime.perValue() && (host.exist() || get(Settings.WATCH))
+        ? lifetime.endingByTtl()
+        : lifetime;
+  }
+
   /** False for a value whose own TTL is zero. */
   public boolean stores(LoadedValue value) {
     return host.setsTtls() || value.ttlMs() != 0;
@@ -79,7 +86,7 @@ public record CacheDefinition(
     }
     return lifetime.perValue()
         ? lifetime.drawOwnTtl(ownTtl(value), random)
-        : lifetime.drawTtl(random);
+        : drawnLifetime().drawTtl(random);
   }
 
   private long ownTtl(LoadedValue value) {

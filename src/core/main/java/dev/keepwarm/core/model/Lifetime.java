@@ -61,6 +61,13 @@ public record Lifetime(
             perValue);
   }
 
+  /** The same with its jitter, up to half of the TTL, taken off and not added. */
+  Lifetime endingByTtl() {
+    long spread = Math.min(jitter, ttl / 2);
+    return new Lifetime(
+        ttl - spread, spread, staleWhileRevalidate, staleIfError, absentTtl, grace, perValue);
+  }
+
   /** The TTL to give Redis for a new value. */
   public long drawTtl(RandomGenerator random) {
     return ttl + random.nextLong(jitter + 1) + staleWindow();

@@ -83,7 +83,7 @@ public record Namespace(String name) {
     return redisKey.startsWith(name + ":")
         && redisKey
             .substring(name.length())
-            .matches("(?s):(canary|sweep|origin|probe|own|service):.*");
+            .matches("(?s):(canary|sweep|origin|probe|own|hidden|service):.*");
   }
 
   /** A Redis key that is written only to see whether the node with this hash tag takes writes. */
@@ -102,6 +102,11 @@ public record Namespace(String name) {
    */
   public String ownKey(String redisKey) {
     return name + ":own:" + redisKey;
+  }
+
+  /** The Redis key that holds a value while a probe hides it. */
+  public String hiddenKey(String hashTagged) {
+    return name + ":hidden:" + hashTagged;
   }
 
   /** The Redis hash of what is known of the values that a cache's service writes. */

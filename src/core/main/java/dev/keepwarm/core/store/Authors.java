@@ -1,9 +1,12 @@
 package dev.keepwarm.core.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.core.model.Namespace;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 
 /**
  * Tells the values that the fleet wrote from those that a service did, by a mark that expires with
@@ -19,7 +22,9 @@ public record Authors(RedisLink link, Namespace namespace) {
     SERVICES_VALUE,
     ANY_VALUE,
     /** No value, but whether Redis shares it. */
-    SHARING
+    SHARING,
+    /** No value, but when it was last used. */
+    USE
   }
 
   /**
@@ -29,9 +34,11 @@ public record Authors(RedisLink link, Namespace namespace) {
    * @param expiresAt its {@code PEXPIRETIME}
    * @param shared whether it is a small integer, which has one idle time for all keys that hold it
    * @param start up to {@link #MAX_BYTES} of it, if that was asked for
+   * @param usedAt the second of its last use, if that was asked for and is known; else zero
    */
-  public record Held(long at, long expiresAt, boolean own, boolean shared, byte[] start) {
-    public static final Held NOTHING = new Held(0, -2, false, false, new byte[0]);
+  public record Held(
+      long at, long expiresAt, boolean own, boolean shared, byte[] start, long usedAt) {
+    public static final Held NOTHING = new Held(0, -2, false, false, new byte[0], 0);
 
     public boolean exists() {
       return expiresAt != -2;
@@ -54,7 +61,7 @@ public record Authors(RedisLink link, Namespace namespace) {
             keys,
             reading == Reading.SERVICES_VALUE || reading == Reading.ANY_VALUE ? MAX_BYTES : 0,
             reading == Reading.ANY_VALUE ? MAX_BYTES : 0,
-            reading == Reading.SHARING ? 1 : 0)
+            reading == Reading.SHARING ? 1 : reading == Reading.USE ? 2 : 0)
         .thenApply(
             reply ->
                 new Held(
@@ -62,7 +69,40 @@ public record Authors(RedisLink link, Namespace namespace) {
                     reply.number(1),
                     reply.number(2) == 1,
                     reply.number(3) == 1,
-                    reply.bytes(4)));
+                    reply.bytes(4),
+                    reply.number(5)));
+  }
+
+  /** Removes a value if it is the fleet's, and completes with whether it was. */
+  public CompletableFuture<Boolean> drop(String redisKey) {
+    return Script.HIDE.run(link, namesToHide(redisKey)).thenApply(reply -> reply.number(0) == 1);
+  }
+
+  /**
+   * Hides a value of the fleet's until the pause ends, and leaves it at most this life. Completes
+   * with its new expiry, or with zero if it is not back.
+   */
+  public CompletableFuture<Long> hide(String redisKey, Executor pause, long lifeMs) {
+    byte[][] names = namesToHide(redisKey);
+    UUID token = UUID.randomUUID();
+    return Script.HIDE
+        .run(link, names, token, lifeMs)
+        .thenComposeAsync(
+            hidden ->
+                hidden.number(0) == 0
+                    ? completedFuture(hidden)
+                    : Script.SHOW.run(link, names, token),
+            pause)
+        .thenApply(reply -> reply.number(0));
+  }
+
+  private byte[][] namesToHide(String redisKey) {
+    return new byte[][] {
+      redisKey.getBytes(UTF_8),
+      KeyNames.of(redisKey, link.hashTags()).get(1).getBytes(UTF_8),
+      mark(redisKey),
+      namespace.hiddenKey(KeyNames.tagged(redisKey)).getBytes(UTF_8)
+    };
   }
 
   byte[] mark(String redisKey) {

@@ -18,6 +18,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -139,6 +140,29 @@ public interface CacheStore {
   /** Voids the loads in flight of any hosted cache whose Redis keys fit the pattern. */
   default CompletableFuture<?> voidLoads(String glob) {
     throw new UnsupportedOperationException("only a cache in Redis can be hosted");
+  }
+
+  /** Takes the way to make an invalidation of this key, or of this pattern, once more. */
+  default void repeatAfterFailover(String key, Supplier<CompletableFuture<?>> again) {}
+
+  /**
+   * Books the recheck of an invalidated key, or with an empty one of the cache. Returns false if
+   * there is no room.
+   */
+  default boolean recheckLater(String key, Rechecks.Step step) {
+    return true;
+  }
+
+  /**
+   * Invalidates what has been stored, but voids no load. It completes with nothing while one runs.
+   */
+  default CompletableFuture<Optional<Removed>> recheck(String key, long graceMs) {
+    return invalidateFound(key, graceMs).thenApply(Optional::of);
+  }
+
+  /** Removes the tagged values that have outlived the TTL which they were given. */
+  default CompletableFuture<?> endOverdueValues() {
+    return completedFuture(true);
   }
 
   default KnownValues known() {

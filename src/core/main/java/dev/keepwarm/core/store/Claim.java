@@ -29,6 +29,7 @@ public sealed interface Claim {
    * @param expiry with {@code digest}: identifies the value that was there when it was taken
    * @param tagTime in a cache with tags: from when on their invalidations void the load
    * @param clockOffsetMs added to this process's monotonic time, it gives Redis's or a little less
+   * @param evictedAt in a hosted cache: the latest time, in the clock's nanos, of its last eviction
    */
   record Acquired(
       String key,
@@ -38,6 +39,11 @@ public sealed interface Claim {
       byte[] digest,
       long tagTime,
       long at,
-      long clockOffsetMs)
-      implements Claim {}
+      long clockOffsetMs,
+      long evictedAt)
+      implements Claim {
+    Acquired evictedAt(long nanos) {
+      return new Acquired(key, token, role, expiry, digest, tagTime, at, clockOffsetMs, nanos);
+    }
+  }
 }

@@ -7,12 +7,11 @@ import java.util.Locale;
  *
  * @param lead also one with no more than this many milliseconds of freshness left
  * @param expiresAt also the value or absent marker with this {@code PEXPIRETIME}; zero for none
- * @param removes whether the value goes when the lock is taken, so that the load finds none
  * @param overtakes whether the caller has waited for so long that it may share another's lock
  */
-public record Due(Role role, long lead, long expiresAt, boolean removes, boolean overtakes) {
+public record Due(Role role, long lead, long expiresAt, boolean overtakes) {
   public Due(Role role, long lead, long expiresAt) {
-    this(role, lead, expiresAt, false, false);
+    this(role, lead, expiresAt, false);
   }
 
   /** Who is asking, which decides whose failures hold them back. */

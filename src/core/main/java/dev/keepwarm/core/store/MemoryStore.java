@@ -152,7 +152,7 @@ public final class MemoryStore implements CacheStore {
     Lock lock = new Lock(UUID.randomUUID().toString(), new HashSet<>());
     locks.put(key, lock);
     return completedFuture(
-        new Claim.Acquired(key, lock.token(), due.role(), 0, new byte[0], 0, 0, 0));
+        new Claim.Acquired(key, lock.token(), due.role(), 0, new byte[0], 0, 0, 0, 0));
   }
 
   @Override

@@ -42,6 +42,7 @@ public final class RedisBackend implements Backend {
   private final TagIndex tags;
   private final TagRoll roll;
   private final RedisCacheStore.Shared stores;
+  private volatile boolean hosts;
   private volatile Set<String> followedPrefixes = Set.of();
   private final Map<String, OriginSlots> slots = new ConcurrentHashMap<>();
 
@@ -59,6 +60,8 @@ public final class RedisBackend implements Backend {
     replicas = new ReplicaWaits(connector, link, own);
     roll = new TagRoll(link, namespace);
     tags = new TagIndex(link, namespace, roll);
+    Failovers failovers = new Failovers(link, clock);
+    Rechecks rechecks = new Rechecks(clock);
     stores =
         new RedisCacheStore.Shared(
             link,
@@ -70,9 +73,14 @@ public final class RedisBackend implements Backend {
             new Authors(link, namespace),
             new SharedReads(link),
             new SharedScans(link),
+            new LoadList(link, namespace),
+            failovers,
+            rechecks,
             prefix -> followedPrefixes.contains(prefix));
     link.firstAttempt().join();
-    Futures.awaitQuietly(checkClock(), timeout);
+    Futures.awaitQuietly(CompletableFuture.allOf(checkClock(), failovers.look()), timeout);
+    scheduler.every(Failovers.PERIOD, () -> Futures.detach(failovers.look()));
+    scheduler.every(Rechecks.PERIOD, rechecks::makeDue);
     scheduler.every(CLOCK_CHECK, () -> Futures.detach(checkClock()));
   }
 
@@ -112,6 +120,9 @@ public final class RedisBackend implements Backend {
 
   @Override
   public CacheStore cache(CacheDefinition definition) {
+    if (definition.host().exist()) {
+      hosts = true;
+    }
     return new RedisCacheStore(stores, definition, () -> Long.MAX_VALUE, false);
   }
 
@@ -165,7 +176,8 @@ public final class RedisBackend implements Backend {
       String tag,
       @Nullable Set<String> only,
       Function<List<TaggedKey>, CompletableFuture<?>> page) {
-    return tags.invalidate(tag, only, page);
+    return (hosts ? stores.loads().noteTag() : completedFuture(true))
+        .thenCompose(noted -> tags.invalidate(tag, only, page));
   }
 
   /** Lists a made-up key under this tag and takes it off again. */

@@ -2,13 +2,16 @@ package dev.keepwarm.core.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofNanos;
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Json;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Lifetime;
+import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.model.Settings;
@@ -63,6 +66,9 @@ final class RedisCacheStore implements CacheStore, KnownValues {
       Authors authors,
       SharedReads reads,
       SharedScans scans,
+      LoadList loads,
+      Failovers failovers,
+      Rechecks rechecks,
       Predicate<String> followed) {}
 
   private final Shared shared;
@@ -85,7 +91,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     scheduler = shared.scheduler();
     tags = shared.tags();
     tracking = shared.tracking();
-    loads = new LoadList(link);
+    loads = shared.loads();
     this.cache = cache;
     this.ttlCapMs = ttlCapMs;
     this.marks = marks;
@@ -211,14 +217,14 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   private CompletableFuture<Claim> listed(Claim.Acquired lock) {
     return loads
-        .add(cache.keys().prefix() + lock.key(), lock.token())
+        .add(cache, lock.key(), lock.token())
         .whenComplete(
             (done, error) -> {
               if (error != null) {
                 releaseEventually(lock.key(), lock.token(), RELEASE_ATTEMPTS);
               }
             })
-        .thenApply(done -> lock);
+        .thenApply(quiet -> lock.evictedAt(scheduler.nanos() - quiet.toNanos()));
   }
 
   private CompletableFuture<Claim> claim(String key, Due due, String token, long tagTime) {
@@ -233,8 +239,6 @@ final class RedisCacheStore implements CacheStore, KnownValues {
             due.expiresAt(),
             due.role().label(),
             Math.max(FOREIGN_MEMORY_MS, 4 * cache.lifetime().ttl()),
-            cache.get(Settings.WATCH) ? 1 : 0,
-            due.removes() ? 1 : 0,
             cache.lifetime().staleWindow(),
             due.overtakes() ? cache.millis(Settings.LOCK_WAIT) : 0)
         .thenApply(
@@ -256,7 +260,8 @@ final class RedisCacheStore implements CacheStore, KnownValues {
                           reply.bytes(2),
                           tagTime,
                           reply.number(3),
-                          reply.number(3) - monotonicMs());
+                          reply.number(3) - monotonicMs(),
+                          0);
                 });
   }
 
@@ -291,9 +296,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     if (own.isEmpty()) {
       return write(lock, value, ttl, latest);
     }
-    return (ttl == CacheDefinition.NOT_STORED
-            ? completedFuture(true)
-            : tags.add(cache, lock.key(), own, ttl))
+    return (ttl == CacheDefinition.NOT_STORED ? completedFuture(true) : list(lock.key(), own, ttl))
         .thenCompose(listed -> tags.areUntouchedSince(lock.tagTime(), own))
         .whenComplete(
             (untouched, error) -> {
@@ -306,6 +309,15 @@ final class RedisCacheStore implements CacheStore, KnownValues {
                 untouched
                     ? write(lock, value, ttl, latest)
                     : release(lock, null).thenApply(released -> new Written(false, -2, -2)));
+  }
+
+  private CompletableFuture<?> list(String key, List<String> own, long ttl) {
+    return CompletableFuture.allOf(
+        tags.add(cache, key, own, ttl),
+        cache.values().isTagged()
+            ? tags.ends.note(
+                cache, key, ttl == CacheDefinition.FOR_EVER ? Limits.MAX_TTL.toMillis() : ttl)
+            : completedFuture(true));
   }
 
   private long monotonicMs() {
@@ -359,7 +371,71 @@ final class RedisCacheStore implements CacheStore, KnownValues {
                     reply.number(1) + (reply.number(0) == 1 && ttl > 0 ? missingWindow : 0),
                     reply.number(2),
                     reply.number(3),
-                    reply.number(4) == 1));
+                    reply.number(4) == 1))
+        .thenApply(written -> recalledIfEarly(lock, value, written));
+  }
+
+  /**
+   * Unlike a second invalidation, this takes only what a load has stored, and never a value that
+   * was put since.
+   */
+  private Written recalledIfEarly(
+      Claim.Acquired lock, @Nullable LoadedValue value, Written written) {
+    long lockedAt = MILLISECONDS.toNanos(lock.at() - lock.clockOffsetMs());
+    long settledAt = lock.evictedAt() + Rechecks.LAG.toNanos();
+    if (cache.host().exist()
+        && written.stored()
+        && lockedAt - settledAt < 0
+        && doubtsEarlyLoads()) {
+      Lifetime lifetime = cache.lifetime();
+      scheduler.after(
+          ofNanos(settledAt - scheduler.nanos()).plus(RELEASE_RETRY),
+          () ->
+              Futures.detach(
+                  isStill(name(lock.key()), value, written)
+                      .thenCompose(
+                          same ->
+                              same
+                                  ? remove(lock.key(), lifetime.grace(), lifetime.unservedMs())
+                                  : completedFuture(Removed.FOREIGN))));
+    }
+    return written;
+  }
+
+  private boolean doubtsEarlyLoads() {
+    return !cache.settings().given().containsKey(Settings.SECOND_INVALIDATION);
+  }
+
+  @Override
+  public boolean recheckLater(String key, Rechecks.Step step) {
+    return cache.host().exist()
+        || !doubtsEarlyLoads()
+        || shared.rechecks().book(cache.keys().prefix() + key, key.isEmpty(), step);
+  }
+
+  @Override
+  public CompletableFuture<Optional<Removed>> recheck(String key, long graceMs) {
+    byte[][] names = names(key);
+    // Asked in this order, a load that ends in between is not missed.
+    CompletableFuture<Long> locks = link.call(redis -> redis.exists(names[1]));
+    return locks
+        .thenCombine(
+            link.call(redis -> redis.exists(names[0], names[2])),
+            (locked, stored) ->
+                locked > 0
+                    ? completedFuture(Optional.<Removed>empty())
+                    : stored == 0
+                        ? completedFuture(Optional.of(Removed.FOREIGN))
+                        : invalidateFound(key, graceMs).thenApply(Optional::of))
+        .thenCompose(outcome -> outcome);
+  }
+
+  private CompletableFuture<Boolean> isStill(
+      byte[] name, @Nullable LoadedValue value, Written written) {
+    return value != null && written.expiresAt() == -1
+        ? link.call(redis -> redis.get(name)).thenApply(held -> Arrays.equals(held, value.bytes()))
+        : link.call(redis -> redis.pexpiretime(name))
+            .thenApply(expiry -> expiry == (value == null ? -2 : written.expiresAt()));
   }
 
   @Override
@@ -433,13 +509,15 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     if (ttl == CacheDefinition.NOT_STORED) {
       return invalidate(key, 0).thenApply(removed -> removed != Removed.FOREIGN);
     }
+    shared.failovers().forget(cache.keys().prefix() + key);
+    shared.rechecks().cancel(cache.keys().prefix() + key);
     List<String> own = cache.tagsOf(key, value);
     long beganAt = monotonicMs();
     CompletableFuture<Long> latest =
         hasDeadline(ttl, own)
             ? link.timeAt(name(key)).thenApply(now -> now - (monotonicMs() - beganAt) + ttl)
             : completedFuture(0L);
-    return CompletableFuture.allOf(latest, listSpelling(key), tags.add(cache, key, own, ttl))
+    return CompletableFuture.allOf(latest, listSpelling(key), list(key, own, ttl))
         .thenCompose(
             listed -> Script.REPLACE.run(link, names(key), ttl, latest.join(), value.bytes()))
         .thenCompose(
@@ -448,24 +526,45 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<Removed> invalidate(String key, long graceMs) {
-    return remove(key, graceMs, cache.lifetime().unservedMs());
+    return (cache.host().exist()
+            ? loads.noteEviction(cache.keys().prefix() + key)
+            : completedFuture(true))
+        .thenCompose(noted -> remove(key, graceMs, cache.lifetime().unservedMs()));
   }
 
   @Override
   public CompletableFuture<Removed> invalidateFound(String key, long graceMs) {
     return cache.host().setsTtls()
-        ? invalidate(key, graceMs)
+        ? remove(key, graceMs, cache.lifetime().unservedMs())
         : remove(key, graceMs, cache.lifetime().unservedMs(), "", 1);
   }
 
   private CompletableFuture<Removed> remove(String key, Object... arguments) {
-    return Script.REPLACE
-        .run(link, names(key), arguments)
+    Supplier<CompletableFuture<Script.Reply>> command =
+        () -> Script.REPLACE.run(link, names(key), arguments);
+    return command
+        .get()
+        .whenComplete(
+            (reply, error) -> {
+              if (error == null) {
+                repeatAfterFailover(key, command::get);
+              }
+            })
         .thenApply(
             reply ->
                 reply.number(0) == 0
                     ? Removed.FOREIGN
                     : reply.number(0) == 1 ? Removed.GONE : Removed.GRACED);
+  }
+
+  @Override
+  public void repeatAfterFailover(String key, Supplier<CompletableFuture<?>> again) {
+    shared.failovers().remember(cache.keys().prefix() + key, again);
+  }
+
+  @Override
+  public CompletableFuture<?> endOverdueValues() {
+    return tags.ends.enforce(cache);
   }
 
   @Override
@@ -484,8 +583,14 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   @Override
   public CompletableFuture<?> scan(Function<List<String>, CompletableFuture<?>> page) {
     KeyScan.Visitor visitor = new KeyScan.Visitor(cache, page);
-    shared.scans().add(visitor);
-    return visitor.finished();
+    return (cache.host().exist()
+            ? loads.noteClearing(cache.keys().prefix())
+            : completedFuture(true))
+        .thenCompose(
+            noted -> {
+              shared.scans().add(visitor);
+              return visitor.finished();
+            });
   }
 
   private CompletableFuture<Boolean> scanAlone(
@@ -503,7 +608,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<?> voidLoads(String glob) {
-    return loads.voidAll(glob);
+    return loads.noteClearing(cache.keys().prefix()).thenCompose(noted -> loads.voidAll(glob));
   }
 
   @Override
@@ -564,9 +669,10 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   /** The key is listed for longer first, so an invalidation finds it both before and after. */
   @Override
   public CompletableFuture<Optional<Renewed>> renew(Known value, long rightAt) {
-    long ttl = cache.cappedAt(ttlCapMs.getAsLong()).lifetime().drawTtl(ThreadLocalRandom.current());
+    long ttl =
+        cache.cappedAt(ttlCapMs.getAsLong()).drawnLifetime().drawTtl(ThreadLocalRandom.current());
     return CompletableFuture.allOf(
-            listSpelling(value.key()), tags.add(cache, value.key(), value.note().tags(), ttl))
+            listSpelling(value.key()), list(value.key(), value.note().tags(), ttl))
         .thenCompose(
             listed ->
                 Script.PROOF.run(

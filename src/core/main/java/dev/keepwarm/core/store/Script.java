@@ -40,10 +40,12 @@ public final class Script {
   static final Script SLOT_KEEP = new Script("slot-keep");
   static final Script SLOT_PAUSE = new Script("slot-pause");
   static final Script SLOT_PACE = new Script("slot-pace");
-  static final Script TAG_ROLL = new Script("tag-roll");
+
   static final Script LOAD_LIST = new Script("load-list");
   static final Script PROOF = new Script("proof");
   static final Script READ = new Script("read");
+  static final Script HIDE = new Script("hide");
+  static final Script SHOW = new Script("show");
   static final Script PEEK = new Script("peek");
   static final Script KEEP_ALIVE = new Script("keep-alive");
 

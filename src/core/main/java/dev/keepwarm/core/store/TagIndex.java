@@ -38,6 +38,7 @@ final class TagIndex {
   private static final int COMMANDS_AT_ONCE = 128;
 
   private final InFlightLimiter commands = new InFlightLimiter(COMMANDS_AT_ONCE);
+  final TaggedEnds ends;
   private final TagRoll roll;
   private final RedisLink link;
   private final Namespace namespace;
@@ -45,6 +46,7 @@ final class TagIndex {
 
   TagIndex(RedisLink link, Namespace namespace, TagRoll roll) {
     this.roll = roll;
+    ends = new TaggedEnds(link, namespace);
     this.link = link;
     this.namespace = namespace;
     log = new byte[][] {name("tag-log", "all")};

@@ -30,6 +30,11 @@ import org.jspecify.annotations.Nullable;
  * the present epoch.
  */
 public final class TagRoll {
+  private static final Script ENROL = new Script(TagRoll.class, "roll-enrol");
+  private static final Script HAS = new Script(TagRoll.class, "roll-has");
+  private static final Script LOST = new Script(TagRoll.class, "roll-lost");
+  private static final Script CACHES = new Script(TagRoll.class, "roll-caches");
+  private static final Script CLEANED = new Script(TagRoll.class, "roll-clean");
   private static final String CACHE = "cache:";
   private static final String CLEAN = "clean:";
 
@@ -82,14 +87,13 @@ public final class TagRoll {
 
   /** Completes with a 1 or a 0 for each tag: whether this listing must seal its index. */
   CompletableFuture<String> enrol(List<String> tags, long lifeMs) {
-    return Script.TAG_ROLL
-        .run(link, roll, Stream.concat(Stream.of("enrol", lifeMs), tags.stream()).toArray())
+    return ENROL
+        .run(link, roll, Stream.concat(Stream.of(lifeMs), tags.stream()).toArray())
         .thenApply(reply -> reply.text(0));
   }
 
   CompletableFuture<Boolean> has(String tag) {
-    return Script.TAG_ROLL
-        .run(link, roll, "has", tag)
+    return HAS.run(link, roll, tag)
         .thenApply(
             reply -> {
               seen = reply.number(0) == 1;
@@ -98,7 +102,7 @@ public final class TagRoll {
   }
 
   CompletableFuture<?> lost(String tag) {
-    return Script.TAG_ROLL.run(link, roll, "lost", tag);
+    return LOST.run(link, roll, tag);
   }
 
   CompletableFuture<?> mend(boolean afterInvalidation, Caches caches) {
@@ -125,10 +129,10 @@ public final class TagRoll {
       boolean afterInvalidation, List<TaggedCache> known, Caches caches) {
     Object[] arguments =
         Stream.concat(
-                Stream.of("caches", afterInvalidation ? 1 : 0),
+                Stream.of(afterInvalidation ? 1 : 0),
                 known.stream().flatMap(cache -> Stream.of(Json.write(cache), cache.lifeMs())))
             .toArray();
-    return Script.TAG_ROLL
+    return CACHES
         .run(link, roll, arguments)
         .thenCompose(
             reply -> {
@@ -156,8 +160,7 @@ public final class TagRoll {
                                   .thenCompose(
                                       cleared ->
                                           cleared
-                                              ? Script.TAG_ROLL.run(
-                                                  link, roll, "clean", reply.number(0), cache.id())
+                                              ? CLEANED.run(link, roll, reply.number(0), cache.id())
                                               : completedFuture(reply)))
                       .toList());
             });

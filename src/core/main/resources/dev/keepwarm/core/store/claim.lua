@@ -4,7 +4,7 @@
 -- ARGV: token ('' only looks), lease ms, the PTTL at or under which a value is due,
 --       the PEXPIRETIME of a value or absent marker that is due anyhow (0: none), role,
 --       and for a rebuilder, for how many ms to remember a key of another type after it has gone,
---       1 if the cache is watched, 1 to remove the value with the lock, and the stale window in ms;
+--       the stale window in ms;
 --       for a reader that overtakes, for how many ms no other may do so after it (0: it does not)
 -- Role: 'loader' and 'waiter' are readers with and without a loader, 'bulk' is one that loads
 --       several keys at once, and 'rebuilder' is a worker.
@@ -21,9 +21,10 @@ local due = tonumber(ARGV[4])
 local holder = redis.pcall('GET', KEYS[2])
 local expiry = redis.call('PEXPIRETIME', KEYS[1])
 local value
-if expiry > 0 and role == 'rebuilder' and ARGV[7] == '1' then
-  -- A sweep would take a GET for a read.
-  value = redis.call('TYPE', KEYS[1]).ok == 'string' or {}
+-- A GET would pass for a reader's.
+local kind = expiry > 0 and role == 'rebuilder' and redis.pcall('TYPE', KEYS[1]).ok
+if kind then
+  value = kind == 'string' or {}
 else
   value = expiry ~= -2 and redis.pcall('GET', KEYS[1])
 end
@@ -47,7 +48,7 @@ if holder ~= token or token == '' then
     end
   elseif expiry ~= due and expiry ~= tonumber(notes[1]) then
     -- A firm value was stored without the stale window, so all of its life is fresh.
-    local pttl = redis.call('PTTL', KEYS[1]) + (expiry == tonumber(notes[2]) and ARGV[9] or 0)
+    local pttl = redis.call('PTTL', KEYS[1]) + (expiry == tonumber(notes[2]) and ARGV[7] or 0)
     if role == 'rebuilder' then
       if pttl > tonumber(ARGV[3]) then
         return {'present', pttl, expiry, ''}
@@ -68,7 +69,7 @@ if holder ~= token or token == '' then
   if type(holder) == 'table' then
     return {'foreign'}
   end
-  if holder and (ARGV[10] == '0' or now() < tonumber(redis.call('HGET', KEYS[4], 'overtakenUntil') or 0)) then
+  if holder and (ARGV[8] == '0' or now() < tonumber(redis.call('HGET', KEYS[4], 'overtakenUntil') or 0)) then
     return {'locked', redis.call('PTTL', KEYS[2])}
   end
   if token == '' then
@@ -76,16 +77,12 @@ if holder ~= token or token == '' then
   end
   if holder then
     token = holder
-    redis.call('HSET', KEYS[4], 'v', 1, 'overtakenUntil', string.format('%d', now() + ARGV[10]))
-    redis.call('PEXPIRE', KEYS[4], math.max(ARGV[10], redis.call('PTTL', KEYS[4])))
+    redis.call('HSET', KEYS[4], 'v', 1, 'overtakenUntil', string.format('%d', now() + ARGV[8]))
+    redis.call('PEXPIRE', KEYS[4], math.max(ARGV[8], redis.call('PTTL', KEYS[4])))
   end
   redis.call('SET', KEYS[2], token, 'PX', ARGV[2])
 end
 
-if ARGV[8] == '1' and expiry ~= -2 then
-  redis.call('DEL', KEYS[1])
-  expiry = -2
-end
 
 -- A value without a TTL has no expiry to tell it from its replacement.
 return {'acquired', expiry, expiry == -1 and redis.sha1hex(value) or '', now(), token}

@@ -1,7 +1,7 @@
 -- Lists a key in some indexes, and drops some of those that have expired. A key's score changes each
 -- time, which tells tag-take.lua that it has been stored again.
 -- KEYS: indexes (key: its expiry in microseconds)
--- ARGV: key, its life in ms, and for each index a 1 if tag-roll.lua says that this is its first listing
+-- ARGV: key, its life in ms, and for each index a 1 if roll-enrol.lua says that this is its first listing
 -- Replies: {}
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]

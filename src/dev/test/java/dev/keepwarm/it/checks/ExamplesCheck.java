@@ -59,6 +59,8 @@ class ExamplesCheck extends EnvironmentTest {
             redis.url(),
             "ADMIN_PORT",
             "0",
+            "KEEPWARM_TOKEN",
+            "of this test",
             "PORT",
             "" + port,
             "TTL_SECONDS",
@@ -106,6 +108,8 @@ class ExamplesCheck extends EnvironmentTest {
     assertThat(Stream.of(1, 2).map(i -> call("GET", "/products/404").join().statusCode()))
         .containsOnly(404);
     assertThat(loads.applyAsLong("load 404 by")).isEqualTo(1);
+    assertThat(call("GET", "/uncached/products/1").join().statusCode()).isEqualTo(403);
+
     redis.kill();
     assertThat(product(3)).contains("\"id\":3");
   }

@@ -15,6 +15,7 @@ import dev.keepwarm.it.support.FollowedDatabase;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestCluster;
 import dev.keepwarm.worker.Worker;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -89,14 +90,14 @@ class OnCallCheck extends EnvironmentTest {
 
     browser.run("getSelection().selectAllChildren(document.querySelector('main'))");
     origin.failing = key -> true;
-    awaitText("#problems", "Origin main is at fault for 39 caches");
+    awaitText("#problems", "The same goes for 39 caches of origin main");
     assertThat(browser.text("#verdict")).isEqualTo("Not healthy: 1 problem");
 
     browser.run("getSelection().removeAllRanges(); document.getElementById('filter').value = ''");
     tamper(
         "status.caches = Array.from({length: 1000}, (_, i) => ({...status.caches[1], name: 'k' + i, owner: 'team' + i % 50, originCalls: i}))");
     awaitText("#shown", "1,000 caches");
-    click("[data-column=\"7\"]");
+    click("[data-column=\"8\"]");
     assertThat(browser.text("#overview tr:nth-child(2)")).startsWith("k999");
     browser.driver.findElement(By.id("filter")).sendKeys("team49");
     assertThat(browser.text("#shown")).isEqualTo("20 of 1,000 caches");
@@ -141,6 +142,23 @@ class OnCallCheck extends EnvironmentTest {
     lookUp(env.prefix + "stale");
     awaitText("#explanation", "without its prefix");
 
+    browser.run(
+        "const real = fetch; window.fetch = async (url, more) => { if (`${url}`.includes('key=slow')) { await new Promise((end) => window.answerSlow = end); window.asked = real(url, more); return asked } return real(url, more) }");
+    lookUp("slow");
+    lookUp("quick");
+    awaitText("#explanation", "quick");
+    browser.driver.executeAsyncScript(
+        "answerSlow(); setTimeout(() => asked.then(() => setTimeout(arguments[0], 200)))");
+    assertThat(browser.text("#explanation")).contains("quick");
+
+    assertThat(
+            Pattern.compile("href=\"([^\"#:]+)")
+                .matcher(admin.get("/runbook").body())
+                .results()
+                .map(link -> link.group(1))
+                .distinct())
+        .hasSizeGreaterThan(5)
+        .allMatch(page -> admin.get("/" + page).statusCode() == 200);
     browser.view(390, 600, "light");
     browser.driver.get("http://" + Local.HOST + ":" + worker.adminPort() + "/runbook");
     assertThat((Long) browser.run("return document.documentElement.scrollWidth"))

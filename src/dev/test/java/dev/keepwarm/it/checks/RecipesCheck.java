@@ -32,6 +32,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class RecipesCheck extends EnvironmentTest {
   private static final Path EXAMPLES = Local.home().resolve("examples");
   private static final int TTL_SECONDS = 4;
+  private static final String TOKEN = "of this test";
 
   private final AdminPort service = new AdminPort(Local.freePort());
   private final Map<String, String> environment = new HashMap<>();
@@ -72,6 +73,8 @@ class RecipesCheck extends EnvironmentTest {
             TestServers.postgres().substring("jdbc:".length()),
             "ADMIN_PORT",
             "0",
+            "KEEPWARM_TOKEN",
+            TOKEN,
             "GATEWAY_PORT",
             "" + Local.freePort(),
             "PORT",
@@ -85,6 +88,13 @@ class RecipesCheck extends EnvironmentTest {
         .atMost(ofSeconds(90))
         .ignoreExceptions()
         .until(() -> service.get("/products/1").statusCode() == 200);
+    if (Files.readString(EXAMPLES.resolve(recipe + "/keepwarm.yaml")).contains("/uncached/")) {
+      assertThat(
+              Stream.of(
+                  service.get("/uncached/products/1"),
+                  service.get("/uncached/products/1", "Keepwarm-Token", "a guess")))
+          .allMatch(answer -> answer.statusCode() == 403);
+    }
   }
 
   private void startWorker(String recipe) {
@@ -138,7 +148,7 @@ class RecipesCheck extends EnvironmentTest {
         env.file(
             "mistaken.yaml",
             Files.readString(EXAMPLES.resolve(recipe + "/keepwarm.yaml"))
-                .replaceFirst("http:\\s+baseUrl: .*", "jdbc: {url: '\\${JDBC_URL}'}")
+                .replaceFirst("http:\\s+baseUrl: .*\\s+headers: .*", "jdbc: {url: '\\${JDBC_URL}'}")
                 .replaceFirst("\\n +expect: .*", "")
                 .replaceFirst(
                     "(path|query): .*",
@@ -176,8 +186,11 @@ class RecipesCheck extends EnvironmentTest {
         .until(
             () -> {
               long loads = servicesLoads();
+              double rebuilt = worker.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\"");
               readForTtls(2, 4);
-              return servicesLoads() == loads;
+              // Cache-aside would load 8 times, and probes cause up to 3.
+              return servicesLoads() - loads <= 3
+                  && worker.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\"") >= rebuilt + 6;
             });
     assertThat(worker.status().get("problems")).isEmpty();
   }
@@ -213,8 +226,9 @@ class RecipesCheck extends EnvironmentTest {
     env.redis().persist("product:1");
     assertThat(check("rails", "check", "--key", "product", "1").output())
         .contains("Both are Ruby Marshal", "Your service wrote");
-    assertThat(service.get("/uncached/products/1").body())
-        .isEqualTo(service.get("/uncached/products/1").body());
+    assertThat(service.get("/uncached/products/1", "Keepwarm-Token", TOKEN).body())
+        .isNotEmpty()
+        .isEqualTo(service.get("/uncached/products/1", "Keepwarm-Token", TOKEN).body());
     String[] keys = {"product:1", "product:2", "product:3"};
     Stream.of(keys).forEach(key -> env.redis().set(key, "\u0004\bo:\u000eOtherName\u0000"));
     assertThat(check("rails", "check", "--key", "product", "1").output())

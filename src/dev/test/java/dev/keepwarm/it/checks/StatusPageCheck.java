@@ -274,6 +274,7 @@ class StatusPageCheck {
     kafka.stop();
     assertProblem("kafka-down", "Kafka at", "does not answer");
     assertThat(browser.text("#fleet h2")).contains("as of");
+    assertThat(status().at("/caches/0/state").asText()).isEqualTo("unknown");
     assertThat(Stream.of("notWarm", "inDemand").map(status().at("/caches/0")::get))
         .allMatch(JsonNode::isNull);
     assertThat(status().at("/caches/0/hottest").findValues("recentRate")).isEmpty();

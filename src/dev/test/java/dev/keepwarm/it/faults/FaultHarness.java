@@ -92,6 +92,7 @@ final class FaultHarness implements AutoCloseable {
     Awaitility.setDefaultTimeout(ofSeconds(60));
     Awaitility.setDefaultPollInterval(ofMillis(25));
     env.ttl = TTL;
+    env.rechecks = true;
     env.originSettings = "maxConcurrency: " + MAX_CONCURRENCY;
     origin.loadMs = key -> key.startsWith("hot") ? HOT_LOAD.toMillis() : 20;
   }

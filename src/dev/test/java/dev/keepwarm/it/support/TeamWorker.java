@@ -34,7 +34,7 @@ public final class TeamWorker {
             env.yaml()
                 + "include: ["
                 + name
-                + "/*.yaml]\nstateDir: "
+                + "/*.yaml]\nteamSecrets: .\nstateDir: "
                 + env.folder.resolve(name + "-state"));
     node = env.own(Node.start(WorkerConfig.read(config, Map.of()), Map.of(), null, Clock.SYSTEM));
     node.awaitReady(ofSeconds(60));

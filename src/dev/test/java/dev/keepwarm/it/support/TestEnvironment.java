@@ -67,6 +67,10 @@ public final class TestEnvironment implements AutoCloseable {
   public String fetch = "path: '/items/{key}'";
   public String cacheSettings = "";
   public String otherOrigins = "";
+
+  /** As by default. It is off for tests that count loads, as it adds one whenever they take 2 s. */
+  public boolean rechecks;
+
   public String otherCaches = "";
   public String topSettings = "admin: {port: 0}\ntopics: {partitions: 3}";
   public UnaryOperator<Keepwarm.Builder> client = builder -> builder;
@@ -123,7 +127,9 @@ public final class TestEnvironment implements AutoCloseable {
             otherOrigins,
             prefix,
             Text.of(ttl),
-            fetch,
+            rechecks || cacheSettings.contains("secondInvalidation")
+                ? fetch
+                : fetch + ", secondInvalidation: 0",
             cacheSettings,
             otherCaches);
   }
@@ -193,7 +199,8 @@ public final class TestEnvironment implements AutoCloseable {
   }
 
   public CacheBuilder<String> cache(Keepwarm keepwarm) {
-    return keepwarm.cache("item", Codec.text()).keyPrefix(prefix).ttl(ttl);
+    CacheBuilder<String> builder = keepwarm.cache("item", Codec.text()).keyPrefix(prefix).ttl(ttl);
+    return rechecks ? builder : builder.secondInvalidation(Duration.ZERO);
   }
 
   /** A new client's cache, with a loader and no Kafka. */

@@ -96,6 +96,20 @@ public final class Coverage {
       return new Entry(
           method.toString(), cache, false, false, false, List.of("no lock: " + noLock));
     }
+    String unstored =
+        shelves.get(0).unstored.get(CachedMethod.valueType(method.method(), method.beanType()));
+    if (unstored != null) {
+      return new Entry(
+          method.toString(),
+          cache,
+          true,
+          false,
+          false,
+          List.of(
+              "not cached: its latest value was not stored, as "
+                  + unstored
+                  + ". See verify-values"));
+    }
     List<String> why =
         shelves.stream()
             .flatMap(shelf -> Stream.ofNullable(shelf.rebuilder.obstacle(method)))

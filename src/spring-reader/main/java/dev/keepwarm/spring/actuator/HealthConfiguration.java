@@ -14,7 +14,7 @@ final class HealthConfiguration {
   private static final String BOOT_4_HEALTH =
       "org.springframework.boot.health.contributor.HealthIndicator";
 
-  static final String ASSEMBLY = "dev.keepwarm.spring.KeepwarmAutoConfiguration";
+  static final String ASSEMBLY = "dev.keepwarm.spring.assembly.KeepwarmAutoConfiguration";
 
   /** An application that keeps Redis out of its health keeps Keepwarm out too. */
   private static final String IS_ENABLED =

@@ -8,25 +8,34 @@ import java.lang.reflect.Type;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.TimeZone;
 import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.context.i18n.LocaleContext;
+import org.springframework.context.i18n.LocaleContextHolder;
+import org.springframework.context.i18n.SimpleTimeZoneAwareLocaleContext;
 import org.springframework.core.ResolvableType;
 import org.springframework.util.ClassUtils;
 
 /**
- * What a call takes from its thread, such as a tenant: the values of the application's {@link
- * ThreadLocalAccessor} beans.
+ * What a call takes from its thread, such as a tenant: Spring's locale, and the values of the
+ * application's {@link ThreadLocalAccessor} beans.
  */
 public final class CallContexts {
   private record Carrier(ThreadLocalAccessor<Object> accessor, Type type) {}
 
+  private final BeanFactory factory;
   private final Map<String, Carrier> carriers = new TreeMap<>();
 
   @SuppressWarnings("unchecked") // Each accessor is only given values of its own type.
   public CallContexts(ConfigurableListableBeanFactory beans) {
+    factory = beans;
     if (ClassUtils.isPresent(
         "io.micrometer.context.ThreadLocalAccessor", CallContexts.class.getClassLoader())) {
       for (String name : beans.getBeanNamesForType(ThreadLocalAccessor.class)) {
@@ -76,7 +85,30 @@ public final class CallContexts {
     return values;
   }
 
-  public <T> T within(Map<String, @Nullable Object> values, Callable<T> call) throws Exception {
+  public static List<String> locale() {
+    return LocaleContextHolder.getLocaleContext() == null
+        ? List.of()
+        : List.of(
+            LocaleContextHolder.getLocale().toLanguageTag(),
+            LocaleContextHolder.getTimeZone().getID());
+  }
+
+  public <T> T within(Map<String, @Nullable Object> values, List<String> locale, Callable<T> call)
+      throws Exception {
+    LocaleContext before = LocaleContextHolder.getLocaleContext();
+    LocaleContextHolder.setLocaleContext(
+        locale.isEmpty()
+            ? null
+            : new SimpleTimeZoneAwareLocaleContext(
+                Locale.forLanguageTag(locale.get(0)), TimeZone.getTimeZone(locale.get(1))));
+    try {
+      return SecurityContexts.withNoUser(factory, () -> withBeans(values, call));
+    } finally {
+      LocaleContextHolder.setLocaleContext(before);
+    }
+  }
+
+  private <T> T withBeans(Map<String, @Nullable Object> values, Callable<T> call) throws Exception {
     Deque<Runnable> undo = new ArrayDeque<>();
     try {
       carriers.forEach(

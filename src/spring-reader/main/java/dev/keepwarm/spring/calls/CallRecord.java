@@ -1,6 +1,7 @@
 package dev.keepwarm.spring.calls;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.core.Json;
 import java.security.MessageDigest;
@@ -19,11 +20,32 @@ import org.jspecify.annotations.Nullable;
  *     own methods
  * @param arguments each as JSON
  * @param context each context bean's value as JSON
+ * @param locale the language tag and the zone of Spring's own locale, as far as the caller had them
  * @param values digests of the values that this call has made, which tell them from one that was
  *     put by hand
  */
 public record CallRecord(
-    String method, List<String> arguments, Map<String, String> context, List<String> values) {
+    String method,
+    List<String> arguments,
+    Map<String, String> context,
+    List<String> locale,
+    List<String> values,
+    Proof proof) {
+  /** What shows that the call gives the same without its caller. */
+  public enum Proof {
+    NONE,
+    /** Repeats of the method's other calls. */
+    METHOD,
+    CALL,
+    REFUTED
+  }
+
+  /** A record from before 0.3 has neither. */
+  public CallRecord {
+    locale = requireNonNullElse(locale, List.of());
+    proof = requireNonNullElse(proof, Proof.NONE);
+  }
+
   public static final int MAX_BYTES = 4 * Arguments.MAX_BYTES;
   private static final String VERSION = "1 ";
   private static final int HEAD_LENGTH = VERSION.length() + 64;
@@ -31,7 +53,15 @@ public record CallRecord(
   /** The same call, once it has made these values. */
   public CallRecord of(List<byte[]> made) {
     return new CallRecord(
-        method, arguments, context, made.stream().map(CallRecord::digest).toList());
+        method, arguments, context, locale, made.stream().map(CallRecord::digest).toList(), proof);
+  }
+
+  public CallRecord with(Proof other) {
+    return new CallRecord(method, arguments, context, locale, values, other);
+  }
+
+  public boolean isSameCall(CallRecord other) {
+    return of(List.of()).with(other.proof).equals(other.of(List.of()));
   }
 
   public boolean hasMade(byte[] value) {

@@ -35,6 +35,9 @@ public final class Likeness {
           ? null
           : value == null ? " is null, and comes back set" : " is lost";
     }
+    if (isUnloaded(value) || isUnloaded(copy)) {
+      return isUnloaded(value) && isUnloaded(copy) ? null : " is lazy on one side";
+    }
     if (value instanceof Set<?> set && copy instanceof Set<?> other && set.size() == other.size()) {
       return inOrder(set, other) == null
               || set.equals(other)
@@ -72,6 +75,18 @@ public final class Likeness {
           : " comes back changed";
     }
     return seen.add(copy) ? byFields(value, copy) : null;
+  }
+
+  /** A lazy collection that has left its session throws on any use. */
+  private static boolean isUnloaded(Object value) {
+    try {
+      return (value instanceof Collection<?> items
+              ? items.size()
+              : value instanceof Map<?, ?> map ? map.size() : 0)
+          < 0;
+    } catch (RuntimeException detached) {
+      return true;
+    }
   }
 
   private static boolean isOfClass(Object value, Class<?> type) {

@@ -7,6 +7,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.keepwarm.core.Futures;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache;
@@ -36,7 +37,28 @@ record CallCache(Cache cache, Caller caller) implements Cache {
   @Override
   public @Nullable ValueWrapper get(Object key) {
     caller.onRead(other -> getAs(other, key));
-    return getAs(caller, key);
+    return unlessUnreadable(() -> getAs(caller, key), ValueWrapper::get);
+  }
+
+  /** Reads again if the value was of no use, which the second time is a miss. */
+  private <T> @Nullable T unlessUnreadable(
+      Supplier<@Nullable T> read, Function<T, @Nullable Object> value) {
+    while (true) {
+      try {
+        T found = read.get();
+        Invocation call = caller.invocation();
+        if (found == null
+            || call == null
+            || call.canReturn(value.apply(found))
+            || !caller.discardUnreadable(true)) {
+          return found;
+        }
+      } catch (RuntimeException e) {
+        if (e instanceof ValueRetrievalException || !caller.discardUnreadable(true)) {
+          throw e;
+        }
+      }
+    }
   }
 
   private @Nullable ValueWrapper getAs(Caller reader, Object key) {
@@ -50,13 +72,20 @@ record CallCache(Cache cache, Caller caller) implements Cache {
 
   @Override
   public <T> @Nullable T get(Object key, Callable<T> method) {
-    return caller.<@Nullable T>during(() -> cache.get(key, () -> Caller.aside(method)));
+    return this.<T>unlessUnreadable(
+        () -> caller.<@Nullable T>during(() -> cache.get(key, () -> Caller.aside(method))),
+        value -> value);
   }
 
   @Override
   public @Nullable CompletableFuture<?> retrieve(Object key) {
     caller.onRead(other -> getAs(other, key));
-    return caller.<@Nullable CompletableFuture<?>>during(() -> cache.retrieve(key));
+    CompletableFuture<?> found =
+        caller.<@Nullable CompletableFuture<?>>during(() -> cache.retrieve(key));
+    return found == null
+        ? null
+        : found.exceptionallyCompose(
+            error -> caller.discardUnreadable(false) ? completedFuture(null) : failedFuture(error));
   }
 
   @Override

@@ -80,6 +80,11 @@ public class Caller {
   /** Null stands for a value that cannot be kept. */
   public void write(KeyAccess access, @Nullable Stored value) {
     access.write(value);
+    if (invocation == null) {
+      Transaction.keep(access);
+    } else {
+      Transaction.evictOnRollback(access);
+    }
   }
 
   /** What is cached, or else what the loader gives, which is null if that cannot be kept. */
@@ -103,6 +108,14 @@ public class Caller {
   /** Runs a put that is to wait for the commit. */
   void defer(Runnable put) {
     Commit.defer(null, put);
+  }
+
+  /**
+   * Its read has failed. Returns whether that was over a value which it found, such as one of an
+   * older class. That is then gone, and the key counts as a miss.
+   */
+  boolean discardUnreadable(boolean readsAgain) {
+    return false;
   }
 
   /** Gives the way to make the read that follows once more, as another caller. */

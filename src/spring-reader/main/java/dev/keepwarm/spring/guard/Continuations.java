@@ -44,6 +44,10 @@ public final class Continuations {
     POOL.execute(Failures.reported("A write to a cache", write));
   }
 
+  public static CompletableFuture<?> run(Runnable step) {
+    return CompletableFuture.runAsync(step, POOL);
+  }
+
   public static void after(Duration delay, Runnable step) {
     CompletableFuture.delayedExecutor(delay.toMillis(), MILLISECONDS, Continuations::detach)
         .execute(step);

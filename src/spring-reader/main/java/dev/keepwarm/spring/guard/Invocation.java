@@ -10,6 +10,7 @@ import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -59,6 +60,12 @@ public final class Invocation {
 
   public Type valueType() {
     return CachedMethod.valueType(method, AopProxyUtils.ultimateTargetClass(target));
+  }
+
+  /** False if the method's proxy would fail to cast it. */
+  boolean canReturn(@Nullable Object value) {
+    Class<?> type = method.getReturnType();
+    return value == null || type.isPrimitive() || type == Optional.class || type.isInstance(value);
   }
 
   boolean isReactive() {

@@ -2,13 +2,17 @@ package dev.keepwarm.spring.guard;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.keepwarm.core.Failures;
 import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.internal.reader.HostedRead;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.dao.DataAccessException;
 import org.springframework.data.redis.cache.CacheStatisticsCollector;
 
@@ -19,6 +23,9 @@ import org.springframework.data.redis.cache.CacheStatisticsCollector;
  * @param idle the life that a read restarts, if the cache has a time to idle
  */
 public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duration idle) {
+  private static final Logger log = LoggerFactory.getLogger(KeyAccess.class);
+  private static final Throttle WARNINGS = new Throttle();
+
   public String redisKey() {
     return shelf.prefix() + key;
   }
@@ -97,6 +104,23 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
       shelf.warm.put(key, value);
       countPut();
     }
+  }
+
+  void discardUnreadable() {
+    if (WARNINGS.allow(cache)) {
+      log.warn(
+          "Cache {} holds a value that this instance cannot read, as after a change of its class. Such values count as misses",
+          cache);
+    }
+    Failures.reported(
+            "Removing an unreadable value",
+            () -> {
+              if (shelf.route.isOpaque()) {
+                shelf.route.writer().remove(cache, redisKey().getBytes(UTF_8));
+              }
+              write(null);
+            })
+        .run();
   }
 
   void writeByWriter(Stored value) {

@@ -38,7 +38,7 @@ final class LockingCaller extends Caller {
   private enum Outcome {
     NOT_ASKED,
     MISSED,
-    /** It got a value. If a put follows, the application could not decode it. */
+
     FOUND,
     /** Whatever it puts is ignored. */
     DONE
@@ -52,6 +52,8 @@ final class LockingCaller extends Caller {
   private volatile @Nullable Consumer<Stored> recording;
   private volatile @Nullable Function<Caller, Cache.@Nullable ValueWrapper> reread;
   private volatile boolean deferred;
+  private volatile boolean discarded;
+  private volatile @Nullable Long transactionBeganAt;
 
   LockingCaller(String cache, @Nullable Invocation invocation, boolean sync) {
     super(cache, invocation);
@@ -82,7 +84,7 @@ final class LockingCaller extends Caller {
   @Override
   public @Nullable Stored read(KeyAccess access) {
     if (outcome != Outcome.NOT_ASKED) {
-      return super.read(access);
+      return outcome == Outcome.DONE ? null : super.read(access);
     }
     if (!begin(access)) {
       return null;
@@ -103,10 +105,11 @@ final class LockingCaller extends Caller {
     } catch (ExecutionException e) {
       throw new IllegalStateException(e);
     }
+    Stored found = take(reserved);
     if (reserved.isHeld()) {
       LoadChain.adopt(reserved.load());
     }
-    return take(reserved);
+    return found;
   }
 
   /**
@@ -168,6 +171,7 @@ final class LockingCaller extends Caller {
       return null;
     }
     Commit.free(access);
+    transactionBeganAt = Transaction.beganAt();
     Invocation call = invocation();
     Reservation reserved = new Reservation(access, miss, outer);
     if (call != null && call.holdsALock()) {
@@ -181,7 +185,15 @@ final class LockingCaller extends Caller {
     KeyAccess access = reserved.access;
 
     Invocation call = invocation();
-    if (reserved.isHeld()) {
+    LoadChain load = reserved.load();
+    Long beganAt = transactionBeganAt;
+    if (load != null && beganAt != null && load.hold().wasEvictedSince(beganAt)) {
+      // Its transaction may still see the rows from before that eviction.
+      reserved.release();
+      outcome = Outcome.DONE;
+      return null;
+    }
+    if (load != null) {
       recording = call == null ? null : access.shelf().rebuilder.record(access, call);
       return null;
     }
@@ -235,9 +247,23 @@ final class LockingCaller extends Caller {
       }
       return value;
     } catch (RuntimeException e) {
-      // The method runs, and its put replaces the value or gives the error handler the cause.
+      discardUnreadable(false);
       return null;
     }
+  }
+
+  @Override
+  boolean discardUnreadable(boolean readsAgain) {
+    KeyAccess access = asked;
+    if (outcome != Outcome.FOUND || access == null) {
+      return false;
+    }
+    access.discardUnreadable();
+    // Instances of both versions may be writing, so it tries only once more.
+    outcome = readsAgain && !discarded ? Outcome.NOT_ASKED : Outcome.DONE;
+    discarded = true;
+    reservation = null;
+    return true;
   }
 
   @Override
@@ -270,7 +296,7 @@ final class LockingCaller extends Caller {
     shelf.uncacheable.remove(access.key());
     if (shelf.isStrict() && Commit.isPending()) {
       defer(() -> store(access, value));
-    } else if (Continuations.mayBlock() || (!shelf.route.isOpaque() && outcome != Outcome.FOUND)) {
+    } else if (Continuations.mayBlock() || !shelf.route.isOpaque()) {
       store(access, value);
     } else {
       deferred = true;
@@ -293,6 +319,7 @@ final class LockingCaller extends Caller {
         }
         reserved.offer(value);
         access.countPut();
+        Transaction.evictOnRollback(access);
       } finally {
         reserved.decline(false);
       }
@@ -300,8 +327,6 @@ final class LockingCaller extends Caller {
     } else if (outcome == Outcome.NOT_ASKED || (isReactive() && outcome == Outcome.MISSED)) {
       // For a future, Spring asks only the first of several caches, and then fills them all.
       access.fill(value);
-    } else if (!access.shelf().isStrict() && (outcome == Outcome.FOUND || deferred)) {
-      access.write(value);
     }
   }
 

@@ -33,7 +33,7 @@ public final class Rehearsal {
 
   private final String redisKey;
   private final @Nullable CachedMethod method;
-  private volatile boolean runsTheMethod = true;
+
   private volatile boolean asked;
   private volatile boolean refused;
   private volatile @Nullable Stored result;
@@ -58,21 +58,6 @@ public final class Rehearsal {
     }
     rehearsal.requireItsKey();
     return rehearsal.result();
-  }
-
-  /** Makes the call as far as its key, and says whether that is another. */
-  public static boolean leadsElsewhere(KeyAccess access, CachedMethod method, Callable<?> call) {
-    Rehearsal rehearsal = new Rehearsal(access, method);
-    rehearsal.runsTheMethod = false;
-    WAITING.set(rehearsal);
-    try {
-      call.call();
-      return !rehearsal.asked;
-    } catch (Exception stopped) {
-      return !rehearsal.asked;
-    } finally {
-      WAITING.remove();
-    }
   }
 
   /** What the cache would store for a value that has been computed otherwise. */
@@ -104,7 +89,7 @@ public final class Rehearsal {
 
   void requireItsKey() {
     refused = !asked;
-    if (refused || !runsTheMethod) {
+    if (refused) {
       throw new OtherKeyException();
     }
   }

@@ -9,10 +9,15 @@ import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.internal.reader.HostedCache;
 import dev.keepwarm.internal.reader.Loaders;
+import dev.keepwarm.spring.calls.Likeness;
 import dev.keepwarm.spring.properties.CacheSetup;
+import java.lang.reflect.Type;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One cache's keys under one prefix, in either format. */
@@ -28,6 +33,11 @@ public final class Shelf {
   public final @Nullable Loader<Stored> loader;
 
   public final Rebuilder rebuilder;
+
+  /** Why the latest value of each type was not stored. */
+  public final Map<Type, String> unstored = new ConcurrentHashMap<>();
+
+  private final Function<Stored, @Nullable Object> contents;
   final Route route;
   final Shelves all;
 
@@ -55,12 +65,14 @@ public final class Shelf {
       CacheSetup setup,
       CacheDefinition definition,
       Codec<Stored> codec,
+      Function<Stored, @Nullable Object> contents,
       ValueEncoder<Stored> encoder,
       Route route,
       Rebuilder rebuilder) {
     this.all = all;
     this.setup = setup;
     this.definition = definition;
+    this.contents = contents;
     this.encoder = encoder;
     this.route = route;
     this.rebuilder = rebuilder;
@@ -74,9 +86,26 @@ public final class Shelf {
 
   private @Nullable Stored rebuild(String key) throws Exception {
     KeyAccess access = new KeyAccess(this, key, setup.springName(), null);
-    Stored value = OpenSessions.during(all.beans, () -> rebuilder.rebuild(access));
+    Stored value = inSession(() -> rebuilder.rebuild(access));
     access.beforeStoring(LoadChain.current(), value);
     return value.isAbsent() ? null : value;
+  }
+
+  public Stored inSession(Callable<Stored> call) throws Exception {
+    return OpenSessions.during(all.beans, call);
+  }
+
+  /** Equal objects can be serialized otherwise, as when one of them was in a session. */
+  public boolean areAlike(byte[] first, byte[] second) {
+    try {
+      return Arrays.equals(first, second)
+          || Likeness.difference(
+                  contents.apply(new Stored(first, null, null)),
+                  contents.apply(new Stored(second, null, null)))
+              == null;
+    } catch (RuntimeException | StackOverflowError unreadable) {
+      return false;
+    }
   }
 
   public String prefix() {

@@ -96,13 +96,13 @@ final class JsonCache extends RedisCache implements GuardedCache {
       type = handTypes.learn(value, access.key());
     }
     parts.get().keys().noteWrite(access.key());
-    return values().store(value, type);
+    return values().store(value, type, shelf().unstored);
   }
 
   /** A null that is put by hand must be there for a plain get. */
   private @Nullable Stored byHand(KeyAccess access, Caller caller, @Nullable Object value) {
     return value == null && !values().hasCodec()
-        ? values().store(null, Object.class)
+        ? values().store(null, Object.class, shelf().unstored)
         : toStored(access, caller, value);
   }
 

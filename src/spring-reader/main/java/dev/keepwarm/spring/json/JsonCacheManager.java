@@ -134,6 +134,7 @@ public final class JsonCacheManager implements CacheManager {
             setup,
             definition.with(encoder.rules()).within(rules),
             values,
+            Stored::bytes,
             encoder,
             route,
             rebuilder);

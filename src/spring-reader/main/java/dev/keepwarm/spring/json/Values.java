@@ -14,6 +14,7 @@ import dev.keepwarm.spring.properties.CacheSetup;
 import dev.keepwarm.spring.properties.KeepwarmProperties;
 import java.io.IOException;
 import java.lang.reflect.Type;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -65,7 +66,7 @@ final class Values implements Codec<Stored> {
   }
 
   /** Null, once the log has the reason, if the value would not read back the same. */
-  @Nullable Stored store(@Nullable Object value, Type declared) {
+  @Nullable Stored store(@Nullable Object value, Type declared, Map<Type, String> unstored) {
     String problem;
     try {
       byte[] bytes =
@@ -75,6 +76,7 @@ final class Values implements Codec<Stored> {
               ? "it is over max-value-size"
               : verifies ? Likeness.difference(value, mapper.read(bytes, declared)) : null;
       if (problem == null) {
+        unstored.remove(declared);
         return new Stored(bytes, value, null);
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
@@ -85,6 +87,7 @@ final class Values implements Codec<Stored> {
               + " throws "
               + e.getClass().getSimpleName();
     }
+    unstored.put(declared, problem);
     if (warnings.allow(declared.getTypeName())) {
       log.warn(
           "Cache {} does not store a value: {}. Give the cache a codec, or use keepwarm.format: spring. If the difference is meant, set the cache's verify-values to false",

@@ -36,7 +36,8 @@ public final class BootVersions
       check(
           VERSION,
           environment.getProperty("keepwarm.worker.enabled", Boolean.class, false),
-          ClassUtils.isPresent("dev.keepwarm.spring.EmbeddedWorker", context.getClassLoader()));
+          ClassUtils.isPresent(
+              "dev.keepwarm.spring.worker.EmbeddedWorker", context.getClassLoader()));
     }
   }
 

@@ -41,20 +41,9 @@ public final class JsonOnly {
         (place, settings) ->
             SETTINGS.forEach(
                 (name, setting) -> {
-                  if (setting.apply(settings) == null) {
-                    return;
-                  }
-                  String property = "keepwarm." + place + "." + name;
-                  if (properties.format() == null) {
-                    throw new IllegalStateException(
-                        property
-                            + " belongs to the JSON format, which is no longer the default. To keep the keys and values of 0.1, set keepwarm.format: json, and rebuild: true on each cache that is to be rebuilt. To use the application's RedisCacheManager, remove the property"
-                            + (name.equals("ttl")
-                                ? " and set spring.cache.redis.time-to-live, or with a TtlFunction set keepwarm.format: spring"
-                                : ""));
-                  }
-                  if (!name.equals("ttl")) {
-                    throw refusal(property);
+                  boolean isCeiling = name.equals("ttl") && properties.format() != null;
+                  if (setting.apply(settings) != null && !isCeiling) {
+                    throw refusal("keepwarm." + place + "." + name);
                   }
                 }));
   }
@@ -62,6 +51,6 @@ public final class JsonOnly {
   public static IllegalArgumentException refusal(String property) {
     return new IllegalArgumentException(
         property
-            + " cannot be set with keepwarm.format: spring, where the RedisCacheManager decides keys, TTLs and how each value is decoded");
+            + " needs keepwarm.format: json. Otherwise the RedisCacheManager decides keys, TTLs and how each value is decoded");
   }
 }

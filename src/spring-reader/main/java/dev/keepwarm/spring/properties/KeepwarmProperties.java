@@ -58,7 +58,7 @@ public record KeepwarmProperties(
    * One cache. What is not set comes from the defaults.
    *
    * @param ttl How long a value is fresh, before jitter. 10m by default.
-   * @param jitter The most that is added at random to each TTL. A tenth of it by default.
+   * @param jitter The most that is taken off each TTL, at random. A tenth of it by default.
    * @param keyPrefix What precedes each key in Redis, with {name} for the cache's name. "{name}:"
    *     by default.
    * @param staleWhileRevalidate How long past its freshness a value is served while it is rebuilt.
@@ -87,6 +87,8 @@ public record KeepwarmProperties(
    *     Instant.
    * @param tagsFrom SpEL over #key and #result for a value's tag, or a list of them.
    * @param lockWait How long a caller waits for another's call before it takes over. 8s by default.
+   * @param verifyRebuilds Whether a call is rebuilt only once a repeat has given its caller's
+   *     value. True by default.
    */
   public record CacheSettings(
       @Nullable Duration ttl,
@@ -111,7 +113,8 @@ public record KeepwarmProperties(
       @Nullable Duration invalidationGrace,
       @Nullable String ttlFrom,
       @Nullable String tagsFrom,
-      @Nullable Duration lockWait) {}
+      @Nullable Duration lockWait,
+      @Nullable Boolean verifyRebuilds) {}
 
   /**
    * What the methods of some caches call, such as one database.

@@ -9,6 +9,7 @@ import dev.keepwarm.spring.guard.KeyAccess;
 import dev.keepwarm.spring.guard.Stored;
 import java.time.Duration;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -50,6 +51,12 @@ final class CallStore {
             .calls()
             .put(access.key(), record, 2 * life)
             .exceptionally(down -> null));
+  }
+
+  /** This instance's latest for the key. */
+  @Nullable CallRecord remembered(KeyAccess access) {
+    byte[] record = remembered.get(access.redisKey());
+    return record == null ? null : CallRecord.read(record, access.redisKey(), secret);
   }
 
   /** Throws a {@link VetoException} if there is none that can be trusted. */

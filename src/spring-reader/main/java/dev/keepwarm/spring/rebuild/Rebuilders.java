@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import dev.keepwarm.core.Threads;
 import dev.keepwarm.spring.KeepwarmLoader;
 import dev.keepwarm.spring.calls.CachedMethod;
 import dev.keepwarm.spring.calls.CallContexts;
@@ -17,6 +18,7 @@ import dev.keepwarm.spring.properties.KeepwarmProperties;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +36,7 @@ public final class Rebuilders {
   private final KeepwarmProperties properties;
   private final Beans beans;
   private final CallStore store;
+  private final ThreadPoolExecutor samples = Threads.pool("repeat", 2, 64);
   private final Supplier<Map<String, List<CachedMethod>>> methods;
   private final Supplier<CallContexts> contexts;
 
@@ -41,6 +44,8 @@ public final class Rebuilders {
     this.factory = factory;
     this.properties = properties;
     beans = new Beans(factory);
+    // A call that is not sampled is tested by its first rebuild.
+    samples.setRejectedExecutionHandler(new ThreadPoolExecutor.DiscardPolicy());
     String secret = properties.callSecret();
     store = new CallStore(properties.namespace() + " " + requireNonNullElse(secret, ""));
     methods = SingletonSupplier.of(() -> CachedMethod.findAll(factory))::obtain;
@@ -132,7 +137,10 @@ public final class Rebuilders {
             own);
       }
     }
-    return new RecordedCalls(readers, store, contexts.get(), beans);
+    return new RecordedCalls(
+        readers,
+        new RecordedCalls.Context(store, contexts.get(), beans, samples),
+        requireNonNullElse(setup.get(KeepwarmProperties.CacheSettings::verifyRebuilds), true));
   }
 
   /** The loader may call the cached method: a thread that is loading a key does not read it. */

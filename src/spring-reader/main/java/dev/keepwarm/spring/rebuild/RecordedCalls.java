@@ -1,6 +1,8 @@
 package dev.keepwarm.spring.rebuild;
 
+import dev.keepwarm.core.Failures;
 import dev.keepwarm.core.Json;
+import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.core.model.Limits;
@@ -8,7 +10,7 @@ import dev.keepwarm.spring.calls.Arguments;
 import dev.keepwarm.spring.calls.CachedMethod;
 import dev.keepwarm.spring.calls.CallContexts;
 import dev.keepwarm.spring.calls.CallRecord;
-import dev.keepwarm.spring.guard.Continuations;
+import dev.keepwarm.spring.calls.SecurityContexts;
 import dev.keepwarm.spring.guard.Invocation;
 import dev.keepwarm.spring.guard.KeyAccess;
 import dev.keepwarm.spring.guard.Rebuilder;
@@ -18,10 +20,12 @@ import java.io.IOException;
 import java.lang.reflect.Type;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,31 +33,41 @@ import org.slf4j.LoggerFactory;
 /**
  * Rebuilds a value by repeating the call that made it, through the bean's proxy. The methods are
  * fixed at start-up, and a record supplies only arguments.
+ *
+ * <p>A result may depend on its caller's thread in ways that nothing shows. So a call's new value
+ * replaces its caller's only once a repeat has given the caller's own: a sample just after the
+ * miss, or else its first rebuild.
  */
 final class RecordedCalls implements Rebuilder {
   private static final Logger log = LoggerFactory.getLogger(RecordedCalls.class);
-
   private static final String NEEDS_CONTEXT =
       ". If the method, its key or its prefix needs the caller's thread, add a ThreadLocalAccessor bean";
+  private static final String DIFFERS =
+      "a repeat of a caller's call gave another value"
+          + NEEDS_CONTEXT
+          + ". If its values always differ, as with a time in them, set verify-rebuilds: false";
+
+  /** What an application's recorded calls share. */
+  record Context(CallStore store, CallContexts contexts, Beans beans, Executor samples) {}
 
   private record Call(
       CachedMethod method, @Nullable Object[] arguments, Map<String, @Nullable Object> context) {}
 
   private final List<CachedMethod> methods;
-  private final Set<String> rehearsed = ConcurrentHashMap.newKeySet();
+  private final Context all;
   private final CallStore store;
-  private final CallContexts contexts;
-  private final Beans beans;
+  private final boolean verifies;
   private final Throttle warnings = new Throttle();
+  private final Map<String, Trust> trusts = new ConcurrentHashMap<>();
 
   /** Why a method's latest call could not be recorded or repeated. */
   private final Map<String, String> setbacks = new ConcurrentHashMap<>();
 
-  RecordedCalls(List<CachedMethod> readers, CallStore store, CallContexts contexts, Beans beans) {
+  RecordedCalls(List<CachedMethod> readers, Context all, boolean verifies) {
     methods = readers.stream().filter(method -> fixedObstacle(method) == null).toList();
-    this.store = store;
-    this.contexts = contexts;
-    this.beans = beans;
+    this.all = all;
+    store = all.store();
+    this.verifies = verifies;
   }
 
   /** Why no call of this method can be repeated; null if one can. */
@@ -73,13 +87,19 @@ final class RecordedCalls implements Rebuilder {
 
   @Override
   public @Nullable String obstacle(CachedMethod method) {
-    String fixed = fixedObstacle(method);
-    return fixed != null ? fixed : setbacks.get(method.id());
+    return Stream.of(fixedObstacle(method), trustOf(method).obstacle(), setbacks.get(method.id()))
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
+  }
+
+  private Trust trustOf(CachedMethod method) {
+    return trusts.computeIfAbsent(method.id(), first -> new Trust());
   }
 
   @Override
   public Consumer<Stored> record(KeyAccess access, Invocation call) {
-    CachedMethod method = beans.whichOf(methods, call);
+    CachedMethod method = all.beans().whichOf(methods, call);
     if (method == null) {
       return value -> {};
     }
@@ -91,18 +111,74 @@ final class RecordedCalls implements Rebuilder {
               IntStream.range(0, types.size())
                   .mapToObj(i -> Arguments.write(call.arguments[i], types.get(i)))
                   .toList(),
-              contexts.save(),
-              List.of());
+              all.contexts().save(),
+              CallContexts.locale(),
+              List.of(),
+              CallRecord.Proof.NONE);
       Limits.checkRange(
           "the size of its arguments", Json.write(record).length, 0, CallRecord.MAX_BYTES / 2);
-      return value -> {
-        store.put(access, record.of(List.of(value.bytes())), value);
-        rehearseOnce(access, method, record);
-      };
+      return value -> note(access, method, record.of(List.of(value.bytes())), value);
     } catch (IllegalArgumentException e) {
       setBack(method, String.valueOf(e.getMessage()));
       return value -> {};
     }
+  }
+
+  private void note(KeyAccess access, CachedMethod method, CallRecord record, Stored value) {
+    Trust trust = trustOf(method);
+    CallRecord last = store.remembered(access);
+    boolean isProven =
+        last != null
+            && last.proof() == CallRecord.Proof.CALL
+            && last.isSameCall(record)
+            && trust.obstacle() == null;
+    CallRecord noted =
+        record.with(
+            isProven
+                ? CallRecord.Proof.CALL
+                : trust.isEarned()
+                    ? CallRecord.Proof.METHOD
+                    : trust.obstacle() == null ? CallRecord.Proof.NONE : CallRecord.Proof.REFUTED);
+    store.put(access, noted, value);
+    if (verifies && trust.samples(last != null && !isProven)) {
+      all.samples()
+          .execute(
+              Failures.reported(
+                  "The repeat of a call", () -> sample(access, method, noted, value)));
+    }
+  }
+
+  private void sample(KeyAccess access, CachedMethod method, CallRecord record, Stored value) {
+    if (access.isOffLimits()) {
+      return;
+    }
+    String obstacle;
+    try {
+      obstacle =
+          access
+                  .shelf()
+                  .areAlike(
+                      value.bytes(), access.shelf().inSession(() -> repeat(access, record)).bytes())
+              ? null
+              : DIFFERS;
+    } catch (Exception e) {
+      obstacle = reasonOf(e);
+    }
+    // Another value, or none, means that its rows have changed meanwhile.
+    if (!record.equals(store.remembered(access))
+        || (DIFFERS.equals(obstacle) && !value.isAbsent() && access.peek() == null)) {
+      return;
+    }
+    if (obstacle == null) {
+      trustOf(method).agreed();
+    } else {
+      trustOf(method).failed(obstacle);
+      warn(method, obstacle);
+    }
+    store.put(
+        access,
+        record.with(obstacle == null ? CallRecord.Proof.CALL : CallRecord.Proof.REFUTED),
+        value);
   }
 
   @Override
@@ -112,71 +188,90 @@ final class RecordedCalls implements Rebuilder {
     if (current != null && !record.hasMade(current)) {
       throw new VetoException("the value was put by hand");
     }
-    Call call = read(access, record);
-    CachedMethod method = call.method();
+    CachedMethod method = methodOf(access, record);
+    if (verifies
+        && (record.proof() == CallRecord.Proof.REFUTED || trustOf(method).obstacle() != null)) {
+      throw new VetoException("a repeat has not given its caller's value");
+    }
+    Stored value;
     try {
-      Stored value =
-          contexts.within(
-              call.context(),
-              () -> Rehearsal.of(access, method, () -> beans.call(method, call.arguments())));
-      setbacks.remove(method.id());
-      // Until the write, and for good if it is refused, Redis holds the old value.
-      store.put(
-          access,
-          record.of(current == null ? List.of(value.bytes()) : List.of(current, value.bytes())),
-          value);
-      return value;
-    } catch (Rehearsal.OtherKeyException e) {
-      setBack(method, e.getMessage() + NEEDS_CONTEXT);
+      value = repeat(access, record);
+    } catch (Rehearsal.OtherKeyException | SecurityContexts.NoUserException e) {
+      setBack(method, reasonOf(e));
       throw e;
     } catch (VetoException | InterruptedException e) {
       throw e;
     } catch (Exception e) {
-      // Its message may quote an argument.
-      setBack(
-          method,
-          "its latest call without a caller threw " + e.getClass().getSimpleName() + NEEDS_CONTEXT);
+      setBack(method, reasonOf(e));
       throw e;
     }
+    setbacks.remove(method.id());
+    boolean agrees =
+        record.proof() == CallRecord.Proof.CALL
+            || record.hasMade(value.bytes())
+            || (verifies && current != null && access.shelf().areAlike(current, value.bytes()));
+    CallRecord.Proof proof = agrees ? CallRecord.Proof.CALL : record.proof();
+    // An evicted value is expected to have changed, so there the method's other calls vouch for it.
+    if (verifies
+        && proof != CallRecord.Proof.CALL
+        && !(current == null && proof == CallRecord.Proof.METHOD)) {
+      store.put(access, record.with(CallRecord.Proof.REFUTED), value);
+      throw new VetoException("its first repeat differs, so its caller is to make the next value");
+    }
+    // Until the write, and for good if it is refused, Redis holds the old value.
+    store.put(
+        access,
+        record
+            .with(verifies ? CallRecord.Proof.CALL : proof)
+            .of(current == null ? List.of(value.bytes()) : List.of(current, value.bytes())),
+        value);
+    return value;
   }
 
-  /**
-   * Finds out at a method's first miss, and not a TTL later, whether its key needs its caller. The
-   * method does not run.
-   */
-  private void rehearseOnce(KeyAccess access, CachedMethod method, CallRecord record) {
-    if (rehearsed.add(method.id())) {
-      Continuations.detach(
-          () -> {
-            try {
-              Call call = read(access, record);
-              if (contexts.within(
-                  call.context(),
-                  () ->
-                      Rehearsal.leadsElsewhere(
-                          access, method, () -> beans.call(method, call.arguments())))) {
-                setBack(method, Rehearsal.OTHER_KEY + NEEDS_CONTEXT);
-              }
-            } catch (Exception e) {
-              setBack(method, "its call could not be repeated: " + e.getClass().getSimpleName());
-            }
-          });
+  private Stored repeat(KeyAccess access, CallRecord record) throws Exception {
+    Call call = read(access, record);
+    return all.contexts()
+        .within(
+            call.context(),
+            record.locale(),
+            () ->
+                Rehearsal.of(
+                    access,
+                    call.method(),
+                    () -> all.beans().call(call.method(), call.arguments())));
+  }
+
+  /** Another exception's message may quote an argument. */
+  private static String reasonOf(Exception error) {
+    if (error instanceof SecurityContexts.NoUserException) {
+      return Text.of(error);
     }
+    return (error instanceof VetoException
+            ? Text.of(error)
+            : "its latest call without a caller threw " + error.getClass().getSimpleName())
+        + NEEDS_CONTEXT;
   }
 
   private void setBack(CachedMethod method, String reason) {
     setbacks.put(method.id(), reason);
+    warn(method, reason);
+  }
+
+  private void warn(CachedMethod method, String reason) {
     if (warnings.allow(method.id())) {
       log.warn("A call of {} is not rebuilt: {}", method, reason);
     }
   }
 
+  private CachedMethod methodOf(KeyAccess access, CallRecord record) {
+    return methods.stream()
+        .filter(each -> each.id().equals(record.method()))
+        .findAny()
+        .orElseThrow(() -> store.refuse(access, "it is not of one of the cache's methods"));
+  }
+
   private Call read(KeyAccess access, CallRecord record) {
-    CachedMethod method =
-        methods.stream()
-            .filter(each -> each.id().equals(record.method()))
-            .findAny()
-            .orElseThrow(() -> store.refuse(access, "it is not of one of the cache's methods"));
+    CachedMethod method = methodOf(access, record);
     List<Type> types = method.parameterTypes();
     @Nullable Object[] arguments = new Object[types.size()];
     Map<String, @Nullable Object> context;
@@ -186,7 +281,7 @@ final class RecordedCalls implements Rebuilder {
       for (int i = 0; i < arguments.length; i++) {
         arguments[i] = Arguments.read(record.arguments().get(i), types.get(i));
       }
-      context = contexts.read(record.context());
+      context = all.contexts().read(record.context());
     } catch (IOException | RuntimeException e) {
       throw store.refuse(
           access,

@@ -7,6 +7,7 @@ import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.spring.guard.Commit;
 import dev.keepwarm.spring.guard.Continuations;
 import dev.keepwarm.spring.guard.Shelf;
+import dev.keepwarm.spring.guard.Transaction;
 import io.lettuce.core.RedisException;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
@@ -29,6 +30,7 @@ record Clearing(StockCache cache, String pattern, BooleanSupplier byWriter) {
       return byWriter.getAsBoolean();
     }
     Commit.freeAll();
+    Transaction.evictAgainOnCommit(cache.shelves().get(0), pattern, this::run);
     Shelf home = cache.home;
     boolean whole = home != null && pattern.equals(home.prefix() + "*");
     try {
@@ -38,6 +40,11 @@ record Clearing(StockCache cache, String pattern, BooleanSupplier byWriter) {
         return true;
       }
       boolean deleted = delete();
+      cache
+          .shelves()
+          .get(0)
+          .warm
+          .repeatAfterFailover(pattern, () -> Continuations.run(this::delete));
       Duration again = cache.shelves().get(0).definition.get(Settings.SECOND_INVALIDATION);
       if (home != null && whole) {
         home.warm.onForeignClear();

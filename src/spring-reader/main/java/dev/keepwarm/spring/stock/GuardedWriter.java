@@ -13,6 +13,7 @@ import dev.keepwarm.spring.guard.KeyAccess;
 import dev.keepwarm.spring.guard.Route;
 import dev.keepwarm.spring.guard.Shelf;
 import dev.keepwarm.spring.guard.Stored;
+import dev.keepwarm.spring.guard.Transaction;
 import io.lettuce.core.RedisCommandExecutionException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
@@ -126,6 +127,7 @@ record GuardedWriter(RedisCacheWriter writer, Supplier<@Nullable ManagerCaches> 
         if (!route.isOpaque() && Continuations.mayBlock()) {
           boolean present = method.getReturnType() == boolean.class && access.peek() != null;
           access.evict();
+          Transaction.evictAgainOnCommit(access.shelf(), access.redisKey(), access::evict);
           return present;
         }
       }
@@ -143,6 +145,10 @@ record GuardedWriter(RedisCacheWriter writer, Supplier<@Nullable ManagerCaches> 
     }
     Object result = pass(method, arguments);
     access.onForeignWrite();
+    if (evicts) {
+      Transaction.evictAgainOnCommit(
+          access.shelf(), access.redisKey(), () -> byWriter(access, method, arguments));
+    }
     if (evicts && Continuations.mayBlock()) {
       try {
         access.evict();

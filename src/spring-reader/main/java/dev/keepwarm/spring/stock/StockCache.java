@@ -162,7 +162,8 @@ public final class StockCache implements Codec<Stored> {
                     .with(Settings.MAX_VALUE_SIZE, 512 << 20))
             .with(new ValueRules(fixedTtl == null, encoder.tagsFrom() != null, List.of()))
             .within(new HostRules(true, true, route.isOpaque(), null));
-    Shelf shelf = new Shelf(all, named, definition, this, encoder, route, rebuilder);
+    Shelf shelf =
+        new Shelf(all, named, definition, this, this::deserialize, encoder, route, rebuilder);
     shelves = Stream.concat(shelves.stream(), Stream.of(shelf)).toList();
     return shelf;
   }
@@ -190,10 +191,7 @@ public final class StockCache implements Codec<Stored> {
     return null;
   }
 
-  /**
-   * Null if the value is too large. Jitter lengthens a fixed TTL. It shortens one from a function,
-   * which may be a deadline.
-   */
+  /** Null if the value is too large. Jitter is taken off, as a TTL may be a deadline. */
   @Nullable Stored toStored(byte[] value, @Nullable Duration ttl) {
     if (value.length > shelves.get(0).definition.get(Settings.MAX_VALUE_SIZE)) {
       if (warnings.allow("size")) {
@@ -205,14 +203,9 @@ public final class StockCache implements Codec<Stored> {
       return null;
     }
     long millis = ttl == null || ttl.isNegative() || ttl.isZero() ? 0 : Math.max(1, ttl.toMillis());
-    long most =
-        millis == 0
-            ? 0
-            : jitter == null
-                ? millis / 10
-                : fixedTtl != null ? jitter.toMillis() : Math.min(jitter.toMillis(), millis / 2);
-    long drawn = ThreadLocalRandom.current().nextLong(most + 1);
-    return new Stored(value, null, ofMillis(fixedTtl != null ? millis + drawn : millis - drawn));
+    long most = jitter == null ? millis / 10 : Math.min(jitter.toMillis(), millis / 2);
+    return new Stored(
+        value, null, ofMillis(millis - ThreadLocalRandom.current().nextLong(most + 1)));
   }
 
   private @Nullable Object deserialize(Stored value) {

@@ -27,6 +27,7 @@ import io.lettuce.core.RedisCommandExecutionException;
 import io.lettuce.core.RedisException;
 import io.lettuce.core.ScanArgs;
 import io.lettuce.core.ScanCursor;
+import io.lettuce.core.TrackingArgs;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -54,6 +55,7 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
     if (!config.watchedCaches().isEmpty()) {
       list.step("watching" + where(), this::watching);
     }
+    list.step("near caches" + where(), this::nearCaches);
     list.step(config.redis().title() + " eviction", this::eviction);
     list.step("clocks" + where(), this::clocks);
     list.step(config.redis().title() + " key types", this::keyTypes);
@@ -110,7 +112,9 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
     }
     for (CacheConfig cache : config.watchedCaches()) {
       tryOut(
-          "watching cache " + cache.name(),
+          "watching cache "
+              + cache.name()
+              + ", which needs OBJECT and scripts with no keys, and so cannot work on ElastiCache Serverless",
           () -> {
             byte[] name = (cache.keys().prefix() + probe).getBytes(UTF_8);
             Futures.join(redis.link().call(commands -> commands.type(name)));
@@ -180,6 +184,23 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
               + ", which leaves a tenth to spare");
     }
     return "a sweep of " + Table.count(most, "key") + " keeps up";
+  }
+
+  /** A worker's user need not have the right, so only a server that lacks the command is named. */
+  private String nearCaches() throws Checklist.Warning {
+    try {
+      Futures.join(
+          redis
+              .link()
+              .call(commands -> commands.clientTracking(TrackingArgs.Builder.enabled(false))));
+      return "it has CLIENT TRACKING";
+    } catch (RedisCommandExecutionException e) {
+      if (Text.of(e).startsWith("NOPERM")) {
+        return "unknown, as this user may not run CLIENT TRACKING";
+      }
+      throw new Checklist.Warning(
+          "a reader's near cache cannot work, as this server lacks CLIENT TRACKING, like ElastiCache Serverless");
+    }
   }
 
   private String eviction() throws Checklist.Warning {

@@ -68,6 +68,8 @@ final class ConfigReader {
           .section("watch", Layout.EMPTY.settings(WATCH))
           .section("gateway", Layout.EMPTY.text("host").secret("token").settings(GATEWAY))
           .list("include")
+          .flag("trustIncludes")
+          .text("teamSecrets")
           .and(Sections.LAYOUT);
 
   private ConfigReader() {}
@@ -99,11 +101,21 @@ final class ConfigReader {
                 item ->
                     Stream.ofNullable(item.asOrNull(pattern -> Includes.pattern(folder, pattern))))
             .toList();
+    Path secrets =
+        requireNonNullElse(
+            root.get("teamSecrets")
+                .asOrNull(typed -> folder.resolve(typed.strip()).toAbsolutePath().normalize()),
+            Path.of("/run/secrets"));
+    boolean trusts = root.get("trustIncludes").flag(false);
     boolean includes = !root.get("include").items().isEmpty();
     Sections own = Sections.read(root, "", Map.of(RedisConfig.MAIN, redis), Map.of());
     Optional<WorkerConfig.Gateway> gateway =
         root.attempt(
-            () -> gateway(root.get("gateway"), includes || own.team().gatewayToken() != null));
+            () ->
+                gateway(
+                    root.get("gateway"),
+                    admin.map(WorkerConfig.Admin::host).orElse("127.0.0.1"),
+                    includes || own.team().gatewayToken() != null));
     for (String section : includes ? List.<String>of() : List.of("origins", "caches")) {
       if (root.get(section).entries().isEmpty()) {
         root.get(section).note("is required, with at least one entry");
@@ -122,7 +134,8 @@ final class ConfigReader {
             planner.orElseThrow(),
             watch.orElseThrow(),
             gateway.orElse(null),
-            new Includes(include, environment, Map.of()),
+            new Includes(
+                include, environment, Map.of(), trusts ? null : secrets, (Lane.Open) root.lane()),
             Contents.of(redis.orElseThrow(), List.of(own)));
   }
 
@@ -143,12 +156,13 @@ final class ConfigReader {
         topicOverrides(topics.get("config")));
   }
 
-  private static WorkerConfig.@Nullable Gateway gateway(YamlNode gateway, boolean hasTeams) {
+  private static WorkerConfig.@Nullable Gateway gateway(
+      YamlNode gateway, String adminHost, boolean hasTeams) {
     if (!gateway.isSet()) {
       return null;
     }
 
-    String host = requireNonNullElse(gateway.get("host").textOrNull(), "127.0.0.1").strip();
+    String host = requireNonNullElse(gateway.get("host").textOrNull(), adminHost).strip();
     Secret token = Secret.unlessBlank(Secret.ofOrNull(gateway.get("token")));
     boolean loopback =
         host.matches("(?i)localhost|127(\\.\\d+){3}|::1|\\[::1]")

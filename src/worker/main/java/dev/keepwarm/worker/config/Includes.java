@@ -9,18 +9,31 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where the teams' files are, and what they are read with.
  *
  * @param rules what an embedding program's code adds to some caches
+ * @param secrets holds a folder or a file for each team; null if the teams may name anything
+ * @param main what the main file has named
  */
 public record Includes(
-    List<Path> patterns, Map<String, String> environment, Map<String, ValueRules> rules) {
-  public static final Includes NONE = new Includes(List.of(), Map.of(), Map.of());
+    List<Path> patterns,
+    Map<String, String> environment,
+    Map<String, ValueRules> rules,
+    @Nullable Path secrets,
+    Lane.Open main) {
+  public static final Includes NONE =
+      new Includes(List.of(), Map.of(), Map.of(), null, new Lane.Open());
+
+  Lane laneOf(String file, Collection<String> all) {
+    return secrets == null ? new Lane.Open() : new Lane.OfTeam(file, all, secrets, main);
+  }
 
   /** Throws an {@link IllegalArgumentException} unless it is a path, with or without wildcards. */
   static Path pattern(Path folder, String typed) {

@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNull;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.worker.ConfigException;
 import io.lettuce.core.codec.Base16;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -14,12 +13,15 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BiPredicate;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +32,8 @@ import org.jspecify.annotations.Nullable;
 public final class TeamFiles {
   private static final int MAX_FILES = 1_000;
   private static final int MAX_BYTES = 4 << 20;
+  private static final Pattern OWNER =
+      Pattern.compile("(?m)^\\uFEFF?owner: *[\"']?([\\w.-]{1,80})");
 
   /**
    * One file as a worker has it.
@@ -58,6 +62,11 @@ public final class TeamFiles {
   private final @Nullable Consumer<String> unchecked;
   private final Map<String, Taken> inForce = new TreeMap<>();
   private final Map<String, String> problems = new TreeMap<>();
+  private Set<String> names = Set.of();
+
+  /** As the files that are refused give them. */
+  private final Map<String, String> claimedOwners = new HashMap<>();
+
   private WorkerConfig config;
 
   /**
@@ -133,13 +142,18 @@ public final class TeamFiles {
    * and else the older.
    */
   public void take(Map<String, Content> files, BiPredicate<String, String> settled) {
-    boolean changed =
-        inForce.keySet().removeIf(file -> !files.containsKey(file) && !isOutOfSight(file, files));
+    Map<String, Taken> earlier = Map.copyOf(inForce);
+    inForce.keySet().removeIf(file -> !files.containsKey(file) && !isOutOfSight(file, files));
     problems.clear();
+    claimedOwners.clear();
+    // A new file can have the better claim to a variable.
+    boolean hasNewNames = !names.containsAll(files.keySet());
+    names = Set.copyOf(files.keySet());
     List<String> waiting = new ArrayList<>(files.keySet());
     waiting.removeIf(
         file ->
-            inForce.containsKey(file)
+            !hasNewNames
+                && inForce.containsKey(file)
                 && requireNonNull(inForce.get(file))
                     .version()
                     .equals(requireNonNull(files.get(file)).version()));
@@ -155,11 +169,10 @@ public final class TeamFiles {
       for (String file : List.copyOf(waiting)) {
         if (admit(file, requireNonNull(files.get(file)))) {
           waiting.remove(file);
-          changed = true;
         }
       }
     }
-    if (changed) {
+    if (!inForce.equals(earlier)) {
       config = main.withTeams(inForce.values().stream().map(Taken::sections).toList());
     }
   }
@@ -179,6 +192,10 @@ public final class TeamFiles {
   private boolean admit(String file, Content content) {
     try {
       Sections sections = parse(file, content, unchecked);
+      Taken taken = inForce.get(file);
+      if (taken != null && taken.version().equals(content.version())) {
+        return true;
+      }
       List<Sections> others = new ArrayList<>(List.of(main.contents().files().get(0)));
       inForce.forEach(
           (name, other) -> {
@@ -193,6 +210,11 @@ public final class TeamFiles {
       return true;
     } catch (RuntimeException | LinkageError | StackOverflowError e) {
       String message = e instanceof ConfigException ? String.valueOf(e.getMessage()) : Text.of(e);
+      OWNER
+          .matcher(new String(content.bytes(), UTF_8))
+          .results()
+          .findFirst()
+          .ifPresent(owner -> claimedOwners.put(file, owner.group(1)));
       problems.put(file, message.startsWith(file) ? message : file + ": " + message);
       return false;
     }
@@ -205,8 +227,13 @@ public final class TeamFiles {
     }
     YamlNode root =
         YamlNode.parse(
-            new YamlNode.Source(file, main.includes().environment(), missing),
-            new ByteArrayInputStream(content.bytes()));
+            new YamlNode.Source(
+                file,
+                main.includes().environment(),
+                missing,
+                main.includes().laneOf(file, names),
+                new Mistakes()),
+            content.bytes());
     if (!root.isSet()) {
       throw root.mistake("the file is empty; expected caches, or delete the file");
     }
@@ -232,7 +259,7 @@ public final class TeamFiles {
               Optional<Taken> taken = Optional.ofNullable(inForce.get(file));
               return new State(
                   file,
-                  taken.map(own -> own.sections().team().owner()).orElse(null),
+                  taken.map(own -> own.sections().team().owner()).orElse(claimedOwners.get(file)),
                   taken.map(Taken::version).orElse(null),
                   problems.get(file));
             })

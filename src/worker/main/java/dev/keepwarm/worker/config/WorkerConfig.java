@@ -13,7 +13,6 @@ import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.model.ValueRules;
 import dev.keepwarm.core.store.KeyNames;
 import dev.keepwarm.worker.ConfigException;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -95,7 +94,9 @@ public record WorkerConfig(
     }
     try (InputStream in = Files.newInputStream(file)) {
       return ConfigReader.read(
-          YamlNode.parse(new YamlNode.Source(file.toString(), environment, unchecked), in),
+          YamlNode.parse(
+              new YamlNode.Source(file.toString(), environment, unchecked),
+              in.readNBytes(YamlNode.MAX_BYTES)),
           requireNonNull(file.toAbsolutePath().getParent()),
           environment);
     } catch (NoSuchFileException e) {
@@ -119,8 +120,7 @@ public record WorkerConfig(
   public static WorkerConfig parse(String yaml, Map<String, String> environment) {
     return ConfigReader.read(
         YamlNode.parse(
-            new YamlNode.Source("configuration", environment, null),
-            new ByteArrayInputStream(yaml.getBytes(UTF_8))),
+            new YamlNode.Source("configuration", environment, null), yaml.getBytes(UTF_8)),
         Path.of(""),
         environment);
   }
@@ -150,7 +150,8 @@ public record WorkerConfig(
   public WorkerConfig with(Map<String, ValueRules> more) {
     return with(
         redis,
-        new Includes(includes.patterns(), includes.environment(), more),
+        new Includes(
+            includes.patterns(), includes.environment(), more, includes.secrets(), includes.main()),
         Contents.of(redis, contents.files().stream().map(file -> file.with(more)).toList()));
   }
 

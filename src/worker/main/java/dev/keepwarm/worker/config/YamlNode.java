@@ -1,5 +1,6 @@
 package dev.keepwarm.worker.config;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -8,7 +9,7 @@ import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.model.Setting;
 import dev.keepwarm.core.model.SettingValues;
 import dev.keepwarm.worker.ConfigException;
-import java.io.InputStream;
+import java.io.ByteArrayInputStream;
 import java.math.BigDecimal;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
@@ -45,7 +46,12 @@ import org.snakeyaml.engine.v2.nodes.SequenceNode;
 public final class YamlNode {
   private static final Pattern VARIABLE =
       Pattern.compile("\\$\\$\\{|\\$\\{(?:([A-Za-z_][A-Za-z0-9_]*)(?::-([^}]*))?})?");
+  private static final Pattern ODD_SPACE =
+      Pattern.compile("(?m)^[ -]*+(?:[\\w.-]++: *+)?[\\p{Zs}&&[^ ]]");
   private static final int MAX_CHARACTERS = 1_000_000;
+
+  /** Enough to hold more than that. */
+  static final int MAX_BYTES = 5 * MAX_CHARACTERS;
 
   /** What an unset variable is tried as, offline, until one fits the setting. */
   private static final List<String> STAND_INS =
@@ -65,9 +71,10 @@ public final class YamlNode {
       String name,
       Map<String, String> environment,
       @Nullable Consumer<String> unchecked,
+      Lane lane,
       Mistakes mistakes) {
     Source(String name, Map<String, String> environment, @Nullable Consumer<String> unchecked) {
-      this(name, environment, unchecked, new Mistakes());
+      this(name, environment, unchecked, new Lane.Open(), new Mistakes());
     }
   }
 
@@ -88,13 +95,15 @@ public final class YamlNode {
             : node;
   }
 
-  static YamlNode parse(Source source, InputStream yaml) {
+  static YamlNode parse(Source source, byte[] yaml) {
     String name = source.name();
     LoadSettings settings = LoadSettings.builder().setCodePointLimit(MAX_CHARACTERS).build();
     try {
-      Node root = new Compose(settings).composeInputStream(yaml).orElse(null);
+      Node root =
+          new Compose(settings).composeInputStream(new ByteArrayInputStream(yaml)).orElse(null);
       return new YamlNode(source, "", 1, root);
     } catch (MarkedYamlEngineException e) {
+      requireOrdinarySpaces(name, new String(yaml, UTF_8));
       // The library's own message quotes the line, which may hold a password.
       throw new ConfigException(
           "%s:%d: not valid YAML: %s%s"
@@ -117,6 +126,31 @@ public final class YamlNode {
     }
   }
 
+  /** The parser takes any other kind of space for text, and fails only further on. */
+  private static void requireOrdinarySpaces(String name, String yaml) {
+    Matcher odd = ODD_SPACE.matcher(yaml);
+    if (odd.find()) {
+      throw new ConfigException(
+          "%s:%d: not valid YAML: it has a no-break space or the like; type an ordinary space"
+              .formatted(name, yaml.substring(0, odd.end()).lines().count()));
+    }
+  }
+
+  Lane lane() {
+    return source.lane();
+  }
+
+  /** Throws a mistake here, if this is a team's file. */
+  public void requireTrust(String what) {
+    keepToLane(source.lane() instanceof Lane.Open ? null : "a team's file may not name " + what);
+  }
+
+  private void keepToLane(@Nullable String refusal) {
+    if (refusal != null) {
+      throw mistake(refusal + ". Only trustIncludes: true in the main file allows that");
+    }
+  }
+
   String variable(String name, String fallback) {
     return source.environment().getOrDefault(name, fallback);
   }
@@ -132,6 +166,9 @@ public final class YamlNode {
   /** A file that must be readable. */
   public Path file() {
     Path file = as(Path::of);
+    if (!hasUnsetVariable()) {
+      keepToLane(source.lane().refusalOf(file));
+    }
     if (!Files.isRegularFile(file) || !Files.isReadable(file)) {
       missing("cannot read the file " + Text.quote(file.toString()));
     }
@@ -480,6 +517,7 @@ public final class YamlNode {
     if (found.group(1) == null) {
       throw mistake("expected ${NAME} or ${NAME:-default}; write $${ for a literal ${");
     }
+    keepToLane(source.lane().refusalOf(found.group(1)));
     String value = source.environment().get(found.group(1));
     if (found.group(2) != null && (value == null || value.isEmpty())) {
       return found.group(2);

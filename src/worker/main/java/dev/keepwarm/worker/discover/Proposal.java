@@ -125,7 +125,7 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
             : "")
         + (proposed.stream().allMatch(Proposal::isBySql)
             ? ""
-            : "  service:\n    http:\n      baseUrl: http://localhost:9000    # fill in: your service, with an endpoint as in docs/recipes.md\n");
+            : "  service:\n    http:\n      baseUrl: http://localhost:9000    # fill in: your service, with an endpoint as in docs/recipes.md\n      headers: {Keepwarm-Token: \"${KEEPWARM_TOKEN:-fill-in}\"}    # the secret that the endpoint requires\n");
   }
 
   private static boolean isBySql(Evidence evidence) {

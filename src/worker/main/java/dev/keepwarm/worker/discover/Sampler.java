@@ -145,7 +145,7 @@ final class Sampler {
         : Optional.of(
             new Value(
                 Futures.join(length),
-                Form.of(new Authors.Held(0, 0, false, false, start)),
+                Form.of(new Authors.Held(0, 0, false, false, start, 0)),
                 start.length < 12 && new String(start, UTF_8).matches("-?[0-9]+")));
   }
 

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.Authors;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.origin.Origin;
@@ -27,7 +28,8 @@ import org.slf4j.LoggerFactory;
  * Stands between one cache's origin and Redis, for every load that a worker makes.
  *
  * <p>When a check finds the cache as a whole at fault, it is <em>held</em>: the fleet writes
- * nothing to it, and a trial load now and then shows when the cause has gone.
+ * nothing to it, removes what it wrote, and a trial load now and then shows when the cause has
+ * gone.
  */
 public final class CacheGuard {
   private static final Logger log = LoggerFactory.getLogger(CacheGuard.class);
@@ -36,20 +38,30 @@ public final class CacheGuard {
   private static final long MAX_SCAN_GAP_MS = 600_000;
   private static final long TRIAL_GAP_MS = 1_000;
 
+  /** By then the other workers have stopped writing too. */
+  private static final int TICKS_TO_SPREAD = 5;
+
   final CacheConfig cache;
   final Keyspace keyspace;
   final Clock clock;
-  final RandomGenerator random;
   public final Origin.Fetcher fetcher;
   final Service service;
   final FormCheck forms;
   final Likeness likeness;
   final AbsenceProof absence;
-  final EchoProbe echo;
+  final EchoCheck echo;
   final WholeBatches batches;
   final Counter furtherCalls;
   final Counter left;
-  final Counter probes;
+  public final Probes probes;
+
+  /** It differs between workers, so that one probes for all. */
+  private final double unseenTtls;
+
+  /** Only the ticks' thread uses these two. */
+  private long distrustedTicks;
+
+  private CompletableFuture<?> dropping = completedFuture(true);
 
   volatile Readers readers;
   private volatile List<Problem> own = List.of();
@@ -71,23 +83,29 @@ public final class CacheGuard {
       CacheConfig cache,
       Origin.Fetcher fetcher,
       Keyspace keyspace,
-      Clock clock,
+      Scheduler clock,
       RandomGenerator random,
       MeterRegistry meters) {
     this.cache = cache;
     this.fetcher = fetcher;
     this.keyspace = keyspace;
     this.clock = clock;
-    this.random = random;
+    unseenTtls = random.nextDouble(1.25, 1.5);
     service = new Service(cache, keyspace, clock);
-    forms = new FormCheck(service, keyspace, clock, cache.lifetime().ttl());
+    probes =
+        new Probes(
+            service,
+            keyspace,
+            clock,
+            meters.counter("keepwarm.check.probes", "cache", cache.name()));
+    forms = new FormCheck(service, probes, clock);
     likeness = new Likeness(clock);
     absence = new AbsenceProof(cache, keyspace, clock);
-    echo = new EchoProbe(cache, clock);
+    echo = new EchoCheck(cache.lifetime().ttl(), clock);
     batches = new WholeBatches(clock);
     readers = new Readers(cache, List.of());
     furtherCalls = meters.counter("keepwarm.check.calls", "cache", cache.name());
-    probes = meters.counter("keepwarm.check.probes", "cache", cache.name());
+
     left = meters.counter("keepwarm.rebuilds.left", "cache", cache.name());
   }
 
@@ -114,9 +132,8 @@ public final class CacheGuard {
     return (long) furtherCalls.count();
   }
 
-  /** Begins one call. With a round, it is for the probe of one key. */
-  public CheckedCall begin(EchoProbe.@Nullable Round round) {
-    return new CheckedCall(this, round);
+  public CheckedCall begin() {
+    return new CheckedCall(this);
   }
 
   /** Why the origin should not be called now; null if it should, if only as a trial. */
@@ -129,9 +146,7 @@ public final class CacheGuard {
 
   private synchronized boolean takeTrial() {
     long now = clock.millis();
-    // A trial of an origin that reads the cache is a whole probe.
-    boolean due =
-        Math.abs(now - triedAt) >= (echo.isProven() ? cache.lifetime().ttl() : TRIAL_GAP_MS);
+    boolean due = Math.abs(now - triedAt) >= TRIAL_GAP_MS;
     triedAt = due ? now : triedAt;
     return due;
   }
@@ -197,9 +212,22 @@ public final class CacheGuard {
   }
 
   void tick() {
-    forms.followUp();
-    service.share();
     review();
+    // An origin that gives no values at all casts no doubt on those that it gave.
+    distrustedTicks = forms.commonDifference() != null || echo.isProven() ? distrustedTicks + 1 : 0;
+    if (distrustedTicks == 1
+        || distrustedTicks == TICKS_TO_SPREAD
+        || (distrustedTicks > 0 && dropping.isCompletedExceptionally())) {
+      dropping = keyspace.dropAll();
+    }
+    if (cache.isWatched()
+        && !cache.isRebuiltByItsService()
+        && hold() == null
+        && service.isUnseenFor(unseenTtls)
+        && probes.start(1)) {
+      service.compared(clock.millis());
+    }
+    service.share();
   }
 
   /**

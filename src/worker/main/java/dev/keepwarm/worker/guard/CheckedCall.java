@@ -1,6 +1,5 @@
 package dev.keepwarm.worker.guard;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -8,7 +7,6 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Json;
-import dev.keepwarm.core.load.Loaded;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.store.Authors;
@@ -20,7 +18,6 @@ import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.origin.OriginException;
 import dev.keepwarm.worker.records.Problem;
 import io.lettuce.core.RedisException;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -41,31 +38,30 @@ public final class CheckedCall {
     /** A reader waits for it. */
     WAITED_FOR,
     /** A reader waits, as it cannot decode the value that is there. */
-    UNUSABLE
+    UNUSABLE,
+    /** A probe: if the service has written the value, it has only just done so. */
+    PROBED;
+
+    boolean isWaitedFor() {
+      return this == WAITED_FOR || this == UNUSABLE;
+    }
   }
-
-  /** The next round of a probe, and the expiry of the value that it removes. */
-  public record Probe(EchoProbe.Round round, long expiresAt) {}
-
-  /** The value that a rebuild found, and its answer. */
-  private record Replaced(long expiresAt, boolean own, LoadedValue answer, boolean same) {}
 
   private final CacheGuard guard;
   private final CacheConfig cache;
   private final Clock clock;
-  private final EchoProbe.@Nullable Round round;
-  private final Map<String, Replaced> replaced = new ConcurrentHashMap<>();
+
+  /** The answers that are to replace values of the fleet's. */
+  private final Map<String, LoadedValue> overOwn = new ConcurrentHashMap<>();
 
   private int calls;
   private volatile boolean askingOrigin;
   private volatile long beganAt;
   private volatile long endedAt;
   private volatile Set<String> unproven = Set.of();
-  private volatile EchoProbe.@Nullable Round nextRound;
 
-  CheckedCall(CacheGuard guard, EchoProbe.@Nullable Round round) {
+  CheckedCall(CacheGuard guard) {
     this.guard = guard;
-    this.round = round;
     cache = guard.cache;
     clock = guard.clock;
   }
@@ -84,24 +80,13 @@ public final class CheckedCall {
       return call(keys, source, room);
     }
     WholeBatches.Call origin = asked -> call(asked, source, room);
-    boolean refilled =
-        round != null
-            && round.number() > 1
-            && isFilledAfter(round.pause(guard.random), keys.get(0));
+    Authors.Held before =
+        mayEcho() && guard.echo.wantsEvidence() ? useOf(keys.get(0)) : Authors.Held.NOTHING;
     beganAt = clock.nanos();
     Map<String, LoadedValue> values = guard.batches.load(keys, origin);
     endedAt = clock.nanos();
-    if (round != null) {
-      LoadedValue answer = values.get(keys.get(0));
-      nextRound =
-          guard.echo.after(
-              round,
-              new EchoProbe.Sighting(
-                  refilled,
-                  isFilledAfter(Duration.ZERO, keys.get(0)),
-                  endedAt - beganAt,
-                  answer == null ? null : Integer.valueOf(contentHash(answer))));
-      guard.review();
+    if (before.usedAt() > 0) {
+      guard.echo.called(before, useOf(keys.get(0)), guard.ttlCapMs() / 2);
     }
     if (!values.isEmpty()) {
       guard.absence.found(values.keySet(), beganAt);
@@ -131,9 +116,12 @@ public final class CheckedCall {
     return failure instanceof RedisException && !askingOrigin;
   }
 
-  private boolean isFilledAfter(Duration pause, String key) throws InterruptedException {
-    NANOSECONDS.sleep(Math.min(pause.toNanos(), cache.origin().timeout().toNanos() / 4));
-    return Futures.join(guard.keyspace.peek(key, Authors.Reading.NONE)).exists();
+  private boolean mayEcho() {
+    return cache.fetch().mayReadTheCache() && guard.service.isSeen();
+  }
+
+  private Authors.Held useOf(String key) {
+    return Futures.join(guard.keyspace.peek(key, Authors.Reading.USE));
   }
 
   /**
@@ -195,12 +183,10 @@ public final class CheckedCall {
       }
       if (oldForm != null) {
         guard.service.wrote(key, old, oldForm);
-      }
-      if (old.expiresAt() > 0) {
-        replaced.put(
-            key,
-            new Replaced(
-                old.expiresAt(), old.own(), value, Arrays.equals(old.start(), value.bytes())));
+        guard.service.compared(Math.min(old.at(), old.expiresAt() - guard.service.ttlCapMs()));
+        guard.echo.refilled(key, () -> contentHash(value));
+      } else if (old.own() && mayEcho()) {
+        overOwn.put(key, value);
       }
       if (cache.get(WorkerSettings.FORM_CHECK)) {
         if (old.own() && old.start().length > 0) {
@@ -211,8 +197,8 @@ public final class CheckedCall {
         }
         String unlike = guard.likeness.judge(key, form, value.bytes(), old.own());
         Difference difference =
-            unlike != null ? null : guard.forms.judge(key, old, oldForm, form, want != Want.AHEAD);
-        if (unlike != null || !guard.findings().isEmpty()) {
+            unlike != null ? null : guard.forms.judge(key, old, oldForm, form, want);
+        if (unlike != null || difference != null || !guard.findings().isEmpty()) {
           guard.review();
         }
         if (unlike != null) {
@@ -222,13 +208,16 @@ public final class CheckedCall {
       }
     }
     Problem hold = guard.hold();
-    if (hold != null && round == null) {
+    if (hold != null) {
       return OriginException.ofKey(hold.cause());
     }
-    if (reason == null && form != null && want == Want.AHEAD && guard.service.mustShowItsTtl(old)) {
+    if (reason == null
+        && form != null
+        && !want.isWaitedFor()
+        && guard.service.mustShowItsTtl(old)) {
       reason = "the fleet has yet to see which TTL the service gives its values";
     }
-    if (want == Want.AHEAD && guard.readers.labelTheirValues()) {
+    if (!want.isWaitedFor() && guard.readers.labelTheirValues()) {
       reason = "its readers give values tags or TTLs of their own, and the workers do not";
     }
     if (reason == null) {
@@ -237,9 +226,9 @@ public final class CheckedCall {
       }
       return null;
     }
-    replaced.remove(key);
+
     guard.left.increment();
-    return want == Want.AHEAD
+    return !want.isWaitedFor()
         ? new LeftToExpireException(reason, Math.max(0, old.expiresAt() - old.at()))
         : OriginException.ofKey("it is not stored, as " + reason);
   }
@@ -250,36 +239,14 @@ public final class CheckedCall {
     return json == null ? Arrays.hashCode(value.bytes()) : json.hashCode();
   }
 
-  /** The probe that should follow this key's outcome; null if none should. */
-  public @Nullable Probe probeAfter(String key, double rate, Loaded outcome) {
-    CacheStore.Written written =
-        outcome instanceof Loaded.Answered answered ? answered.written() : null;
-    if (round != null) {
-      EchoProbe.Round next = nextRound;
-      return next == null || written == null || written.expiresAt() <= 0
-          ? null
-          : new Probe(next, written.expiresAt());
+  /** Hears what came of a key's write. */
+  public void wrote(String key, CacheStore.Written written, Want want) {
+    LoadedValue answer = overOwn.get(key);
+    if (answer != null
+        && written.stored()
+        && guard.echo.replacedOwn(
+            key, written.differs(), () -> contentHash(answer), want == Want.PROBED)) {
+      guard.probes.probe(key);
     }
-    Replaced old = replaced.get(key);
-    boolean stored = written != null && written.stored() && written.expiresAt() > 0;
-    if (old == null
-        || !cache.fetch().mayReadTheCache()
-        || !guard.service.isSeen()
-        || !(stored || guard.echo.isProven())) {
-      return null;
-    }
-    boolean same = stored ? !requireNonNull(written).differs() : old.same();
-    EchoProbe.Round first =
-        guard.echo.after(
-            key,
-            rate,
-            same ? () -> contentHash(old.answer()) : null,
-            old.own() && !same,
-            endedAt - beganAt);
-    if (first == null) {
-      return null;
-    }
-    guard.probes.increment();
-    return new Probe(first, stored ? requireNonNull(written).expiresAt() : old.expiresAt());
   }
 }

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import dev.keepwarm.core.Text;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -17,7 +18,7 @@ import java.util.stream.Stream;
  * A way in which an origin's answer could break a service that reads it.
  *
  * @param text names it, with no data
- * @param isMendedBy whether another answer has what this one lacks
+ * @param isMendedBy whether another answer is free of it
  */
 public record Difference(String text, boolean inFormat, Predicate<Form> isMendedBy) {
   private static final int MAX_LISTED = 20;
@@ -36,7 +37,7 @@ public record Difference(String text, boolean inFormat, Predicate<Form> isMended
       return alike.size() < 2 ? List.of() : ofWords(common(alike).with(held.shape()), answer);
     }
     return held.format() == Format.JSON
-        ? new Walk(answer, alike).of(held.shape(), held.isKeyvEnvelope())
+        ? new Walk(answer, alike, !held.partial()).of(held.shape(), held.isKeyvEnvelope())
         : List.of();
   }
 
@@ -50,7 +51,7 @@ public record Difference(String text, boolean inFormat, Predicate<Form> isMended
       return alike.size() < 2 ? List.of() : ofWords(common(alike), answer);
     }
     return alike.stream().allMatch(each -> each.format() == Format.JSON)
-        ? new Walk(answer, alike).of(common(alike), alike.get(0).isKeyvEnvelope())
+        ? new Walk(answer, alike, false).of(common(alike), alike.get(0).isKeyvEnvelope())
         : List.of();
   }
 
@@ -85,8 +86,8 @@ public record Difference(String text, boolean inFormat, Predicate<Form> isMended
                 other -> other.shape().members().keySet().containsAll(lacking)));
   }
 
-  /** One comparison of JSON. */
-  private record Walk(Form answer, List<Form> others) {
+  /** One comparison of JSON. Only all of the same key's value can show a field too many. */
+  private record Walk(Form answer, List<Form> others, boolean isWhole) {
     List<Difference> of(Shape held, boolean keyv) {
       List<Difference> found = new ArrayList<>();
       compare(
@@ -95,7 +96,11 @@ public record Difference(String text, boolean inFormat, Predicate<Form> isMended
               ? new Shape(
                   held.types(),
                   false,
-                  Map.of(".value", requireNonNull(held.members().get(".value"))))
+                  Map.of(
+                      ".value",
+                      requireNonNull(held.members().get(".value")),
+                      ".expires",
+                      new Shape(0, true, Map.of())))
               : held,
           answer.shape(),
           found);
@@ -118,28 +123,33 @@ public record Difference(String text, boolean inFormat, Predicate<Form> isMended
                         != 0));
         return;
       }
-      held.members()
-          .forEach(
-              (name, member) -> {
-                List<String> inner = Stream.concat(path.stream(), Stream.of(name)).toList();
-                Shape counterpart = given.members().get(name);
-                if (found.size() >= MAX_LISTED) {
-                  return;
-                }
-                if (counterpart != null) {
-                  compare(inner, member, counterpart, found);
-                } else if (Shape.isField(name)
-                    && !member.optional()
-                    && given.is(Shape.Type.OBJECT)
-                    && !answer.partial()
-                    && !isMap(path)) {
-                  found.add(
-                      new Difference(
-                          "the service's values have " + show(inner) + ", and the origin's do not",
-                          false,
-                          other -> other.shape().at(inner) != null));
-                }
-              });
+      Set<String> names = new LinkedHashSet<>(held.members().keySet());
+      names.addAll(isWhole ? given.members().keySet() : Set.of());
+      for (String name : names) {
+        List<String> inner = Stream.concat(path.stream(), Stream.of(name)).toList();
+        Shape own = held.members().get(name);
+        Shape counterpart = given.members().get(name);
+        boolean lacks = counterpart == null;
+        if (found.size() >= MAX_LISTED) {
+          return;
+        }
+        if (own != null && counterpart != null) {
+          compare(inner, own, counterpart, found);
+        } else if (Shape.isField(name)
+            && !requireNonNullElse(own, counterpart).optional()
+            && (lacks ? given : held).is(Shape.Type.OBJECT)
+            && !(lacks && answer.partial())
+            && !isMap(path)) {
+          found.add(
+              new Difference(
+                  (lacks
+                          ? "the service's values have %s, and the origin's do not"
+                          : "the origin's values have %s, and the service's do not")
+                      .formatted(show(inner)),
+                  false,
+                  other -> lacks == (other.shape().at(inner) != null)));
+        }
+      }
     }
 
     /** Several values have an object there, and no field is in all of them. */

@@ -93,6 +93,10 @@ public record Form(Format format, boolean gzip, Shape shape, boolean partial) {
     return format == Format.JSON && !isContainer() && !shape.is(Shape.Type.TEXT);
   }
 
+  boolean mayBeCompressed() {
+    return gzip || format == Format.BINARY;
+  }
+
   boolean isLoose() {
     return format == Format.TEXT || format == Format.BINARY;
   }

@@ -1,72 +1,57 @@
 package dev.keepwarm.worker.guard;
 
-import static java.util.concurrent.CompletableFuture.completedFuture;
-
 import com.google.errorprone.annotations.concurrent.GuardedBy;
-import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.store.Authors;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Compares one cache's answers with the service's values, and says when most of them differ in one
- * way.
+ * Compares one cache's answers with the service's values, and says when they differ in one way.
  *
  * <p>One difference can be a real change of the row. So the key is left to expire, and the
  * difference counts only if the value that the service then writes still shows it, or if it writes
- * none. A later answer that has what was lacking shows that it is optional, or that the origin is
- * mended.
+ * none. A later answer that no longer differs shows that the field is optional, or that the origin
+ * is mended.
  */
 final class FormCheck {
-  private static final int WINDOW = 12;
-  private static final int MAX_PENDING = 32;
+  private static final int MAX_VERDICTS = 16;
 
   /** A difference that the service has confirmed counts twice. */
   private static final int ENOUGH = 3;
 
-  private static final int MEMORY_TTLS = 4;
-  private static final int UNCONFIRMED_TTLS = 1;
+  private static final int MEMORY_TTLS = 2;
   private static final long MIN_MEMORY_MS = 15_000;
-  private static final long REFILL_MS = 1_500;
-  private static final long MAX_WAIT_MS = 45_000;
 
-  private record Verdict(List<Difference> differences, int weight, long at) {}
-
-  /** {@code stands} is whether it counts if the service writes no new value by {@code until}. */
-  private record Pending(
-      Form answer, long expiresAt, List<Difference> differences, boolean stands, long until) {}
+  private record Verdict(String key, long expiresAt, List<Difference> differences, int weight) {}
 
   private final Service service;
-  private final Keyspace keyspace;
+  private final Probes probes;
   private final Clock clock;
-  private final long ttlMs;
 
   @GuardedBy("this")
   private final Deque<Verdict> verdicts = new ArrayDeque<>();
 
   @GuardedBy("this")
-  private final Map<String, Pending> pending = new HashMap<>();
+  private long differedAt;
 
-  /**
-   * How many keys in a row were left to the service, and then filled by the fleet for a reader who
-   * waited.
-   */
+  /** Whether an answer has had the format of the service's values. */
+  @GuardedBy("this")
+  private boolean fitted;
+
+  /** So many keys in a row were left to the service, and then filled for a reader who waited. */
   @GuardedBy("this")
   private int filledByFleet;
 
-  FormCheck(Service service, Keyspace keyspace, Clock clock, long ttlMs) {
+  FormCheck(Service service, Probes probes, Clock clock) {
     this.service = service;
-    this.keyspace = keyspace;
+    this.probes = probes;
     this.clock = clock;
-    this.ttlMs = ttlMs;
   }
 
   /**
@@ -74,125 +59,81 @@ final class FormCheck {
    * service wrote it.
    */
   synchronized @Nullable Difference judge(
-      String key, Authors.Held old, @Nullable Form oldForm, Form answer, boolean waited) {
-    forgive(answer);
-    long now = clock.millis();
+      String key, Authors.Held old, @Nullable Form oldForm, Form answer, CheckedCall.Want want) {
     ServiceForms known = service.forms();
-    List<Difference> differences =
+    boolean isCurrent = oldForm != null || known.areCurrent(clock.millis());
+    List<Difference> found =
         oldForm == null
             ? Difference.fromAll(known.forms(), answer)
             : Difference.between(oldForm, answer, known.forms());
-    if (differences.isEmpty()) {
-      if (oldForm != null) {
-        record(differences, 1);
-      }
+    verdicts.removeIf(
+        verdict ->
+            (oldForm != null && found.isEmpty() && verdict.key().equals(key))
+                || verdict.differences().stream().allMatch(each -> each.isMendedBy().test(answer)));
+    boolean inFormat = !found.isEmpty() && found.get(0).inFormat();
+    fitted |= !inFormat && !known.samples().isEmpty();
+    // An origin that has the service's format may compress the larger values, as the service would.
+    if (found.isEmpty() || (oldForm == null && inFormat && fitted && answer.mayBeCompressed())) {
       return null;
     }
     // A reader that waits for the fleet will not fill the key, so leaving it proves nothing.
-    if (oldForm == null && waited && !(known.areCurrent(now) && differences.get(0).inFormat())) {
-
+    if (oldForm == null && want.isWaitedFor() && !(isCurrent && inFormat)) {
       return null;
     }
-    if (pending.size() < MAX_PENDING) {
-      long leftMs = old.expiresAt() > 0 ? Math.min(MAX_WAIT_MS, old.expiresAt() - old.at()) : 0;
-      pending.putIfAbsent(
-          key,
-          new Pending(
-              answer,
-              old.expiresAt(),
-              differences,
-              oldForm != null || known.areCurrent(now),
-              now + leftMs + REFILL_MS));
+    differedAt = clock.millis();
+    if (oldForm != null && want == CheckedCall.Want.PROBED) {
+      confirm(new Verdict(key, old.expiresAt(), found, 2));
+    } else {
+      Verdict unconfirmed = new Verdict(key, clock.millis(), found, 1);
+      probes.await(key, old, by -> filled(by, isCurrent ? unconfirmed : null));
     }
-    return differences.get(0);
+    return found.get(0);
   }
 
-  private synchronized void forgive(Form answer) {
-    Predicate<List<Difference>> mended =
-        differences ->
-            !differences.isEmpty()
-                && differences.stream()
-                    .allMatch(difference -> difference.isMendedBy().test(answer));
-    verdicts.removeIf(verdict -> mended.test(verdict.differences()));
-    pending.values().removeIf(waiting -> mended.test(waiting.differences()));
-  }
-
-  /** Looks at what the service has made of the keys that were left to it. Call it every second. */
-  void followUp() {
-    Map<String, Pending> waiting;
-    synchronized (this) {
-      waiting = Map.copyOf(pending);
-    }
-    waiting.forEach(
-        (key, left) ->
-            Futures.detach(
-                keyspace
-                    .peek(key, Authors.Reading.NONE)
-                    .thenCompose(
-                        value ->
-                            isRefill(value, left)
-                                ? keyspace.peek(key, Authors.Reading.SERVICES_VALUE)
-                                : completedFuture(value))
-                    .thenAccept(value -> settle(key, left, value))));
-  }
-
-  private static boolean isRefill(Authors.Held value, Pending left) {
-    return value.isServices() && value.expiresAt() != left.expiresAt();
-  }
-
-  private synchronized void settle(String key, Pending left, Authors.Held value) {
-    if (isRefill(value, left) && pending.remove(key, left)) {
-      filledByFleet = 0;
-      Form form = Form.of(value);
-      service.wrote(key, value, form);
-      record(Difference.between(form, left.answer(), service.forms().forms()), 2);
-    } else if (value.own() && value.expiresAt() != left.expiresAt() && pending.remove(key, left)) {
-      if (++filledByFleet >= ENOUGH && !service.forms().areCurrent(clock.millis())) {
-        service.stoppedWriting();
-        verdicts.clear();
-        filledByFleet = 0;
+  /** Other keys then show whether it is the whole cache's. */
+  private synchronized void confirm(Verdict verdict) {
+    if (verdicts.stream()
+        .noneMatch(
+            each -> each.key().equals(verdict.key()) && each.expiresAt() == verdict.expiresAt())) {
+      record(verdict);
+      if (commonDifference() == null) {
+        probes.start(ENOUGH);
       }
-    } else if (clock.millis() >= left.until() && pending.remove(key, left) && left.stands()) {
-      record(left.differences(), 1);
     }
   }
 
-  private synchronized void record(List<Difference> differences, int weight) {
-    verdicts.addLast(new Verdict(differences, weight, clock.millis()));
-    if (verdicts.size() > WINDOW) {
+  private synchronized void filled(Probes.Filler by, @Nullable Verdict unconfirmed) {
+    if (by == Probes.Filler.SERVICE) {
+      filledByFleet = 0;
+    } else if (by == Probes.Filler.NOBODY) {
+      Optional.ofNullable(unconfirmed).ifPresent(this::record);
+    } else if (++filledByFleet >= ENOUGH && !service.forms().areCurrent(clock.millis())) {
+      service.stoppedWriting();
+      verdicts.clear();
+      filledByFleet = 0;
+    }
+  }
+
+  private synchronized void record(Verdict verdict) {
+    verdicts.addLast(verdict);
+    if (verdicts.size() > MAX_VERDICTS) {
       verdicts.removeFirst();
     }
   }
 
-  /** The first difference that most of the recent comparisons have shown; null if there is none. */
+  /** The first difference that has been shown often enough; null if there is none. */
   synchronized @Nullable String commonDifference() {
-    verdicts.removeIf(
-        verdict ->
-            clock.millis() - verdict.at()
-                > Math.max(
-                    MIN_MEMORY_MS,
-                    (verdict.weight() == 1 && !verdict.differences().isEmpty()
-                            ? UNCONFIRMED_TTLS
-                            : MEMORY_TTLS)
-                        * ttlMs));
-    Map<String, List<Verdict>> showing = new LinkedHashMap<>();
-    verdicts.forEach(
-        verdict ->
-            verdict
-                .differences()
-                .forEach(
-                    difference ->
-                        showing
-                            .computeIfAbsent(difference.text(), text -> new ArrayList<>())
-                            .add(verdict)));
-    int compared = verdicts.size();
-    return showing.entrySet().stream()
-        .filter(
-            each ->
-                2 * each.getValue().size() > compared
-                    && each.getValue().stream().mapToInt(Verdict::weight).sum() >= ENOUGH)
-        .map(Map.Entry::getKey)
-        .findFirst()
-        .orElse(null);
+    if (clock.millis() - differedAt > Math.max(MIN_MEMORY_MS, MEMORY_TTLS * service.ttlCapMs())) {
+      verdicts.clear();
+    }
+    Map<String, Integer> weights = new HashMap<>();
+    for (Verdict verdict : verdicts) {
+      for (Difference difference : verdict.differences()) {
+        if (weights.merge(difference.text(), verdict.weight(), Integer::sum) >= ENOUGH) {
+          return difference.text();
+        }
+      }
+    }
+    return null;
   }
 }

@@ -160,13 +160,6 @@ public final class Guards {
     return Futures.all(boards.all().stream().map(Board::withdraw).toList());
   }
 
-  /** Whether a finding explains why this cache's rebuilds fail. */
-  public boolean explains(String cache) {
-    CacheGuard guard = guards.named(cache);
-    return guard != null
-        && (guard.hold() != null || guard.othersFindNoRows() || !guard.findings().isEmpty());
-  }
-
   public List<Problem> problems() {
     return guards.all().stream()
         .flatMap(

@@ -12,9 +12,10 @@ import java.util.concurrent.CompletableFuture;
 interface Keyspace {
   /**
    * What the fleet's workers have learnt of the service's values. {@code keys} says which they are,
-   * and {@code matched} whether a sweep has found any.
+   * and {@code matched} whether a sweep has found any. One that it wrote at {@code comparedAt} has
+   * been compared with an answer, or a probe began then.
    */
-  record Notes(String keys, ServiceForms forms, ServiceTtl ttl, boolean matched) {
+  record Notes(String keys, ServiceForms forms, ServiceTtl ttl, boolean matched, long comparedAt) {
     public Notes {
       requireNonNull(keys);
       requireNonNull(forms);
@@ -23,6 +24,14 @@ interface Keyspace {
   }
 
   CompletableFuture<Authors.Held> peek(String key, Authors.Reading reading);
+
+  /** As {@link Authors#hide}. */
+  CompletableFuture<Long> hide(String key, long hiddenMs, long lifeMs);
+
+  CompletableFuture<Boolean> drop(String key);
+
+  /** Removes every value of the fleet's. */
+  CompletableFuture<?> dropAll();
 
   /** Some of the keys that have a value, from a scan of bounded length. */
   CompletableFuture<List<String>> someKeys(int count);

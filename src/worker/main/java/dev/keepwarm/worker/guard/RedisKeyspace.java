@@ -1,5 +1,7 @@
 package dev.keepwarm.worker.guard;
 
+import static java.time.Duration.ofMillis;
+
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.store.Authors;
@@ -46,9 +48,35 @@ final class RedisKeyspace implements Keyspace {
   }
 
   @Override
+  public CompletableFuture<Long> hide(String key, long hiddenMs, long lifeMs) {
+    return redis
+        .authors()
+        .hide(
+            cache.keys().prefix() + key,
+            hiddenMs == 0
+                ? Runnable::run
+                : step -> redis.scheduler().after(ofMillis(hiddenMs), step),
+            lifeMs);
+  }
+
+  @Override
+  public CompletableFuture<Boolean> drop(String key) {
+    return redis.authors().drop(cache.keys().prefix() + key);
+  }
+
+  @Override
+  public CompletableFuture<?> dropAll() {
+    return store.scanValues(
+        page -> Futures.all(page.stream().filter(this::isOwn).map(this::drop).toList()));
+  }
+
+  private boolean isOwn(String key) {
+    return runtime.server.share().owns(cache, cache.keys().prefix() + key);
+  }
+
+  @Override
   public CompletableFuture<List<String>> someKeys(int count) {
-    return store.someKeys(
-        key -> runtime.server.share().owns(cache, cache.keys().prefix() + key), count, MAX_PAGES);
+    return store.someKeys(this::isOwn, count, MAX_PAGES);
   }
 
   @Override

@@ -22,7 +22,6 @@ public final class Service {
   private static final long FRESH_MS = 500;
   private static final long REPOST_MS = 3_600_000;
   private static final long MIN_SWEEP_MS = 500;
-  private static final int RECHECKS = 3;
 
   private final CacheConfig cache;
   private final Keyspace keyspace;
@@ -51,10 +50,7 @@ public final class Service {
   private CompletableFuture<?> reading = completedFuture(true);
 
   @GuardedBy("this")
-  private long recheckedAt;
-
-  @GuardedBy("this")
-  private int rechecks;
+  private long comparedAt;
 
   Service(CacheConfig cache, Keyspace keyspace, Clock clock) {
     this.cache = cache;
@@ -77,8 +73,9 @@ public final class Service {
     Keyspace.Notes theirs =
         posted
             .filter(notes -> notes.keys().equals(keys))
-            .orElse(new Keyspace.Notes(keys, ServiceForms.NONE, ServiceTtl.UNKNOWN, false));
+            .orElse(new Keyspace.Notes(keys, ServiceForms.NONE, ServiceTtl.UNKNOWN, false, 0));
     matched |= theirs.matched();
+    comparedAt = Math.max(comparedAt, theirs.comparedAt());
     forms = forms.with(theirs.forms());
     ttl = theirs.ttl().seenAt() > ttl.seenAt() ? theirs.ttl() : ttl;
     changed =
@@ -86,7 +83,7 @@ public final class Service {
   }
 
   private synchronized Keyspace.Notes notes() {
-    return new Keyspace.Notes(keys, forms, ttl, matched);
+    return new Keyspace.Notes(keys, forms, ttl, matched, comparedAt);
   }
 
   /** Tells the other workers what is new. */
@@ -155,8 +152,28 @@ public final class Service {
             absentAt == 0 ? ServiceTtl.UNBOUNDED : expiresAt - absentAt,
             cache.lifetime(),
             now);
-    rechecks = 0;
+
     changed = true;
+  }
+
+  /** The same for a value that a probe has called forth. Returns whether its TTL is in doubt. */
+  synchronized boolean probed(Authors.Held value, long absentAt) {
+    if (ttl.isContradictedBy(value.expiresAt() - value.at(), value.expiresAt() - absentAt)) {
+      ttl = ServiceTtl.UNKNOWN;
+    }
+    found(value.expiresAt(), value.at(), absentAt);
+    return cache.isWatched() && ttl.isDoubtful(cache.lifetime());
+  }
+
+  /** An answer has been compared with a value from this time, or is about to be. */
+  synchronized void compared(long writtenAt) {
+    changed |= writtenAt > comparedAt;
+    comparedAt = Math.max(comparedAt, writtenAt);
+  }
+
+  /** Whether what it writes has gone unseen for so many TTLs. */
+  synchronized boolean isUnseenFor(double ttls) {
+    return (double) (clock.millis() - comparedAt) > ttls * (double) ttlCapMs();
   }
 
   /** A sweep has found one of the cache's keys, whoever wrote it. */
@@ -195,39 +212,17 @@ public final class Service {
         : cache.sweepMs();
   }
 
-  /**
-   * Whether a key must be left to expire, so that a sweep sees the service write it. That is so
-   * until its TTL is known, and now and then while it is the shorter one, as it may have been
-   * raised.
-   */
+  /** Whether a key must be left to expire, so that a sweep sees the service write it. */
   synchronized boolean mustShowItsTtl(Authors.Held old) {
-    Lifetime own = cache.lifetime();
-    long now = clock.millis();
-    if (!cache.isWatched() || old.expiresAt() <= 0) {
-      return false;
-    }
-    if (old.isServices()) {
-      return !ttl.isKnown(own);
-    }
-    if (ttl.atLeast() == 0
-        || !ttl.isFarBelow(own)
-        || now - recheckedAt < own.ttl()
-        || (ttl.configured() == own.ttl() && now - ttl.seenAt() < 2 * own.ttl())) {
-      return false;
-    }
-    recheckedAt = now;
-    if (++rechecks <= RECHECKS) {
-      return true;
-    }
-    // Nobody but the fleet has filled those keys again.
-    ttl = ServiceTtl.unknownAt(now);
-    changed = true;
-    return false;
+    return cache.isWatched()
+        && old.expiresAt() > 0
+        && old.isServices()
+        && !ttl.isKnown(cache.lifetime());
   }
 
   synchronized Optional<Problem> problem() {
     Lifetime own = cache.lifetime();
-    return !cache.isWatched() || !ttl.differsFrom(own, clock.millis())
+    return !cache.isWatched() || !ttl.differsFrom(own)
         ? Optional.empty()
         : Optional.of(
             Problem.Kind.TTL.of(

@@ -12,22 +12,20 @@ import dev.keepwarm.worker.config.CacheConfig;
  *
  * @param atLeast zero if no value has been seen
  * @param atMost {@link #UNBOUNDED} if no value was seen to appear
- * @param writes how many values were seen to appear, since {@code since}
- * @param shorter how many in a row have had less than {@code atLeast}, since {@code confirmedAt}
+ * @param writes how many values were seen to appear
+ * @param odd how many in a row have had another TTL, since {@code confirmedAt}
  * @param configured the cache's {@code ttl} at the last sighting
  */
 record ServiceTtl(
     long atLeast,
     long atMost,
     int writes,
-    long since,
-    int shorter,
+    int odd,
     long confirmedAt,
     long seenAt,
     long configured) {
   static final long UNBOUNDED = Long.MAX_VALUE;
-  static final ServiceTtl UNKNOWN = unknownAt(0);
-
+  static final ServiceTtl UNKNOWN = new ServiceTtl(0, UNBOUNDED, 0, 0, 0, 0, 0);
   private static final int ENOUGH = 3;
 
   /** A value that appears between two sweeps has about three quarters of its TTL left, or more. */
@@ -36,36 +34,27 @@ record ServiceTtl(
   /** Services add jitter of their own. */
   static final double TOLERANCE = 1.25;
 
-  static ServiceTtl unknownAt(long now) {
-    return new ServiceTtl(0, UNBOUNDED, 0, now, 0, now, now, 0);
+  boolean isContradictedBy(long least, long most) {
+    return (double) most < 0.95 * (double) atLeast || (double) least > TOLERANCE * (double) atMost;
   }
 
+  /** One odd value may have been set by hand, so it takes several to replace what is known. */
   ServiceTtl with(long least, long most, Lifetime own, long now) {
     int counted = most == UNBOUNDED ? 0 : 1;
-    boolean contradicts = (double) most < 0.95 * (double) atLeast;
-    if (atLeast == 0 || (contradicts && shorter + 1 >= ENOUGH && now - confirmedAt > own.ttl())) {
-      return new ServiceTtl(least, most, counted, now, 0, now, now, own.ttl());
+    boolean contradicts = isContradictedBy(least, most);
+    if (atLeast == 0
+        || (contradicts && (writes == 0 || (odd + 1 >= ENOUGH && now - confirmedAt > own.ttl())))) {
+      return new ServiceTtl(least, most, counted, 0, now, now, own.ttl());
     }
     if (contradicts) {
       return new ServiceTtl(
-          atLeast,
-          atMost,
-          writes,
-          since,
-          Math.min(ENOUGH, shorter + 1),
-          confirmedAt,
-          now,
-          own.ttl());
+          atLeast, atMost, writes, Math.min(ENOUGH, odd + 1), confirmedAt, now, own.ttl());
     }
-    // A value of the fleet's whose mark was evicted has that TTL and jitter, and must not raise it.
-    boolean mayBeOurs =
-        least > atMost && least <= own.cappedAt(atLeast).ttl() + own.cappedAt(atLeast).jitter();
-    long lower = mayBeOurs ? atLeast : Math.max(atLeast, least);
+    long lower = Math.max(atLeast, least);
     return new ServiceTtl(
         lower,
         lower > atMost ? most : Math.max(lower, Math.min(atMost, most)),
         Math.min(ENOUGH, writes + counted),
-        writes == 0 ? now : since,
         0,
         now,
         now,
@@ -97,15 +86,19 @@ record ServiceTtl(
   }
 
   /** Whether enough has been seen, under this configuration, to say that the two differ. */
-  boolean differsFrom(Lifetime own, long now) {
+  boolean differsFrom(Lifetime own) {
+    return configured == own.ttl() && writes >= ENOUGH && seemsOtherThan(own);
+  }
+
+  /** Whether they seem to, and more values must show it. */
+  boolean isDoubtful(Lifetime own) {
+    return writes < ENOUGH && seemsOtherThan(own);
+  }
+
+  private boolean seemsOtherThan(Lifetime own) {
     boolean longer =
-        shorter == 0
-            && (double) atLeast > TOLERANCE * (double) own.ttl() + (double) own.staleWindow();
-    return configured == own.ttl()
-        && !own.perValue()
-        && writes > 0
-        && (writes >= ENOUGH || now - since > own.ttl() / 2)
-        && (longer || isShorterThan(own));
+        odd == 0 && (double) atLeast > TOLERANCE * (double) own.ttl() + (double) own.staleWindow();
+    return !own.perValue() && (longer || isShorterThan(own));
   }
 
   String describe() {

@@ -100,14 +100,19 @@ public final class AdminRoutes extends Handler.Abstract {
       case "/metrics" -> Reply.of(200, "text/plain; version=0.0.4", sources.metrics().get());
       case "/status.json" -> Reply.json(200, sources.status().get());
       case "/explain.json" -> explain(request);
-      case "/runbook" -> Reply.of(200, "text/html", StatusPages.runbook());
+
       case "/" -> Reply.of(200, "text/html", StatusPages.file("status.html"));
       case "/status.css" -> Reply.of(200, "text/css", StatusPages.file("status.css"));
       case "/status.js", "/dom.js", "/overview.js", "/cache.js", "/fleet.js", "/lookup.js" ->
           Reply.of(200, "text/javascript", StatusPages.file(path.substring(1)));
       default ->
-          Reply.text(
-              404, "try /, /status.json, /explain.json, /runbook, /healthz, /readyz or /metrics");
+          StatusPages.manual(path.equals("/runbook") ? "runbook.md" : path.replaceFirst("/", ""))
+              .map(page -> Reply.of(200, "text/html", page))
+              .orElseGet(
+                  () ->
+                      Reply.text(
+                          404,
+                          "try /, /status.json, /explain.json, /runbook, /healthz, /readyz or /metrics"));
     };
   }
 

@@ -6,8 +6,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.keepwarm.core.events.AccessEvent;
 import dev.keepwarm.core.invalidate.Invalidator;
 import dev.keepwarm.core.invalidate.TagInvalidator;
+import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Invalidation;
 import dev.keepwarm.core.model.KeyRules;
+import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -53,7 +55,7 @@ public record Invalidators(
 
   public Invalidator of(CacheConfig cache, RedisBackend redis) {
     return new Invalidator(
-        redis.cache(cache.definition()),
+        redis.cache(withoutNeedlessRechecks(cache)),
         () ->
             redis
                 .publishedCaches()
@@ -71,6 +73,22 @@ public record Invalidators(
                     }),
         announce,
         Invalidator.Listener.NONE);
+  }
+
+  /** A feed has already waited for the replica that a query reads. */
+  private static CacheDefinition withoutNeedlessRechecks(CacheConfig cache) {
+    CacheDefinition own = cache.definition();
+    return cache.fetch().mayReadTheCache()
+            || cache.follow().stream().allMatch(follow -> follow.origin() == null)
+        ? own
+        : new CacheDefinition(
+            own.name(),
+            own.keys(),
+            own.settings()
+                .with(Settings.SECOND_INVALIDATION, own.get(Settings.SECOND_INVALIDATION)),
+            own.lifetime(),
+            own.host(),
+            own.values());
   }
 
   public TagInvalidator tagsOf(String server, RedisBackend redis) {

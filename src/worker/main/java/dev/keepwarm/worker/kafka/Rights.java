@@ -17,7 +17,7 @@ public final class Rights {
   public record Grant(String type, String name, List<String> operations) {}
 
   private static final String COMMANDS =
-      "ping get set del exists pttl pexpire pexpiretime time eval evalsha hget hmget hgetall hset zadd zrem zcard zscore zrank zrangebyscore zremrangebyscore scan wait";
+      "ping get set del exists pttl pexpire pexpiretime time eval evalsha hget hmget hgetall hset zadd zrem zcard zscore zrank zrangebyscore zremrangebyscore scan wait info";
 
   private Rights() {}
 
@@ -97,19 +97,18 @@ public final class Rights {
     }
     String commands =
         COMMANDS
-            + (worker ? " hdel info" : " mget")
+            + (worker ? " hdel type object|idletime" : " mget")
             + (worker && config.caches().values().stream().anyMatch(CacheConfig::isRenewed)
                 ? " pexpireat"
                 : "")
             + (config.caches().values().stream()
                     .anyMatch(cache -> cache.definition().values().isTagged())
-                ? " rename zscan info"
+                ? " rename zscan"
                 : "")
             + (worker && !config.watchedCaches().isEmpty()
-                ? " type object|idletime object|freq object|refcount config|get"
-                    + (cluster ? " readonly" : "")
+                ? " object|freq object|refcount config|get" + (cluster ? " readonly" : "")
                 : "")
-            + (cluster ? " cluster|nodes info asking" : "")
+            + (cluster ? " cluster|nodes asking" : "")
             + (config.redis().addresses().get(0).getDatabase() == 0 ? "" : " select");
     Stream.of(commands.split(" ")).forEach(command -> rules.add("+" + command));
     return List.copyOf(rules);

@@ -3,17 +3,13 @@ package dev.keepwarm.worker.limit;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import com.netflix.concurrency.limits.limit.GradientLimit;
 import dev.keepwarm.core.Text;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the concurrency at which an origin does the most work. Its owner guards it.
  *
- * <p>Each step is that of the gradient algorithm in Netflix's concurrency-limits, which lowers a
- * limit in proportion as calls take longer than they would with no queue. Left to itself it takes
- * the quickest call for that time, and so would throttle a healthy origin whose keys differ. Here
- * it is given rounds in place of calls, and as its time with no queue that of the best round so
+ * <p>A limit falls in proportion as a round's calls take longer than those of the best round so
  * far, the <em>reference</em>. Each fall is then checked: if calls are no quicker for being fewer,
  * the fall is undone. Now and then a fall is made only as a trial.
  */
@@ -257,13 +253,9 @@ final class LimitSearch {
     isTrial = false;
     rises = 0;
     Level best = requireNonNullElse(reference, round);
-    int slots =
-        stepped(
-            round.concurrency(),
-            0,
-            round.crowding(best) > Math.log(Level.FAR) ? Math.log(2) : excess,
-            round.timedOut());
-    // The library's step goes no lower than half.
+    boolean halves = round.timedOut() || round.crowding(best) > Math.log(Level.FAR);
+    double kept = halves ? 0.5 : Math.max(0.5, Math.exp(-Math.max(0, excess)));
+    int slots = Math.max(1, Math.min(ceiling, (int) (round.concurrency() * kept)));
     slots =
         round.timedOut() || excess > Math.log(4) ? Math.max(Math.min(2, slots), slots / 2) : slots;
     limit =
@@ -317,34 +309,13 @@ final class LimitSearch {
               ? 32
               : isOutdone(best, round, 1.5) ? 8 : Math.min(8, Math.max(isBetter ? 3 : 1, rises));
       rises++;
-      int slots = stepped(limit.slots(), Math.max(1, (limit.slots() * eighths + 4) / 8), 0, false);
+      int slots = limit.slots() + Math.max(1, (limit.slots() * eighths + 4) / 8);
       limit =
           settled(
               hasHealed
                   ? new Limit(slots, limit.cause(), "calls are quick again, so it is rising")
                   : limit.at(slots));
     }
-  }
-
-  /**
-   * The library's next limit, for calls whose time is over the time with no queue by this
-   * logarithm.
-   */
-  private int stepped(int slots, int room, double excess, boolean timedOut) {
-    long noQueue = 1_000_000;
-    GradientLimit gradient =
-        GradientLimit.newBuilder()
-            .initialLimit(slots)
-            .maxConcurrency(ceiling)
-            .queueSize(room)
-            .smoothing(1)
-            .rttTolerance(1)
-            .backoffRatio(0.5)
-            .probeInterval(-1)
-            .build();
-    gradient.onSample(0, noQueue, 0, false);
-    gradient.onSample(0, Math.round(noQueue * Math.exp(Math.max(0, excess))), slots, timedOut);
-    return gradient.getLimit();
   }
 
   private Limit explained(int slots, Level worse, Level better) {

@@ -243,8 +243,7 @@ final class KafkaComponents implements Work, AutoCloseable {
     Optional.ofNullable(watchers)
         .ifPresent(each -> each.all().forEach(watcher -> found.addAll(watcher.problems())));
     found.addAll(rebuilds.problems());
-    found.removeIf(
-        problem -> Problem.Kind.FAILING.matches(problem) && guards.explains(problem.subject()));
+
     Stream.of(
             guards.problems(),
             invalidations.problems(),

@@ -39,6 +39,7 @@ import dev.keepwarm.worker.status.Explanation;
 import dev.keepwarm.worker.status.FleetSurvey;
 import dev.keepwarm.worker.status.KafkaView;
 import dev.keepwarm.worker.status.LagMonitor;
+import dev.keepwarm.worker.status.MetricHelp;
 import dev.keepwarm.worker.status.OwnHealth;
 import dev.keepwarm.worker.status.StatusPublisher;
 import io.lettuce.core.RedisException;
@@ -95,7 +96,7 @@ public final class Node implements AutoCloseable {
   private final Registry registry;
   private final Reloader reloader;
   private final PrometheusMeterRegistry prometheus =
-      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+      MetricHelp.addTo(new PrometheusMeterRegistry(PrometheusConfig.DEFAULT));
   private final ThreadScheduler housekeeping;
 
   /** Each of these can block, and must not hold up the posts that show that the worker lives. */
@@ -329,7 +330,9 @@ public final class Node implements AutoCloseable {
     Admin client = kafkaAdmin;
     if (client == null || !kafkaView().isCurrent()) {
       throw new KafkaException(
-          "Kafka is unreachable, and it holds what the planner knows of each key");
+          kafkaView().outage() == null
+              ? "this worker is still starting; try again in a moment"
+              : "Kafka is unreachable, and it holds what the planner knows of each key");
     }
     WorkerConfig config = registry.config();
     CacheRuntime cache = registry.caches.named(config.cache(id.cache()).name());

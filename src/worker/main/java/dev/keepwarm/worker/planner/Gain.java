@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.planner;
 
 import dev.keepwarm.core.events.AccessEvent;
+import dev.keepwarm.core.model.Lifetime;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.policy.Policy;
 import dev.keepwarm.worker.records.Outcome;
@@ -16,6 +17,10 @@ import io.micrometer.core.instrument.MeterRegistry;
 final class Gain {
   private final Policy policy;
   private final long meanJitter;
+
+  /** Whether each renewal is a call to the origin, which may cost it as much as a load. */
+  private final boolean asksToRenew;
+
   private final Counter waitsSaved;
   private final Counter loadsSpared;
   private final Counter loadsAhead;
@@ -23,7 +28,9 @@ final class Gain {
 
   Gain(CacheConfig cache, Policy policy, MeterRegistry meters) {
     this.policy = policy;
-    meanJitter = cache.lifetime().perValue() ? 0 : cache.lifetime().jitter() / 2;
+    asksToRenew = cache.isRenewed() && !cache.isRenewedByFeed();
+    Lifetime drawn = cache.definition().drawnLifetime();
+    meanJitter = drawn.perValue() ? 0 : drawn.ttl() + drawn.jitter() / 2 - cache.lifetime().ttl();
     waitsSaved = meters.counter("keepwarm.waits.saved", "cache", cache.name());
     savedByRenewal = meters.counter("keepwarm.renewal.loads.saved", "cache", cache.name());
     loadsSpared = meters.counter("keepwarm.loads.spared", "cache", cache.name());
@@ -45,7 +52,7 @@ final class Gain {
           && at < key.freshUntil()
           && event.type() != AccessEvent.Type.MISSED) {
         loadsSpared.increment();
-        savedByRenewal.increment(key.lastOutcome() == Outcome.RENEWED ? 1 : 0);
+        savedByRenewal.increment(key.lastOutcome() == Outcome.RENEWED && !asksToRenew ? 1 : 0);
         waitsSaved.increment(1 + RecentRate.orLongTerm(key, at) * loadMs / 1_000);
       }
     }
@@ -53,7 +60,14 @@ final class Gain {
 
   /** Call it after the policy has taken the result. */
   void onResult(TrackedKey key, RebuildResult result) {
-    if (result.outcome() == Outcome.REBUILT && key.isUnread()) {
+    boolean isAdded =
+        switch (result.outcome()) {
+          case REBUILT -> key.isUnread();
+          case RENEWED -> asksToRenew;
+          case FRESH, SUPERSEDED -> result.loadMs() != null;
+          default -> false;
+        };
+    if (isAdded) {
       loadsAhead.increment();
     } else if (result.outcome().isSettled() && (result.loadMs() != null || !key.isOwn())) {
       // A lock alone would have made the same load.
@@ -71,6 +85,10 @@ final class Gain {
   }
 
   long loadsAdded() {
-    return Math.round(loadsAhead.count() - loadsSpared.count());
+    return Math.round(loadsAhead.count());
+  }
+
+  long loadsSaved() {
+    return Math.round(loadsSpared.count());
   }
 }

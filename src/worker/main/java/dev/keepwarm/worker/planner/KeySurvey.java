@@ -21,6 +21,7 @@ final class KeySurvey {
   private final PriorityQueue<WorkerStatus.HotKey> hottest =
       new PriorityQueue<>(WorkerStatus.HotKey.COLDEST_FIRST);
   private double leastRate = -1;
+  private int inDemand;
   private int notWarm;
   private int failing;
 
@@ -56,12 +57,18 @@ final class KeySurvey {
         now,
         partitions,
         caches.values().stream()
-            .map(each -> each.cache.status(List.copyOf(each.hottest), each.notWarm, each.failing))
+            .map(
+                each ->
+                    each.cache.status(
+                        List.copyOf(each.hottest), each.inDemand, each.notWarm, each.failing))
             .toList());
   }
 
   private void add(TrackedKey key) {
-    notWarm += isFresh(key) ? 0 : 1;
+    // A key that is only renewed is in the same queue.
+    boolean isInDemand = !cache.policy.renews() || cache.policy.demand().holds(key, now);
+    inDemand += isInDemand ? 1 : 0;
+    notWarm += isInDemand && !isFresh(key) ? 1 : 0;
     failing += key.lastOutcome() == Outcome.FAILED ? 1 : 0;
     Policy policy = cache.policy;
     if (RecentRate.orLongTerm(key, now) > leastRate) {

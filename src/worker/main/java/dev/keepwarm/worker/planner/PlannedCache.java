@@ -112,12 +112,13 @@ final class PlannedCache {
         now);
   }
 
-  WorkerStatus.CacheStatus status(List<WorkerStatus.HotKey> hottest, int notWarm, int failing) {
+  WorkerStatus.CacheStatus status(
+      List<WorkerStatus.HotKey> hottest, int demanded, int notWarm, int failing) {
     return new WorkerStatus.CacheStatus(
         config.name(),
         isPaused(),
         tracked.get(),
-        inDemand.get(),
+        demanded,
         (long) rebuildsRead.count(),
         (long) rebuildsUnread.count(),
         observer == null ? null : observer.status(),
@@ -151,6 +152,8 @@ final class PlannedCache {
         gain.waitsSaved(),
         Tally.LOADS_ADDED,
         gain.loadsAdded(),
+        Tally.LOADS_SAVED,
+        gain.loadsSaved(),
         Tally.LOADS_SAVED_BY_RENEWAL,
         gain.loadsSavedByRenewal(),
         Tally.REBUILDS_READ,

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param batchSize the most keys to load it with
  * @param suspect whether a load of this key has failed
- * @param probe set if the key is to be loaded without its value
+ * @param probed whether it is for a probe, and so is made even while the cache is held
  * @param step what its cache's renewal has chosen; null in a cache that has none
  */
 record Job(
@@ -22,11 +22,11 @@ record Job(
     long deadline,
     int batchSize,
     boolean suspect,
-    CheckedCall.@Nullable Probe probe,
+    boolean probed,
     CacheRenewal.@Nullable Step step) {
-  /** Those that a reader waits for come first, and then the most read. */
+  /** Those that a reader or a probe waits for come first, and then the most read. */
   static final Comparator<Job> BY_PRIORITY =
-      Comparator.<Job, Boolean>comparing(job -> !job.request.waiting())
+      Comparator.<Job, Boolean>comparing(job -> !job.request.waiting() && !job.probed)
           .thenComparingDouble(job -> -job.request.rate())
           .thenComparingLong(job -> job.request.at())
           .thenComparing(job -> job.request.key())
@@ -40,7 +40,7 @@ record Job(
         request.deadline(),
         request.suspect() ? 1 : cache.batchSize(),
         request.suspect(),
-        null,
+        false,
         null);
   }
 
@@ -53,40 +53,31 @@ record Job(
         Math.max(deadline, now + cache.config.origin().timeout().toMillis()),
         (failedBatch + 3) / 4,
         true,
-        null,
+        false,
         step);
   }
 
   Job inBatchOf(int size) {
-    return new Job(request, cache, place, deadline, size, suspect, probe, step);
+    return new Job(request, cache, place, deadline, size, suspect, probed, step);
   }
 
   Job taking(CacheRenewal.Step next) {
-    return new Job(request, cache, place, deadline, batchSize, suspect, probe, next);
+    return new Job(request, cache, place, deadline, batchSize, suspect, probed, next);
   }
 
-  Job probing(CheckedCall.Probe next, long now) {
-    return new Job(
-        request,
-        cache,
-        place,
-        now + cache.config.origin().timeout().toMillis(),
-        1,
-        false,
-        next,
-        null);
+  Job asProbe() {
+    return new Job(request, cache, place, deadline, 1, false, true, null);
   }
 
   CheckedCall.Want want() {
-    return probe != null || !request.waiting()
-        ? CheckedCall.Want.AHEAD
-        : request.expiresAt() > 0 ? CheckedCall.Want.UNUSABLE : CheckedCall.Want.WAITED_FOR;
+    if (!request.waiting()) {
+      return probed ? CheckedCall.Want.PROBED : CheckedCall.Want.AHEAD;
+    }
+    return request.expiresAt() > 0 ? CheckedCall.Want.UNUSABLE : CheckedCall.Want.WAITED_FOR;
   }
 
   Due due() {
-    return probe == null
-        ? new Due(Due.Role.REBUILDER, request.leadMs(), request.expiresAt())
-        : new Due(Due.Role.REBUILDER, 0, probe.expiresAt(), true, false);
+    return new Due(Due.Role.REBUILDER, request.leadMs(), request.expiresAt());
   }
 
   Job asUrgentAs(Job other) {
@@ -110,7 +101,7 @@ record Job(
         deadline,
         batchSize,
         suspect,
-        probe,
+        probed,
         other.request.waiting() ? null : step);
   }
 }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import dev.keepwarm.core.load.Loaded;
-import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.feed.index.Indexer;
@@ -24,15 +23,6 @@ import org.jspecify.annotations.Nullable;
  * One call of a renewed cache. It loads only the keys that need it, and gives each value its basis.
  */
 final class ProvenLoad {
-  /** The key's value is not to be replaced. */
-  static final class NoLoadException extends VetoException {
-    private static final long serialVersionUID = 1;
-
-    NoLoadException() {
-      super("the key needs no load");
-    }
-  }
-
   private final CacheRenewal renewal;
   private final Origin.Fetcher fetcher;
   private final Map<String, Job> jobs;
@@ -117,7 +107,7 @@ final class ProvenLoad {
         && answered.written().replaced() == audit.value().expiresAt()) {
       renewal.differed(audit.value());
     }
-    if (!(outcome instanceof Loaded.Failed failed && failed.cause() instanceof NoLoadException)) {
+    if (!(outcome instanceof Loaded.Skipped)) {
       return false;
     }
     if (unchanged.contains(key) && job.step() instanceof CacheRenewal.Ask ask) {

@@ -3,7 +3,6 @@ package dev.keepwarm.worker.rebuilder;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.CompletableFuture.completedFuture;
-import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.load.Loaded;
@@ -65,13 +64,12 @@ final class RebuildCall implements OriginCall {
     suspect = jobs.get(0).suspect();
     unsettled = new AtomicInteger(jobs.size());
     room = cache.roomFor(jobs.size());
-    CheckedCall.Probe probe = jobs.get(0).probe();
-    isProbe = probe != null;
+    isProbe = jobs.get(0).probed();
     proven =
         cache.renewal == null
             ? null
             : new ProvenLoad(cache.renewal, cache.guard.fetcher, this.jobs, origin.clock());
-    checked = cache.guard.begin(probe == null ? null : probe.round());
+    checked = cache.guard.begin();
   }
 
   boolean isSuspect() {
@@ -110,9 +108,12 @@ final class RebuildCall implements OriginCall {
   @Override
   public CompletableFuture<@Nullable LoadedValue> approve(
       Claim.Acquired lock, @Nullable LoadedValue value) {
-    return proven != null && proven.skips(lock.key())
-        ? failedFuture(new ProvenLoad.NoLoadException())
-        : checked.approve(lock.key(), value, lock.expiry() == -2, job(lock.key()).want());
+    return checked.approve(lock.key(), value, lock.expiry() == -2, job(lock.key()).want());
+  }
+
+  @Override
+  public boolean skips(String key) {
+    return proven != null && proven.skips(key);
   }
 
   @Override
@@ -131,8 +132,8 @@ final class RebuildCall implements OriginCall {
     if (refusal != null || !origin.breakers().tryAcquire(suspect)) {
       return requireNonNullElseGet(refusal, () -> origin.breakers().refusal(suspect));
     }
-    // A bad key is slow by its own fault, and a probe pauses on purpose.
-    timing = suspect || isProbe ? AdaptiveLimit.Timing.NONE : origin.limit().begin();
+    // A bad key is slow by its own fault.
+    timing = suspect ? AdaptiveLimit.Timing.NONE : origin.limit().begin();
     return null;
   }
 
@@ -198,9 +199,8 @@ final class RebuildCall implements OriginCall {
         origin.breakers().abandoned(suspect);
       }
       origin.results().publish(job, outcome);
-      CheckedCall.Probe probe = checked.probeAfter(key, job.request().rate(), outcome);
-      if (probe != null) {
-        origin.requeue().accept(job.probing(probe, origin.clock().millis()));
+      if (outcome instanceof Loaded.Answered answered && answered.written() != null) {
+        checked.wrote(key, answered.written(), job.want());
       }
     }
   }

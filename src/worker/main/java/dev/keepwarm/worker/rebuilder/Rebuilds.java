@@ -14,6 +14,7 @@ import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.guard.Guards;
+import dev.keepwarm.worker.guard.Probes;
 import dev.keepwarm.worker.invalidation.Indexers;
 import dev.keepwarm.worker.kafka.Component;
 import dev.keepwarm.worker.kafka.KafkaClients;
@@ -56,6 +57,7 @@ public final class Rebuilds {
   private record OfOrigin(OriginRuntime origin, Requests requests, LoadPipeline pipeline) {}
 
   private final Registry registry;
+  private final Predicate<CacheConfig> paused;
   private final Runtimes<CacheRuntime>.Part<RebuiltCache> caches;
   private final Runtimes<OriginRuntime>.Part<OfOrigin> origins;
 
@@ -76,6 +78,7 @@ public final class Rebuilds {
       Function<RebuildResult, CompletableFuture<?>> results,
       Predicate<CacheConfig> paused) {
     this.registry = registry;
+    this.paused = paused;
     Scheduler scheduler = registry.mainRedis().scheduler();
 
     caches =
@@ -91,6 +94,7 @@ public final class Rebuilds {
                       memory,
                       registry.meters);
               cache.tallies.add(() -> Map.of(Tally.ORIGIN_CALLS, rebuilt.calls()));
+              rebuilt.guard.probes.loadWith(loadsOf(cache, rebuilt));
               return rebuilt;
             });
     origins =
@@ -141,24 +145,55 @@ public final class Rebuilds {
     Futures.whenDone(
         ended.completeOnTimeout(Optional.empty(), OFFER_AGAIN.toMillis(), MILLISECONDS),
         (obstacle, error) -> own.remove(id, ended));
-    long now = cache.redis().scheduler().millis();
     Requests requests = origins.of(cache.origin).requests();
-    requests.accept(
-        new RebuildRequest(
-            RebuildRequest.VERSION,
-            cache.name(),
-            key,
-            now,
-            now + 2 * OFFER_AGAIN.toMillis(),
-            0,
-            0,
-            0,
-            true,
-            false,
-            cache.config.get(Settings.FAILURE_BACKOFF).toMillis()),
-        ownOffsets.open(HERE, ownCount.incrementAndGet()));
+    requests.accept(ownRequest(cache, key, 0), ownOffsets.open(HERE, ownCount.incrementAndGet()));
     requests.sweep();
     return ended;
+  }
+
+  /** For the value with this expiry, or with zero for a reader who waits. */
+  private static RebuildRequest ownRequest(CacheRuntime cache, String key, long expiresAt) {
+    long now = cache.redis().scheduler().millis();
+    return new RebuildRequest(
+        RebuildRequest.VERSION,
+        cache.name(),
+        key,
+        now,
+        now + 2 * OFFER_AGAIN.toMillis(),
+        0,
+        expiresAt,
+        0,
+        expiresAt == 0,
+        false,
+        cache.config.get(Settings.FAILURE_BACKOFF).toMillis());
+  }
+
+  private Probes.Loads loadsOf(CacheRuntime cache, RebuiltCache rebuilt) {
+    return new Probes.Loads() {
+      @Override
+      public void replace(String key, long expiresAt) {
+        if (isAllowed()) {
+          origins
+              .of(cache.origin)
+              .requests()
+              .acceptProbe(
+                  Job.of(
+                      ownRequest(cache, key, expiresAt),
+                      rebuilt,
+                      ownOffsets.open(HERE, ownCount.incrementAndGet())));
+        }
+      }
+
+      @Override
+      public boolean isAllowed() {
+        return !cache.isRetired() && !paused.test(cache.config);
+      }
+
+      @Override
+      public long typicalMs() {
+        return rebuilt.typicalLoadMs();
+      }
+    };
   }
 
   private void endOwn(RebuildResult result) {

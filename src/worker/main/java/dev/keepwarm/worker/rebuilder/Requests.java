@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.apache.kafka.common.TopicPartition;
 import org.jspecify.annotations.Nullable;
 
@@ -122,6 +123,9 @@ final class Requests {
       results.shed(job, isHeld(job) ? HELD : "the request came after its deadline");
       return;
     }
+    if (request.idleMs() == null) {
+      cache.guard.probes.consider(request.key(), request.rate());
+    }
     if (cache.renewal == null) {
       loadIfDue(job);
       return;
@@ -132,6 +136,11 @@ final class Requests {
     } else {
       results.renew(job, likely.value(), likely.rightAt(), this::examine);
     }
+  }
+
+  /** Takes a job that did not come through Kafka, and that no renewal can stand in for. */
+  void acceptProbe(Job job) {
+    loadIfDue(job.asProbe());
   }
 
   private void examine(Job job) {
@@ -248,11 +257,11 @@ final class Requests {
         inForce.cause() == null ? null : inForce.reason());
   }
 
-  /** A cache's own problem says more than the origin's, which outlasts the keys' demand. */
   List<Problem> problems(List<RebuiltCache> own) {
     long now = worker.scheduler().millis();
-    List<Problem> ofCaches =
-        own.stream().flatMap(cache -> cache.trouble.problems(now).stream()).toList();
-    return ofCaches.isEmpty() ? dispatcher.problem().stream().toList() : ofCaches;
+    return Stream.concat(
+            own.stream().flatMap(cache -> cache.trouble.problems(now).stream()),
+            dispatcher.problem().stream())
+        .toList();
   }
 }

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,40 +32,73 @@ public record Problem(
     caches = requireNonNullElse(caches, List.of());
   }
 
+  /** What some kinds have in common. */
+  public enum Trait {
+    /** Its subject is a cache. */
+    OF_A_CACHE,
+    /** It has an alert of its own, and so a series in the metrics. */
+    COUNTED,
+    /** The fleet writes nothing to its cache. */
+    HOLDS,
+    /** Many caches of one origin tend to have it at once. */
+    SHARED,
+    /** It is not known whether its caches are warm. */
+    BLINDS
+  }
+
   /** In the order in which they are shown, which puts causes before their effects. */
   public enum Kind {
-    KAFKA("KeepwarmServerUnreachable"),
-    REDIS("KeepwarmServerUnreachable"),
-    REDIS_WRITES("KeepwarmRedisRefusesWrites"),
-    KAFKA_WRITES("KeepwarmKafkaRefusesWrites"),
-    NO_WORKERS("KeepwarmFleetDown"),
+    KAFKA("KeepwarmServerUnreachable", Trait.BLINDS),
+    REDIS("KeepwarmServerUnreachable", Trait.BLINDS),
+    REDIS_WRITES("KeepwarmRedisRefusesWrites", Trait.COUNTED),
+    KAFKA_WRITES("KeepwarmKafkaRefusesWrites", Trait.COUNTED),
+    NO_WORKERS("KeepwarmFleetDown", Trait.BLINDS),
     WORKER_DIED("A worker died"),
     WORKER_SILENT("A worker died"),
-    PLANNER_STUCK("KeepwarmPlannerStuck"),
-    FILE("KeepwarmFileRefused"),
-    CACHE_UNKNOWN("Workers disagree"),
-    FORM("KeepwarmWrongForm"),
-    ORIGIN_READS_CACHE("KeepwarmOriginReadsCache"),
-    NO_ROWS("KeepwarmOriginFindsNoRows"),
-    TTL("KeepwarmTtlDiffers"),
-    READERS_DIFFER("KeepwarmReadersDiffer"),
-    NO_KEYS("KeepwarmNoKeysMatch"),
-    FOLLOW("KeepwarmFollowBroken"),
-    AUDIT("KeepwarmAuditFailed"),
-    RENEWAL("KeepwarmRenewalStopped"),
-    MEMORY("KeepwarmGivingWay"),
+    PLANNER_STUCK("KeepwarmPlannerStuck", Trait.COUNTED),
+    FILE("KeepwarmFileRefused", Trait.COUNTED),
+    CACHE_UNKNOWN("Workers disagree", Trait.OF_A_CACHE),
+    FORM("KeepwarmWrongForm", Trait.OF_A_CACHE, Trait.COUNTED, Trait.HOLDS),
+    ORIGIN_READS_CACHE("KeepwarmOriginReadsCache", Trait.OF_A_CACHE, Trait.COUNTED, Trait.HOLDS),
+    NO_ROWS("KeepwarmOriginFindsNoRows", Trait.OF_A_CACHE, Trait.COUNTED, Trait.SHARED),
+    TTL("KeepwarmTtlDiffers", Trait.OF_A_CACHE, Trait.COUNTED),
+    READERS_DIFFER("KeepwarmReadersDiffer", Trait.OF_A_CACHE, Trait.COUNTED),
+    NO_KEYS("KeepwarmNoKeysMatch", Trait.OF_A_CACHE, Trait.COUNTED),
+    FOLLOW("KeepwarmFollowBroken", Trait.OF_A_CACHE, Trait.COUNTED),
+    AUDIT("KeepwarmAuditFailed", Trait.OF_A_CACHE, Trait.COUNTED),
+    RENEWAL("KeepwarmRenewalStopped", Trait.OF_A_CACHE, Trait.COUNTED),
+    MEMORY("KeepwarmGivingWay", Trait.OF_A_CACHE, Trait.COUNTED),
     ORIGIN("KeepwarmBreakerOpen"),
-    FAILING("KeepwarmRebuildsFailing"),
-    SHEDDING("KeepwarmShedding"),
+    FAILING("KeepwarmRebuildsFailing", Trait.OF_A_CACHE, Trait.SHARED),
+    SHEDDING("KeepwarmShedding", Trait.OF_A_CACHE, Trait.SHARED),
     LAG("KeepwarmLagHigh"),
     INVALIDATION_LAG("KeepwarmInvalidationsDelayed"),
-    SWEEP("KeepwarmSweepBehind"),
-    MISSED_INVALIDATIONS("KeepwarmMissedInvalidations");
+    SWEEP("KeepwarmSweepBehind", Trait.COUNTED),
+    MISSED_INVALIDATIONS("KeepwarmMissedInvalidations", Trait.OF_A_CACHE);
 
     private final String runbook;
 
-    Kind(String runbook) {
+    @SuppressWarnings("ImmutableEnumChecker")
+    private final Set<Trait> traits;
+
+    Kind(String runbook, Trait... traits) {
       this.runbook = runbook;
+      this.traits = Set.of(traits);
+    }
+
+    public boolean is(Trait trait) {
+      return traits.contains(trait);
+    }
+
+    /** The kinds that follow from it, and so need no word of their own. */
+    private Set<Kind> effects() {
+      return switch (this) {
+        case KAFKA -> Set.of(KAFKA_WRITES);
+        case REDIS -> Set.of(FAILING, SHEDDING);
+        case FORM, ORIGIN_READS_CACHE, NO_ROWS -> Set.of(FAILING, ORIGIN);
+        case FAILING, SHEDDING -> Set.of(ORIGIN);
+        default -> Set.of();
+      };
     }
 
     public String label() {
@@ -77,6 +112,27 @@ public record Problem(
     public Problem of(String subject, String cause) {
       return new Problem(label(), subject, cause, null, runbook, null, List.of());
     }
+  }
+
+  private Stream<Kind> known() {
+    return Stream.of(Kind.values()).filter(each -> each.matches(this));
+  }
+
+  public boolean is(Trait trait) {
+    return known().anyMatch(each -> each.is(trait));
+  }
+
+  /** Whether the other follows from it. */
+  public boolean explains(Problem other) {
+    return known()
+            .flatMap(each -> each.effects().stream())
+            .anyMatch(effect -> effect.matches(other))
+        && (other.caches.isEmpty() || other.caches.stream().anyMatch(this::concerns));
+  }
+
+  /** An outage that names no cache is of them all. */
+  public boolean concerns(String cache) {
+    return caches.contains(cache) || (caches.isEmpty() && is(Trait.BLINDS));
   }
 
   public Problem since(long time) {
@@ -93,8 +149,7 @@ public record Problem(
 
   /** Whether the fleet writes nothing to this cache because of it. */
   public boolean holds(String cache) {
-    return subject.equals(cache)
-        && (Kind.FORM.matches(this) || Kind.ORIGIN_READS_CACHE.matches(this));
+    return subject.equals(cache) && is(Trait.HOLDS);
   }
 
   /** What makes two reports one problem. */

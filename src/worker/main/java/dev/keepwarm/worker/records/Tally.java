@@ -4,6 +4,7 @@ package dev.keepwarm.worker.records;
 public enum Tally {
   WAITS_SAVED,
   LOADS_ADDED,
+  LOADS_SAVED,
   ORIGIN_CALLS,
   REBUILDS_READ,
   REBUILDS_UNREAD,

@@ -53,8 +53,8 @@ public record WorkerStatus(
       List<TeamFiles.State> files,
       long filesChangedAt) {
     public Health {
-      unknownCaches = requireNonNullElse(unknownCaches, Set.of());
-      files = requireNonNullElse(files, List.of());
+      requireNonNull(unknownCaches);
+      requireNonNull(files);
     }
   }
 

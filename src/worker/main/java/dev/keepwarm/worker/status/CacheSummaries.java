@@ -12,6 +12,7 @@ import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.Tally;
 import dev.keepwarm.worker.records.WorkerStatus;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -40,6 +41,7 @@ final class CacheSummaries {
   private final Totals.@Nullable Sum totals;
   private final Map<String, List<WorkerStatus.CacheStatus>> shares = new TreeMap<>();
   private final boolean complete;
+  private final List<Problem> outages;
   private final Function<CacheConfig, FleetStatus.@Nullable Follow> follows;
 
   /** There are no totals while Redis is away. */
@@ -48,8 +50,10 @@ final class CacheSummaries {
       Roster roster,
       KafkaView kafka,
       Totals.@Nullable Sum totals,
+      List<Problem> reports,
       Function<CacheConfig, FleetStatus.@Nullable Follow> follows) {
     this.follows = follows;
+    outages = reports.stream().filter(problem -> problem.is(Problem.Trait.BLINDS)).toList();
     this.config = config;
     this.roster = roster;
     this.kafka = kafka;
@@ -66,7 +70,10 @@ final class CacheSummaries {
   }
 
   List<FleetStatus.CacheSummary> all() {
-    return names().map(this::summary).toList();
+    return names()
+        .map(this::summary)
+        .sorted(Comparator.comparing(cache -> !cache.state().equals("unknown")))
+        .toList();
   }
 
   private Stream<String> names() {
@@ -130,7 +137,8 @@ final class CacheSummaries {
         total(name, Tally.REBUILDS_READ),
         total(name, Tally.REBUILDS_UNREAD),
         total(name, Tally.WAITS_SAVED),
-        total(name, Tally.LOADS_ADDED),
+        totals == null ? null : Long.valueOf(Math.max(0, totals.of(name, Tally.LOADS_ADDED))),
+        total(name, Tally.LOADS_SAVED),
         total(name, Tally.ORIGIN_CALLS),
         isObserved && totals != null ? observed(name, totals) : null,
         isObserved || totals == null ? null : accuracy(name, totals, ttlMs),
@@ -158,7 +166,7 @@ final class CacheSummaries {
     }
     return isObserved
         ? "observe"
-        : paused == null && shares(name).findAny().isEmpty() ? "unknown" : "warm";
+        : !knowsWhatIsWarm(name) || shares(name).findAny().isEmpty() ? "unknown" : "warm";
   }
 
   private boolean isHeld(String name) {
@@ -259,7 +267,10 @@ final class CacheSummaries {
    * out of date.
    */
   private boolean knowsWhatIsWarm(String name) {
-    return kafka.isCurrent() && totals != null && !isHeld(name);
+    return kafka.isCurrent()
+        && totals != null
+        && !isHeld(name)
+        && outages.stream().noneMatch(outage -> outage.concerns(name));
   }
 
   List<Problem> problems(long now) {

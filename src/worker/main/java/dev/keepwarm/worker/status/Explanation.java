@@ -177,7 +177,7 @@ public record Explanation(
         tracked && !(inDemand && idle)
             ? Math.max(now, inDemand ? policy.dueAt(state, now, now) : policy.forgetAt(state))
             : null,
-        state.lastOutcome(),
+        cache.isObserved() ? null : state.lastOutcome(),
         found.lastError(),
         now,
         cache.lifetime().staleWindow(),

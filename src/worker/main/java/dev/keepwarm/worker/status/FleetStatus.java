@@ -89,6 +89,7 @@ public record FleetStatus(
       @Nullable Long rebuildsUnread,
       @Nullable Long waitsSaved,
       @Nullable Long loadsAdded,
+      @Nullable Long loadsSaved,
       @Nullable Long originCalls,
       @JsonInclude(JsonInclude.Include.NON_NULL) WorkerStatus.@Nullable Observed observed,
       @Nullable Accuracy accuracy,

@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Puts together what Kafka says of the groups and what the workers have posted in Redis. */
@@ -63,6 +64,7 @@ public final class FleetSurvey {
             roster,
             kafka,
             totals,
+            Stream.concat(problems.stream(), roster.problems.stream()).toList(),
             cache -> FleetStatus.Follow.of(cache, proofs.join(), now));
     problems.addAll(roster.problems);
     problems.addAll(caches.problems(now));

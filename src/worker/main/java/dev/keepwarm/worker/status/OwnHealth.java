@@ -3,7 +3,6 @@ package dev.keepwarm.worker.status;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
-import static java.util.stream.Collectors.toSet;
 
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.records.Problem;
@@ -16,7 +15,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,24 +31,8 @@ public final class OwnHealth {
 
   private static final Logger log = LoggerFactory.getLogger(OwnHealth.class);
 
-  /** Those that have an alert of their own. */
   private static final List<Problem.Kind> COUNTED =
-      List.of(
-          Problem.Kind.REDIS_WRITES,
-          Problem.Kind.KAFKA_WRITES,
-          Problem.Kind.PLANNER_STUCK,
-          Problem.Kind.SWEEP,
-          Problem.Kind.FORM,
-          Problem.Kind.ORIGIN_READS_CACHE,
-          Problem.Kind.NO_ROWS,
-          Problem.Kind.TTL,
-          Problem.Kind.READERS_DIFFER,
-          Problem.Kind.NO_KEYS,
-          Problem.Kind.FOLLOW,
-          Problem.Kind.AUDIT,
-          Problem.Kind.RENEWAL,
-          Problem.Kind.MEMORY,
-          Problem.Kind.FILE);
+      Stream.of(Problem.Kind.values()).filter(kind -> kind.is(Problem.Trait.COUNTED)).toList();
 
   private final String name;
   private final Registry registry;
@@ -108,23 +90,15 @@ public final class OwnHealth {
                     server ->
                         RedisHealth.problems(
                             server.config, server.redis().link(), config.namespace())));
-    probes.values().forEach(probe -> found.addAll(probe.join()));
+    probes.forEach(
+        (server, probe) -> {
+          List<String> caches = server.share().caches().keySet().stream().sorted().toList();
+          probe.join().forEach(problem -> found.add(problem.affecting(caches)));
+        });
     found.addAll(files.problems());
     long now = registry.mainRedis().scheduler().millis();
     if (work != null) {
-      // An outage explains these.
-      Set<String> away =
-          probes.entrySet().stream()
-              .filter(
-                  probe -> probe.getValue().join().stream().anyMatch(Problem.Kind.REDIS::matches))
-              .flatMap(probe -> probe.getKey().share().caches().keySet().stream())
-              .collect(toSet());
-      work.problems().stream()
-          .filter(problem -> kafka.outage() == null || !Problem.Kind.KAFKA_WRITES.matches(problem))
-          .filter(
-              problem ->
-                  !away.contains(problem.subject()) || !Problem.Kind.SHEDDING.matches(problem))
-          .forEach(found::add);
+      found.addAll(work.problems());
       long stalledMs = work.planner().stalledMs(kafka.outage() == null);
       if (stalledMs > STALL_MS) {
         found.add(
@@ -141,6 +115,11 @@ public final class OwnHealth {
     problems.forEach(problem -> since.put(problem.id(), requireNonNull(problem.since())));
     problems =
         found.stream()
+            // The alert of a refused write must not go off in an outage.
+            .filter(
+                problem ->
+                    !problem.is(Problem.Trait.COUNTED)
+                        || found.stream().noneMatch(cause -> cause.explains(problem)))
             .map(
                 problem ->
                     problem.owner() == null

@@ -9,13 +9,12 @@ import static java.util.stream.Collectors.toMap;
 import dev.keepwarm.worker.records.Problem;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * Makes the workers' reports into the list that people read: each problem once, with its caches,
@@ -24,28 +23,6 @@ import java.util.stream.Stream;
 final class ProblemList {
   private static final List<String> ORDER =
       Stream.of(Problem.Kind.values()).map(Problem.Kind::label).toList();
-
-  /** Their subject is a cache. */
-  private static final Set<Problem.Kind> OF_A_CACHE =
-      EnumSet.of(
-          Problem.Kind.CACHE_UNKNOWN,
-          Problem.Kind.FORM,
-          Problem.Kind.ORIGIN_READS_CACHE,
-          Problem.Kind.NO_ROWS,
-          Problem.Kind.TTL,
-          Problem.Kind.READERS_DIFFER,
-          Problem.Kind.NO_KEYS,
-          Problem.Kind.FOLLOW,
-          Problem.Kind.AUDIT,
-          Problem.Kind.RENEWAL,
-          Problem.Kind.MEMORY,
-          Problem.Kind.FAILING,
-          Problem.Kind.SHEDDING,
-          Problem.Kind.MISSED_INVALIDATIONS);
-
-  /** In so many of an origin's caches at once, these are the origin's. */
-  private static final Set<Problem.Kind> OF_AN_ORIGIN =
-      EnumSet.of(Problem.Kind.FAILING, Problem.Kind.SHEDDING, Problem.Kind.NO_ROWS);
 
   private static final int MANY = 3;
   private static final int NAMED = 5;
@@ -59,17 +36,24 @@ final class ProblemList {
 
   /** {@code origins} gives each cache's. */
   static List<Problem> of(List<Problem> reports, Map<String, String> origins) {
-    Map<String, List<Problem>> groups =
+    List<Problem> all =
         reports.stream()
             .collect(toMap(Problem::id, problem -> problem, BinaryOperator.minBy(OLDEST_FIRST)))
             .values()
             .stream()
             .map(problem -> problem.affecting(cachesOf(problem, origins)))
+            .toList();
+    Map<String, List<Problem>> groups =
+        withoutEffects(all).stream()
             .collect(
                 groupingBy(
                     problem ->
-                        isOneOf(OF_AN_ORIGIN, problem) && origins.containsKey(problem.subject())
-                            ? problem.kind() + " " + origins.get(problem.subject())
+                        problem.is(Problem.Trait.SHARED) && origins.containsKey(problem.subject())
+                            ? problem.kind()
+                                + " "
+                                + origins.get(problem.subject())
+                                + " "
+                                + errorOf(problem)
                             : problem.id()));
     return groups.values().stream()
         .flatMap(
@@ -83,8 +67,16 @@ final class ProblemList {
         .toList();
   }
 
-  private static boolean isOneOf(Set<Problem.Kind> kinds, Problem problem) {
-    return kinds.stream().anyMatch(kind -> kind.matches(problem));
+  private static List<Problem> withoutEffects(List<Problem> all) {
+    return all.stream()
+        .filter(problem -> all.stream().noneMatch(cause -> cause.explains(problem)))
+        .toList();
+  }
+
+  /** What went wrong, less the names and numbers that differ between caches. */
+  private static String errorOf(Problem problem) {
+    return StringUtils.substringAfter(
+        problem.cause().replaceAll("\"(?:[^\"\\\\]|\\\\.)*+\"|\\d+", ""), ": ");
   }
 
   private static List<String> cachesOf(Problem problem, Map<String, String> origins) {
@@ -94,9 +86,14 @@ final class ProblemList {
           .sorted()
           .toList();
     }
-    return isOneOf(OF_A_CACHE, problem) && origins.containsKey(problem.subject())
+    return problem.is(Problem.Trait.OF_A_CACHE) && origins.containsKey(problem.subject())
         ? List.of(problem.subject())
-        : List.of();
+        : problem.caches();
+  }
+
+  static String named(List<String> caches) {
+    return caches.stream().limit(NAMED).collect(joining(", "))
+        + (caches.size() > NAMED ? " and others" : "");
   }
 
   private static Problem merged(List<Problem> alike, String origin) {
@@ -105,15 +102,13 @@ final class ProblemList {
     return new Problem(
         first.kind(),
         origin,
-        "Origin "
-            + origin
-            + " is at fault for "
+        first.cause()
+            + ". The same goes for "
             + caches.size()
-            + " caches ("
-            + caches.stream().limit(NAMED).collect(joining(", "))
-            + (caches.size() > NAMED ? " and others" : "")
-            + "). "
-            + first.cause(),
+            + " caches of origin "
+            + origin
+            + " in all: "
+            + named(caches),
         first.since(),
         first.runbook(),
         alike.stream().allMatch(each -> Objects.equals(each.owner(), first.owner()))

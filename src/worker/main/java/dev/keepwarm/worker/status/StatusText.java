@@ -1,9 +1,11 @@
 package dev.keepwarm.worker.status;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.keepwarm.core.Text;
+import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.WorkerStatus;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -76,6 +78,10 @@ public record StatusText(FleetStatus status) {
                 problem ->
                     "\n- "
                         + problem.cause()
+                        + (problem.is(Problem.Trait.BLINDS) && !problem.caches().isEmpty()
+                            ? "\n  caches: " + ProblemList.named(problem.caches())
+                            : "")
+                        + (problem.owner() == null ? "" : "\n  owner: " + problem.owner())
                         + "\n  since "
                         + (problem.since() == null ? "an unknown time" : time(problem.since()))
                         + "; see docs/runbook.md#"
@@ -142,7 +148,7 @@ public record StatusText(FleetStatus status) {
       Table keys =
           new Table(
               cache.complete() ? "Key" : "Key (of some workers only)",
-              cache.watched() ? "Reads/s, at least" : "Reads/s, last minute",
+              cache.watched() ? "Reads/s, estimated" : "Reads/s, last minute",
               "State",
               "Fresh for",
               "Next rebuild");
@@ -152,7 +158,7 @@ public record StatusText(FleetStatus status) {
               key ->
                   keys.row(
                       Text.quote(key.key()),
-                      key.recentRate() == null ? UNKNOWN : Table.decimal(key.recentRate(), 2),
+                      rate(key.recentRate(), cache.watched()),
                       requireNonNullElse(key.state(), UNKNOWN),
                       key.freshUntil() == null ? "-" : from(key.freshUntil()),
                       cache.state().equals("warm") && key.state() != null
@@ -161,6 +167,11 @@ public record StatusText(FleetStatus status) {
       lines.addAll(keys.toString().lines().toList());
     }
     return String.join("\n  ", lines);
+  }
+
+  /** Redis shows only the second of a key's last read. */
+  private static String rate(@Nullable Double rate, boolean watched) {
+    return rate == null ? UNKNOWN : watched && rate >= 1 ? "1 or more" : Table.decimal(rate, 2);
   }
 
   private String worth(FleetStatus.CacheSummary cache) {
@@ -173,9 +184,11 @@ public record StatusText(FleetStatus status) {
       return period
           + " it has saved "
           + Table.count(cache.waitsSaved(), "wait")
-          + (cache.loadsAdded() < 0 ? " and " : " and added ")
-          + Table.count(Math.abs(cache.loadsAdded()), "load")
-          + " against a lock; rebuilds read: "
+          + " and "
+          + Table.count(requireNonNull(cache.loadsSaved()), "load")
+          + ", and added "
+          + Table.count(cache.loadsAdded(), "load")
+          + ", against a lock; rebuilds read: "
           + number(cache.rebuildsRead())
           + ", not read: "
           + number(cache.rebuildsUnread())
@@ -186,8 +199,8 @@ public record StatusText(FleetStatus status) {
     return period
         + " it would save "
         + Table.count(observed.waitsSaved(), "wait")
-        + " and add "
-        + Table.count(observed.loadsAdded(), "load")
+        + (observed.loadsAdded() < 0 ? " and " : " and add ")
+        + Table.count(Math.abs(observed.loadsAdded()), "load")
         + " against a lock; against cache-aside it would save the same waits and "
         + (saved < 0 ? "add " : "save ")
         + Table.count(Math.abs(saved), "load")

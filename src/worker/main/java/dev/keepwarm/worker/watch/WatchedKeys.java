@@ -135,7 +135,9 @@ final class WatchedKeys {
       Demand demand = Demand.of(cache);
       KeyUse.Rules rules =
           new KeyUse.Rules(
-              new Demand(cache.lifetime().cappedAt(service.ttlCapMs()), demand.minReadsPerTtl()),
+              new Demand(
+                  cache.definition().cappedAt(service.ttlCapMs()).drawnLifetime(),
+                  demand.minReadsPerTtl()),
               lfuDecayMinutes);
       List<CompletableFuture<?>> sent = new ArrayList<>();
       for (UsagePage.Key key : page.keys()) {

@@ -20,7 +20,8 @@ function worth(cache, status) {
   return element("div", "",
     element("div", "figures",
       figure((observed ?? cache).waitsSaved, observed ? "waits it would save" : "waits saved"),
-      figure((observed ?? cache).loadsAdded, observed ? "loads it would add" : "loads added"),
+      observed ? figure(Math.abs(observed.loadsAdded), `loads it would ${observed.loadsAdded < 0 ? "save" : "add"}`) : figure(cache.loadsSaved, "loads saved"),
+      !observed && figure(cache.loadsAdded, "loads added"),
       figure(cache.inDemand, "keys in demand"),
       !observed && figure(cache.notWarm, cache.failing ? `not warm; ${number(cache.failing)} failing` : "of them not warm",
         cache.notWarm ? "wary" : "")),
@@ -69,11 +70,11 @@ function hottest(cache, now) {
       !cache.complete && element("span", "badge", "some workers' keys are missing"),
       age > 5000 && element("span", "badge", `${duration(age)} old`)),
     cache.hottest.length === 0 ? element("p", "soft", cache.complete ? "No key is in demand." : "Unknown.") : table(
-      [["Key"], [cache.watched ? "Reads/s, at least" : "Reads/s, last minute", "number"], ["State", "number"], ["Load", "number wide"],
+      [["Key"], [cache.watched ? "Reads/s, estimated" : "Reads/s, last minute", "number"], ["State", "number"], ["Load", "number wide"],
         ["Fresh for", "number wide"], ["Next rebuild", "number"]],
       cache.hottest.map((key) => [
         keyText(key.key),
-        number(key.recentRate, key.recentRate < 1 ? 2 : key.recentRate < 100 ? 1 : 0),
+        cache.watched && key.recentRate >= 1 ? "1 or more" : number(key.recentRate, key.recentRate < 1 ? 2 : key.recentRate < 100 ? 1 : 0),
         element("span", tone[key.state], key.state ?? UNKNOWN),
         key.loadMs == null ? UNKNOWN : duration(key.loadMs),
         key.freshUntil > now ? duration(key.freshUntil - now) : "–",

@@ -74,7 +74,14 @@ export function show(parent, ...children) {
 
 export async function ask(path, timeoutMs) {
   // Not a relative URL: fetch refuses one on a page whose address holds the token.
-  const response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(timeoutMs) });
-  if (!response.ok) throw Object.assign(new Error((await response.text()).trim()), { status: response.status });
-  return response.json();
+  const response = await fetch(new URL(path, location.origin + location.pathname), { signal: AbortSignal.timeout(timeoutMs) })
+    .catch((error) => {
+      throw new Error(error.name === "TimeoutError" ? `No answer came within ${duration(timeoutMs)}` : "The worker cannot be reached");
+    });
+  // Anything but the worker's own plain words, such as a proxy's page, is not shown.
+  const isPlain = response.status !== 500 && response.headers.get("Content-Type")?.startsWith("text/plain");
+  if (!response.ok) {
+    throw Object.assign(new Error(isPlain ? (await response.text()).trim() : `The answer was HTTP ${response.status}`), { status: response.status });
+  }
+  return response.json().catch(() => { throw new Error("The answer was not the worker's"); });
 }

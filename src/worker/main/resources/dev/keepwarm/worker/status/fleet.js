@@ -26,9 +26,10 @@ function files(workers) {
     const own = worker.files.find((each) => each.file === name);
     return `${own?.version ?? "none"}${own?.problem ? "; its latest is refused" : ""}`;
   };
+  const ownerOf = (name) => workers.flatMap((worker) => worker.files).find((each) => each.file === name && each.owner)?.owner ?? "–";
   const rows = names.flatMap((name) => [...new Set(workers.map((worker) => versionOf(worker, name)))].map((version) =>
-    [name, version, workers.filter((worker) => versionOf(worker, name) === version).map((worker) => worker.name).join(", ")]));
-  return rows.length ? [element("h3", "", "Teams' files"), table([["File", "wrap"], ["Version", "wrap"], ["Workers", "wrap"]], rows)] : [];
+    [name, ownerOf(name), version, workers.filter((worker) => versionOf(worker, name) === version).map((worker) => worker.name).join(", ")]));
+  return rows.length ? [element("h3", "", "Teams' files"), table([["File", "wrap"], ["Owner", "wrap"], ["Version", "wrap"], ["Workers", "wrap"]], rows)] : [];
 }
 
 export function fleet(status) {

@@ -6,6 +6,7 @@ const OLD_MS = 10_000;
 
 // The answer that is shown, and when it came.
 let answer;
+let latestQuery;
 
 function lifeLeft({ absent, ttlMs, staleWindowMs }) {
   if (absent || ttlMs < 0) return absent ? 'none: "no such row" is cached' : ttlMs === -2 ? "none: Redis has no value" : "no expiry";
@@ -52,11 +53,11 @@ byId("lookup").addEventListener("submit", async (event) => {
   const query = { cache: byId("cache").value, key: byId("key").value };
   answer = null;
   result.replaceChildren("Looking…");
-  try {
-    result.replaceChildren(...explanation(await ask(`explain.json?${new URLSearchParams(query)}`, 30000)));
-  } catch (error) {
-    result.replaceChildren(element("p", "bad", `In cache ${query.cache}: ${error.message}`));
-  }
+  latestQuery = query;
+  const shown = await ask(`explain.json?${new URLSearchParams(query)}`, 30000)
+    .then(explanation, (error) => [element("p", "bad", `In cache ${query.cache}: ${error.message}`)]);
+  if (query !== latestQuery) return;
+  result.replaceChildren(...shown);
   answer = { cache: query.cache, at: Date.now() };
   markIfOld();
 });

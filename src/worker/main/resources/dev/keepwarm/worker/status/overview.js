@@ -8,7 +8,7 @@ const counted = (heading, className, figure) =>
   ({ heading, className, order: (row) => -(figure(row.cache) ?? -Infinity), cell: (row) => number(figure(row.cache)) });
 const button = (attributes, text) => build(document.createElement("button"), attributes, [text]);
 const severity = ({ cache, kinds }) =>
-  kinds.length * 1e12 + (cache.failing ?? 0) * 1e3 + (cache.state === "warm" || cache.state === "observe" ? 0 : 1);
+  (cache.state === "unknown" ? 1e15 : 0) + kinds.length * 1e12 + (cache.failing ?? 0) * 1e3 + (cache.state === "warm" || cache.state === "observe" ? 0 : 1);
 
 // Each column sorts by its order, least first.
 const COLUMNS = [
@@ -21,7 +21,8 @@ const COLUMNS = [
   counted("In demand", "number wide", (cache) => cache.inDemand),
   counted("Not warm", "number wide", (cache) => cache.notWarm),
   counted("Waits saved", "number wide", (cache) => (cache.observed ?? cache).waitsSaved),
-  counted("Loads added", "number wide", (cache) => (cache.observed ?? cache).loadsAdded),
+  counted("Loads saved", "number wide", (cache) => cache.observed ? Math.max(0, -cache.observed.loadsAdded) : cache.loadsSaved),
+  counted("Loads added", "number wide", (cache) => cache.observed ? Math.max(0, cache.observed.loadsAdded) : cache.loadsAdded),
   counted("Origin calls", "number", (cache) => cache.originCalls),
 ];
 

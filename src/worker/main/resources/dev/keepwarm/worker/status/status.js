@@ -13,9 +13,9 @@ function verdict(kind, text, summary) {
   document.title = `${text} · Keepwarm`;
 }
 
-function problem({ cause, since, runbook }, now) {
+function problem({ cause, since, runbook, owner }, now) {
   return element("li", "", element("p", "", cause.replace(INVISIBLE, " ")), element("p", "soft",
-    `Since ${since == null ? "an unknown time" : when(since, now)} · `,
+    owner && `Owner: ${owner} · `, `Since ${since == null ? "an unknown time" : when(since, now)} · `,
     link(`runbook#${runbook.toLowerCase().replaceAll(" ", "-")}`, "What to do")));
 }
 

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class TeamFilesTest {
   @TempDir Path folder;
@@ -79,7 +80,7 @@ caches: {product: {origin: counted, ttl: 1m, keyPattern: '[0-9]+'}}
     caches: {stock: [ | a.yaml:1: not valid YAML
     '' | the file is empty
     namespace: other | namespace: unknown setting
-    origins: {api: {http: {baseUrl: '${UNSET}'}}} | UNSET is not set
+    origins: {api: {http: {baseUrl: '${A_UNSET}'}}} | A_UNSET is not set
     origins: {db: {java: {}}} | the main file already has the origin named db
     caches: {mine: {origin: db, ttl: 1m}} | b.yaml already has the cache named mine
     caches: {stock: {origin: db, ttl: 1m, keyPrefix: 'mine:'}} | could take the keys of cache mine
@@ -176,5 +177,24 @@ caches: {product: {origin: counted, ttl: 1m, keyPattern: '[0-9]+'}}
             "give its caches redis: own",
             "short.yml: its extension")
         .doesNotContain("of-a");
+  }
+
+  @Test
+  void aFileThatWasNeverRightStillShowsItsOwner() throws IOException {
+    write("a.yaml", "owner: depot\ncaches: {stock: [");
+    caches();
+    assertThat(files.states()).extracting(TeamFiles.State::owner).containsExactly("depot");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "caches:\n  stock:\n    origin:\u00a0db\n    ttl: 1m\n",
+        "caches:\n  stock:\n \u00a0  origin: db\n    ttl: 1m\n"
+      })
+  void aNoBreakSpaceIsNamedAtItsOwnLine(String text) throws IOException {
+    write("a.yaml", text);
+    caches();
+    assertThat(problems()).singleElement().asString().contains("a.yaml:3", "no-break space");
   }
 }

@@ -152,4 +152,19 @@ class WorkerConfigTest {
             "16 caches.c.follow.tabel",
             "16 caches.c.origin");
   }
+
+  @Test
+  void theGatewayListensWhereTheAdminPortDoes() {
+    WorkerConfig config =
+        WorkerConfig.parse(
+            """
+        kafka: {bootstrapServers: "localhost:1"}
+        redis: {url: "redis://localhost:1"}
+        gateway: {token: secret}
+        origins: {db: {java: {}}}
+        caches: {items: {origin: db, ttl: 1m}}
+        """,
+            Map.of("KEEPWARM_ADMIN_HOST", "0.0.0.0"));
+    assertThat(config.gateway().host()).isEqualTo("0.0.0.0");
+  }
 }

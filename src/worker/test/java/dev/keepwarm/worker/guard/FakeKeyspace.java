@@ -3,13 +3,16 @@ package dev.keepwarm.worker.guard;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.core.Json;
-import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.Authors;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 
@@ -18,10 +21,12 @@ final class FakeKeyspace implements Keyspace {
   record Value(byte[] bytes, long expiresAt, boolean own) {}
 
   private final Map<String, Value> values = new TreeMap<>();
-  private final Clock clock;
+  private final Map<String, Long> usedAt = new HashMap<>();
+  private final Set<String> hidden = new HashSet<>();
+  private final Scheduler clock;
   private byte[] notes;
 
-  FakeKeyspace(Clock clock) {
+  FakeKeyspace(Scheduler clock) {
     this.clock = clock;
   }
 
@@ -30,7 +35,19 @@ final class FakeKeyspace implements Keyspace {
         key, (same, value) -> value.expiresAt() > clock.millis() ? value : null);
   }
 
+  /** As {@code GET}, which counts as a use. */
+  Value read(String key) {
+    usedAt.put(key, clock.millis());
+    return get(key);
+  }
+
+  /** A probe has its lock. */
+  boolean isHidden(String key) {
+    return hidden.contains(key);
+  }
+
   void set(String key, byte[] bytes, long ttlMs, boolean own) {
+    usedAt.put(key, clock.millis());
     values.put(key, new Value(bytes, clock.millis() + ttlMs, own));
   }
 
@@ -53,7 +70,39 @@ final class FakeKeyspace implements Keyspace {
             false,
             read
                 ? Arrays.copyOf(value.bytes(), Math.min(value.bytes().length, Authors.MAX_BYTES))
-                : new byte[0]));
+                : new byte[0],
+            value != null && reading == Authors.Reading.USE ? usedAt.get(key) / 1_000 * 1_000 : 0));
+  }
+
+  @Override
+  public CompletableFuture<Long> hide(String key, long hiddenMs, long lifeMs) {
+    Value value = get(key);
+    if (!drop(key).join()) {
+      return completedFuture(0L);
+    }
+    hidden.add(key);
+    long expiresAt = Math.min(value.expiresAt(), clock.millis() + lifeMs);
+    CompletableFuture<Long> back = new CompletableFuture<>();
+    clock.after(
+        Duration.ofMillis(hiddenMs),
+        () -> {
+          hidden.remove(key);
+          back.complete(
+              values.putIfAbsent(key, new Value(value.bytes(), expiresAt, true)) == null
+                  ? expiresAt
+                  : 0);
+        });
+    return back;
+  }
+
+  @Override
+  public CompletableFuture<Boolean> drop(String key) {
+    return completedFuture(get(key) != null && get(key).own() && values.remove(key) != null);
+  }
+
+  @Override
+  public CompletableFuture<?> dropAll() {
+    return completedFuture(values.values().removeIf(Value::own));
   }
 
   @Override

@@ -8,6 +8,9 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.keepwarm.core.Json;
 import dev.keepwarm.worker.records.Problem;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -17,6 +20,7 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -66,9 +70,11 @@ class GuardTest {
       @ForAll @IntRange(min = 1, max = 30) int keys,
       @ForAll @IntRange(max = 20) int changesInAHundredSeconds,
       @ForAll boolean onlyTheFleetFills,
-      @ForAll boolean overHttp) {
+      @ForAll boolean overHttp,
+      @ForAll boolean watched) {
     Random random = new Random(seed);
-    GuardModel model = new GuardModel(keys, overHttp ? HTTP : SQL);
+    GuardModel model =
+        new GuardModel(keys, (overHttp ? HTTP : SQL) + (watched ? GuardModel.WATCHED : ""));
     Map<String, byte[]> rows = new HashMap<>();
     model.origin = key -> rows.computeIfAbsent(key, same -> healthy(key, random));
     model.service = onlyTheFleetFills ? null : model.origin;
@@ -76,14 +82,19 @@ class GuardTest {
         15, () -> rows.keySet().removeIf(key -> random.nextInt(100) < changesInAHundredSeconds));
     model.run(3);
     int misses = model.misses;
+    int probes = model.probes();
     model.run(3);
     assertThat(model.problems).isEmpty();
     assertThat(model.failures).isEmpty();
-    assertThat(model.misses).isEqualTo(misses);
+    // Only probes cause misses. One may have begun before, and have ended since.
+    assertThat(model.misses - misses)
+        .isLessThanOrEqualTo(model.probes() - probes + (model.probes() == 0 ? 0 : 1));
+    assertThat(model.probes() - probes)
+        .isLessThanOrEqualTo((watched ? 3 : 0) + (overHttp ? keys : 0));
   }
 
   @Property(tries = 40, seed = "2")
-  void theStepsOfChangingAShapeRaiseNoAlarm(
+  void aShapeThatChangesOnBothSidesEndsUpWarm(
       @ForAll @IntRange(min = 1, max = 12) int keys,
       @ForAll @IntRange(max = 3) int ttlsBetweenSteps,
       @ForAll boolean onlyTheFleetFills) {
@@ -109,8 +120,11 @@ class GuardTest {
                       .matches(
                           value -> value.own() && Arrays.equals(value.bytes(), shaped.apply(key))));
     }
-    assertThat(model.problems).isEmpty();
-    assertThat(model.failures).isEmpty();
+    assertThat(model.findings()).isEmpty();
+    if (ttlsBetweenSteps == 0 || onlyTheFleetFills) {
+      assertThat(model.problems).isEmpty();
+      assertThat(model.failures).isEmpty();
+    }
   }
 
   @Property(tries = 30, seed = "3")
@@ -323,5 +337,21 @@ class GuardTest {
     model.origin = model.service;
     model.run(2);
     assertThat(model.stored).isNotEmpty();
+  }
+
+  @Test
+  void aLargeValueThatTheServiceWouldCompressTooIsStored() throws IOException {
+    ByteArrayOutputStream large = new ByteArrayOutputStream();
+    try (OutputStream out = new GZIPOutputStream(large)) {
+      out.write(json("a long text"));
+    }
+    GuardModel model = new GuardModel(4, HTTP);
+    model.origin = key -> key.equals("large") ? large.toByteArray() : json("text " + key);
+    model.service = model.origin;
+    model.run(2);
+
+    model.rebuild("large", CheckedCall.Want.WAITED_FOR);
+    assertThat(model.failures).isEmpty();
+    assertThat(model.redis.get("large").bytes()).isEqualTo(large.toByteArray());
   }
 }

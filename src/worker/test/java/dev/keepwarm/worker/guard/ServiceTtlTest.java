@@ -30,14 +30,14 @@ class ServiceTtlTest {
       assertThat(ttl.cap(own)).isLessThanOrEqualTo(20_000);
     }
     assertThat(ttl.cap(own)).isGreaterThan(19_000);
-    assertThat(ttl.differsFrom(own, now)).isTrue();
+    assertThat(ttl.differsFrom(own)).isTrue();
   }
 
   @Test
   void aServicesOwnJitterIsNoDifference() {
     for (int i = 0; i < 2_000; i++) {
       sweep(1, () -> 54_000 + random.nextInt(12_000));
-      assertThat(ttl.differsFrom(own, now)).isFalse();
+      assertThat(ttl.differsFrom(own)).isFalse();
     }
   }
 
@@ -51,14 +51,27 @@ class ServiceTtlTest {
   @Test
   void theFleetsOwnValuesDoNotRaiseItWhenTheirMarksAreLost() {
     sweep(100, () -> 20_000);
-    sweep(200, () -> ttl.cap(own) * 11 / 10);
-    assertThat(ttl.cap(own)).isLessThan(23_000);
+    sweep(200, () -> ttl.cap(own) - random.nextLong(ttl.cap(own) / 10));
+    assertThat(ttl.cap(own)).isBetween(17_000L, 20_000L);
   }
 
   @Test
   void aValueThatWasThereAtTheStartSaysLittle() {
     ttl = ttl.with(9_000, ServiceTtl.UNBOUNDED, own, now);
     assertThat(ttl.isKnown(own)).isFalse();
-    assertThat(ttl.differsFrom(own, now + 600_000)).isFalse();
+    assertThat(ttl.differsFrom(own)).isFalse();
+  }
+
+  @Test
+  void oneKeySetByHandWithALongTtlIsNoDifference() {
+    sweep(20, () -> 60_000);
+    sweep(1, () -> 86_400_000);
+    assertThat(ttl.differsFrom(own)).isFalse();
+    ttl = ServiceTtl.UNKNOWN;
+    sweep(1, () -> 86_400_000);
+    for (int i = 0; i < 20; i++) {
+      assertThat(ttl.differsFrom(own)).isFalse();
+      sweep(1, () -> 60_000);
+    }
   }
 }

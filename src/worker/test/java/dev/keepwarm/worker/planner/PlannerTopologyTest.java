@@ -463,8 +463,8 @@ class PlannerTopologyTest {
     long locksLoads = 37;
     assertThat(tallies.get(Tally.WAITS_SAVED))
         .isCloseTo(11 * locksLoads, Percentage.withPercentage(5));
-    assertThat(tallies.get(Tally.LOADS_ADDED))
-        .isCloseTo(requests.size() - locksLoads, Offset.offset(1L));
+    assertThat(tallies.get(Tally.LOADS_ADDED)).isCloseTo(requests.size(), Offset.offset(1L));
+    assertThat(tallies.get(Tally.LOADS_SAVED)).isCloseTo(locksLoads, Offset.offset(1L));
   }
 
   @ParameterizedTest

@@ -227,7 +227,7 @@ class RequestsTest {
     clock.pass(3_000);
     assertThat(requests.problems(List.of(rebuilt)))
         .extracting(Problem::kind)
-        .containsExactly("failing");
+        .containsExactly("failing", "origin");
 
     clock.pass(700_000);
     assertThat(requests.problems(List.of(rebuilt)))
@@ -317,6 +317,7 @@ class RequestsTest {
       clock.pass(1_000);
     }
     assertThat(requests.problems(List.of(rebuilt)))
+        .filteredOn(Problem.Kind.FAILING::matches)
         .singleElement()
         .extracting(Problem::cause)
         .asString()

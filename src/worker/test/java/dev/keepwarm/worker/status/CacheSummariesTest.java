@@ -56,6 +56,7 @@ caches: {items: {origin: db, ttl: 1m}}
         RosterTest.roster("a", "b", posts),
         new KafkaView(NOW, null, List.of(), List.of(), Set.of()),
         null,
+        List.of(),
         cache -> null);
   }
 

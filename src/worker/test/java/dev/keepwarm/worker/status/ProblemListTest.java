@@ -1,5 +1,6 @@
 package dev.keepwarm.worker.status;
 
+import static java.util.stream.Collectors.toList;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.keepwarm.worker.records.Problem;
@@ -33,5 +34,31 @@ class ProblemListTest {
     assertThat(ProblemList.of(List.of(Problem.Kind.ORIGIN.of("db", "it is down")), ORIGINS))
         .flatMap(Problem::caches)
         .containsExactly("a", "b", "c");
+  }
+
+  @Test
+  void threeDifferentMistakesAreNotTheOrigins() {
+    List<Problem> reports =
+        Map.of("a", "no column x", "b", "no table y", "c", "syntax error").entrySet().stream()
+            .map(
+                each -> Problem.Kind.FAILING.of(each.getKey(), "Rebuilds fail: " + each.getValue()))
+            .collect(toList());
+    reports.add(Problem.Kind.ORIGIN.of("db", "it has not answered"));
+    assertThat(ProblemList.of(reports, ORIGINS))
+        .map(Problem::subject)
+        .containsExactly("a", "b", "c");
+  }
+
+  @Test
+  void anOutageOfRedisExplainsOnlyItsOwnCachesFailures() {
+    List<Problem> reports =
+        List.of(
+            Problem.Kind.REDIS.of("depot", "it is away").affecting(List.of("a", "b")),
+            Problem.Kind.FAILING.of("a", "it fails"),
+            Problem.Kind.SHEDDING.of("b", "it sheds"),
+            Problem.Kind.FAILING.of("c", "it fails"));
+    assertThat(ProblemList.of(reports, ORIGINS))
+        .map(Problem::subject)
+        .containsExactly("depot", "c");
   }
 }

@@ -23,6 +23,9 @@ public record JavaSource() implements Origin.Opener {
 
   @Override
   public Fetch fetch(YamlNode cache, KeyRules keys) {
+    if (cache.get("loader").isSet()) {
+      cache.get("loader").requireTrust("a class");
+    }
     return new JavaFetch(cache.get("loader").asOrNull(String::strip), false);
   }
 }

@@ -48,6 +48,7 @@ public final class JdbcKind implements OriginKind {
                   }
                   return withDriver(text.strip());
                 });
+    PlainConnections.require(jdbc, url);
     Map<String, String> properties = jdbc.get("properties").texts();
     if (jdbc.get("user").isSet()) {
       properties.put("user", jdbc.get("user").text());

@@ -1,4 +1,4 @@
-package dev.keepwarm.spring;
+package dev.keepwarm.spring.assembly;
 
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.mapping;

@@ -1,4 +1,4 @@
-package dev.keepwarm.spring;
+package dev.keepwarm.spring.worker;
 
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.KeyPattern;

@@ -1,4 +1,4 @@
-package dev.keepwarm.spring;
+package dev.keepwarm.spring.assembly;
 
 import dev.keepwarm.Keepwarm;
 import dev.keepwarm.spring.actuator.Coverage;
@@ -7,6 +7,7 @@ import dev.keepwarm.spring.connect.ApplicationRedis;
 import dev.keepwarm.spring.connect.KafkaSettings;
 import dev.keepwarm.spring.guard.CallInterceptor;
 import dev.keepwarm.spring.guard.Shelves;
+import dev.keepwarm.spring.guard.Transaction;
 import dev.keepwarm.spring.json.JsonCacheManager;
 import dev.keepwarm.spring.properties.JsonOnly;
 import dev.keepwarm.spring.properties.KeepwarmProperties;
@@ -50,6 +51,12 @@ public final class KeepwarmAutoConfiguration {
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
   static StockManagers keepwarmStockManagers(BeanFactory beans) {
     return new StockManagers(beans);
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static Transaction.Installer keepwarmTransactions() {
+    return new Transaction.Installer();
   }
 
   @Bean

@@ -1,5 +1,6 @@
-package dev.keepwarm.spring;
+package dev.keepwarm.spring.worker;
 
+import dev.keepwarm.spring.assembly.KeepwarmAutoConfiguration;
 import dev.keepwarm.spring.guard.Shelves;
 import dev.keepwarm.spring.properties.KeepwarmProperties;
 import org.springframework.boot.autoconfigure.AutoConfiguration;

@@ -1,4 +1,4 @@
-package dev.keepwarm.spring;
+package dev.keepwarm.spring.worker;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;

@@ -49,6 +49,8 @@ final class Failovers {
   /** The masters' replication ids, as of the last look that left nothing owed. */
   private volatile @Nullable Set<String> masters;
 
+  private volatile @Nullable Long refusedAt;
+
   Failovers(RedisLink link, Clock clock) {
     this.link = link;
     this.clock = clock;
@@ -83,16 +85,32 @@ final class Failovers {
   }
 
   CompletableFuture<?> look() {
-    if (isIdle() || !link.isUp() || !looking.compareAndSet(false, true)) {
+    Long refused = refusedAt;
+    if (isIdle()
+        || (refused != null && clock.millisSince(refused) < MEMORY_MS)
+        || !link.isUp()
+        || !looking.compareAndSet(false, true)) {
       return completedFuture(true);
     }
     return completedFuture(link)
         .thenCompose(Failovers::idsOf)
+        .thenApply(this::noteRefusal)
         .thenCompose(
             now ->
                 repeatUnless(masters == null || now.equals(masters)).thenRun(() -> masters = now))
         .thenRun(this::forgetOld)
         .whenComplete((done, error) -> looking.set(false));
+  }
+
+  private Set<String> noteRefusal(Set<String> ids) {
+    if (ids.contains("")) {
+      if (refusedAt == null) {
+        log.warn(
+            "Invalidations cannot be repeated after a failover, as Redis's INFO gives no replication id. Grant +info");
+      }
+      refusedAt = clock.nanos();
+    }
+    return ids;
   }
 
   private CompletableFuture<Void> repeatUnless(boolean same) {

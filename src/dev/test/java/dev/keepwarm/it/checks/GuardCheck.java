@@ -147,7 +147,10 @@ class GuardCheck extends ServiceScenario {
         };
     start();
     serve();
-    assertThat(awaitProblem("origin-reads-cache").asText()).contains("Cache item", "origin main");
+    await().until(() -> rebuilt() >= HOT.size());
+    try (Steady unused = new Steady(0.25, turn -> HOT.forEach(key -> prices.put(key, 20 + turn)))) {
+      assertThat(awaitProblem("origin-reads-cache").asText()).contains("Cache item", "origin main");
+    }
     HOT.forEach(key -> prices.put(key, 11));
     await()
         .atMost(servicesTtl.multipliedBy(2))
@@ -157,7 +160,16 @@ class GuardCheck extends ServiceScenario {
     awaitWarm();
   }
 
-  /** Neither the pauses nor the times of a probe can tell this origin from its readers. */
+  @Test
+  void keysThatAreSeldomReadShowAnOriginThatReadsTheCacheThoughNoRowChanges() throws Exception {
+    servicesTtl = ofSeconds(8);
+    env.ttl = servicesTtl;
+    answers = key -> Answer.of(read(key));
+    start();
+    env.own(new Steady(5, turn -> read("" + turn % 25)));
+    assertThat(awaitProblem("origin-reads-cache").asText()).contains("Cache item");
+  }
+
   @Test
   void aSlowOriginThatReadsTheCacheIsFoundByAnyRowThatChanges() throws Exception {
     answers =
@@ -184,17 +196,12 @@ class GuardCheck extends ServiceScenario {
     serve();
     awaitWarm();
     long before = misses.get();
-    double rebuilds = rebuilt();
     await()
-        .atMost(ofSeconds(60))
-        .until(
-            () -> {
-              assertThat(admin.status().get("problems")).isEmpty();
-              return rebuilt() >= rebuilds + 6 * HOT.size();
-            });
-    // Readers refill every probed key, so in six TTLs each is probed once, and one for a few
-    // rounds.
-    assertThat(misses.get() - before).isLessThanOrEqualTo(HOT.size() + 3);
+        .during(servicesTtl.multipliedBy(4))
+        .until(() -> admin.status().get("problems").isEmpty());
+    // In four TTLs each key is probed once, and up to three show the service's form. One may have
+    // begun before.
+    assertThat(misses.get() - before).isLessThanOrEqualTo(HOT.size() + 4);
   }
 
   @Test

@@ -152,7 +152,7 @@ class OnCallCheck extends EnvironmentTest {
     assertThat(browser.text("#explanation")).contains("quick");
 
     assertThat(
-            Pattern.compile("href=\"([^\"#:]+)")
+            Pattern.compile("<a href=\"([^\"#]+)")
                 .matcher(admin.get("/runbook").body())
                 .results()
                 .map(link -> link.group(1))

@@ -317,9 +317,13 @@ class RecipesCheck extends EnvironmentTest {
     assertThat(service.get("/products/404").statusCode()).isEqualTo(404);
     readForTtls(2, 3);
     double misses = worker.metric("keepwarm_gateway_requests_seconds_count");
+    double rebuilt = worker.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\"");
     readForTtls(3, 3);
-    assertThat(worker.metric("keepwarm_gateway_requests_seconds_count"))
-        .isEqualTo(misses)
-        .isGreaterThanOrEqualTo(4);
+    assertThat(misses).isGreaterThanOrEqualTo(4);
+    assertThat(worker.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\""))
+        .isGreaterThanOrEqualTo(rebuilt + 9);
+    // Only a probe takes a key away, and each does so at most five times.
+    assertThat(worker.metric("keepwarm_gateway_requests_seconds_count") - misses)
+        .isLessThanOrEqualTo(5 * worker.metric("keepwarm_check_probes_total"));
   }
 }

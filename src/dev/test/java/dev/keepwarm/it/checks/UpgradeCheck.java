@@ -66,12 +66,13 @@ class UpgradeCheck extends EnvironmentTest {
   }
 
   /**
-   * A worker asks for {@code INFO} once, to warn of an unsafe eviction policy, and does without.
+   * Without these, failovers and origins that read the cache are harder to see, and all else works.
    */
   @AfterEach
   void nothingElseWasRefused() {
     assertThat(
-            TestServers.command(redis, "ACL", "LOG").replaceAll("object, (client\\|\\w+|info)", ""))
+            TestServers.command(redis, "ACL", "LOG")
+                .replaceAll("object, (client\\|\\w+|info|type|object\\|idletime)", ""))
         .doesNotContain("object,");
   }
 
@@ -119,10 +120,8 @@ class UpgradeCheck extends EnvironmentTest {
     ChildProcess newWorker = env.process("").awaitOutput("Ready");
     env.awaitFleet(2);
     invalidateAndSee.run();
-    // The first release's posts are no longer read, so beside it the count of keys is unknown.
-    env.awaitStatus(
-        "Healthy: 2 workers",
-        commit.equals("0f7a37d") ? "the number of its keys is unknown" : "13 keys in demand");
+    // The posts of workers from before 0.2.0 are not read.
+    env.awaitStatus("Healthy: 2 workers", "the number of its keys is unknown");
     // A release sets Jackson up on Redis's I/O thread, which holds up replies on a busy machine.
     env.redisSettings = "timeout: 20s";
     assertThat(Local.run(released.command("status"))).contains("13 keys in demand");

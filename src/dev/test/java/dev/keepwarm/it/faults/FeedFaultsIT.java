@@ -30,6 +30,8 @@ import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -118,6 +120,7 @@ class FeedFaultsIT extends EnvironmentTest {
 
   @ParameterizedTest
   @ValueSource(ints = {2, 3_600})
+  @Execution(ExecutionMode.CONCURRENT)
   void noValueOutlivesItsBoundAndNoSlotItsReader(int ttlSeconds) throws Throwable {
     env.cacheSettings = "follow: auto";
     start(2, db.server.url(), ttlSeconds);
@@ -205,6 +208,7 @@ class FeedFaultsIT extends EnvironmentTest {
   }
 
   @Test
+  @Execution(ExecutionMode.CONCURRENT)
   void aRollingRestartAndAnotherCachesArrivalAreNoGap() throws Throwable {
     env.cacheSettings = "follow: auto";
     start(3, db.server.url(), 3_600);
@@ -225,6 +229,7 @@ class FeedFaultsIT extends EnvironmentTest {
   }
 
   @Test
+  @Execution(ExecutionMode.CONCURRENT)
   void afterASwitchoverTheFeedLeavesAnOldPrimaryThatStillRuns() throws Throwable {
     LocalPostgres next = env.own(db.server.replica());
     Relay address = env.own(new Relay(db.server.port()));
@@ -244,6 +249,7 @@ class FeedFaultsIT extends EnvironmentTest {
 
   @ParameterizedTest
   @ValueSource(ints = {2, 3_600})
+  @Execution(ExecutionMode.CONCURRENT)
   void whatALaggingReplicaGaveIsNotRenewedOnceItHasCaughtUp(int ttlSeconds) throws Throwable {
     LocalPostgres replica = env.own(db.server.replica());
     env.otherOrigins = "primary: {" + env.originKind + "}";

@@ -118,16 +118,22 @@ public abstract class ServiceScenario extends EnvironmentTest {
     return admin.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\"");
   }
 
-  /** Waits until the service has had no miss for longer than its TTL. */
+  protected double probes() {
+    return admin.metric("keepwarm_check_probes_total");
+  }
+
+  /** Waits until, for longer than its TTL, the service has missed only what probes took from it. */
   protected void awaitWarm() {
     await()
         .atMost(ofSeconds(60))
         .pollInSameThread()
         .until(
             () -> {
-              long before = misses.get();
+              double before = (double) misses.get() - probes();
+              double rebuilds = rebuilt();
               Thread.sleep(servicesTtl.toMillis() * 5 / 4);
-              return misses.get() == before;
+              return (double) misses.get() - probes() <= before
+                  && rebuilt() >= rebuilds + HOT.size();
             });
   }
 

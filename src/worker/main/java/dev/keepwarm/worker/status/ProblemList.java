@@ -76,7 +76,11 @@ final class ProblemList {
   /** What went wrong, less the names and numbers that differ between caches. */
   private static String errorOf(Problem problem) {
     return StringUtils.substringAfter(
-        problem.cause().replaceAll("\"(?:[^\"\\\\]|\\\\.)*+\"|\\d+", ""), ": ");
+        problem
+            .cause()
+            .replaceAll(
+                "\"(?:[^\"\\\\]|\\\\.)*+\"|the circuit breaker of origin \\S+ is open: |\\d+", ""),
+        ": ");
   }
 
   private static List<String> cachesOf(Problem problem, Map<String, String> origins) {

@@ -1,7 +1,9 @@
 package dev.keepwarm.worker.guard;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.keepwarm.core.Json;
 import dev.keepwarm.core.model.Lifetime;
 import java.time.Duration;
 import java.util.Random;
@@ -73,5 +75,16 @@ class ServiceTtlTest {
       assertThat(ttl.differsFrom(own)).isFalse();
       sweep(1, () -> 60_000);
     }
+  }
+
+  @Test
+  void notesOfFormatVersionThreeOpen() {
+    String stored =
+        """
+        {"keys":"item: [0-9]+","forms":{"samples":[],"forgottenAt":0},"matched":true,
+         "ttl":{"atLeast":20000,"atMost":21000,"writes":3,"since":5,"shorter":0,"confirmedAt":9,"seenAt":9,"configured":60000}}""";
+    Keyspace.Notes notes = Json.readOrNull(stored.getBytes(UTF_8), Keyspace.Notes.class);
+    assertThat(notes.ttl().cap(own)).isEqualTo(20_000);
+    assertThat(notes.matched()).isTrue();
   }
 }

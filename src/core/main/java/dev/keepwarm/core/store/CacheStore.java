@@ -154,7 +154,8 @@ public interface CacheStore {
   }
 
   /**
-   * Invalidates what has been stored, but voids no load. It completes with nothing while one runs.
+   * Invalidates what has been stored, but voids no load. It completes with nothing while one runs,
+   * and with FOREIGN if nothing of the cache's is there.
    */
   default CompletableFuture<Optional<Removed>> recheck(String key, long graceMs) {
     return invalidateFound(key, graceMs).thenApply(Optional::of);

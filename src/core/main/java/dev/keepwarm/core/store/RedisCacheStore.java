@@ -418,16 +418,17 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     byte[][] names = names(key);
     // Asked in this order, a load that ends in between is not missed.
     CompletableFuture<Long> locks = link.call(redis -> redis.exists(names[1]));
-    return locks
-        .thenCombine(
-            link.call(redis -> redis.exists(names[0], names[2])),
-            (locked, stored) ->
-                locked > 0
-                    ? completedFuture(Optional.<Removed>empty())
-                    : stored == 0
-                        ? completedFuture(Optional.of(Removed.FOREIGN))
-                        : invalidateFound(key, graceMs).thenApply(Optional::of))
-        .thenCompose(outcome -> outcome);
+    CompletableFuture<Long> stored = link.call(redis -> redis.exists(names[0], names[2]));
+    return CompletableFuture.allOf(locks, stored)
+        .thenCompose(
+            known -> {
+              if (locks.join() > 0) {
+                return completedFuture(Optional.empty());
+              }
+              return stored.join() == 0
+                  ? completedFuture(Optional.of(Removed.FOREIGN))
+                  : invalidateFound(key, graceMs).thenApply(Optional::of);
+            });
   }
 
   private CompletableFuture<Boolean> isStill(

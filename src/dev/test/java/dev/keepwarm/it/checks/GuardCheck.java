@@ -167,6 +167,10 @@ class GuardCheck extends ServiceScenario {
     answers = key -> Answer.of(read(key));
     start();
     env.own(new Steady(5, turn -> read("" + turn % 25)));
+    // Only about one rebuild in ten falls where Redis's whole seconds can tell.
+    await()
+        .atMost(ofSeconds(120))
+        .until(() -> admin.metric("keepwarm_problems", "origin-reads-cache") > 0);
     assertThat(awaitProblem("origin-reads-cache").asText()).contains("Cache item");
   }
 

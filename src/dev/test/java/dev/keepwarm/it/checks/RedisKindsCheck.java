@@ -135,7 +135,7 @@ class RedisKindsCheck extends EnvironmentTest {
                         .toArray(String[]::new)))
             .url();
     env.cacheSettings = "tags: ['of:{key}']";
-    assertThat(env.cli("check").out()).doesNotContain("FAILED");
+    assertThat(env.cli("check").out()).doesNotContain("FAILED").contains("near cache cannot work");
     env.worker();
     WarmCache<String> cache = env.waiter().nearCache(1 << 20).build();
     assertThat(version(cache.get("1"))).isZero();
@@ -146,7 +146,8 @@ class RedisKindsCheck extends EnvironmentTest {
 
     env.cacheSettings = "watch: true, keyPattern: '[0-9]+'";
     assertThat(env.cli("check").out())
-        .containsPattern("FAILED +Redis commands: watching cache item: .*OBJECT");
+        .containsPattern(
+            "FAILED +Redis commands: watching cache item, .*ElastiCache Serverless.*OBJECT");
     env.cacheSettings = "waitForReplicas: 1";
     assertThat(env.cli("check").out()).containsPattern("FAILED +Redis commands: .*WAIT");
   }

@@ -59,7 +59,7 @@ class DeployFaultsIT extends EnvironmentTest {
               TTL),
           new Release("the TTL lowered", FIRST.json(), FIRST.columns(), TTL.dividedBy(2)));
 
-  private final class Service {
+  private static final class Service {
     final String cache;
     final int keys;
     final Release next;

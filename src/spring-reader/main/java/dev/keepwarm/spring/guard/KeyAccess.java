@@ -106,6 +106,7 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
     }
   }
 
+  @SuppressWarnings("removal") // Spring Data 3 has no other name for it.
   void discardUnreadable() {
     if (WARNINGS.allow(cache)) {
       log.warn(

@@ -9,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.Ordered;
@@ -68,19 +69,28 @@ public final class Transaction implements TransactionSynchronization {
   }
 
   private static @Nullable Transaction current(Duration ageIfNew) {
+    return partOf(
+        Transaction.class, () -> new Transaction(Clock.SYSTEM.nanos() - ageIfNew.toNanos()));
+  }
+
+  /** The part of this class in the thread's transaction, if there is one. A new part joins it. */
+  public static <T extends TransactionSynchronization> @Nullable T partOf(
+      Class<T> type, Supplier<@Nullable T> ifNone) {
     if (!TransactionSynchronizationManager.isSynchronizationActive()
         || !TransactionSynchronizationManager.isActualTransactionActive()) {
       return null;
     }
     for (TransactionSynchronization each :
         TransactionSynchronizationManager.getSynchronizations()) {
-      if (each instanceof Transaction own) {
-        return own;
+      if (type.isInstance(each)) {
+        return type.cast(each);
       }
     }
-    Transaction own = new Transaction(Clock.SYSTEM.nanos() - ageIfNew.toNanos());
-    TransactionSynchronizationManager.registerSynchronization(own);
-    return own;
+    T added = ifNone.get();
+    if (added != null) {
+      TransactionSynchronizationManager.registerSynchronization(added);
+    }
+    return added;
   }
 
   /** In {@link Clock#nanos}; null outside a transaction. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.spring.guard.Invocation;
 import dev.keepwarm.spring.guard.Shelf;
+import dev.keepwarm.spring.guard.Transaction;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,28 +29,9 @@ final class AfterCommit implements TransactionSynchronization {
 
   private final Map<Target, Runnable> writes = new LinkedHashMap<>();
 
-  private static @Nullable AfterCommit current(boolean create) {
-    if (!TransactionSynchronizationManager.isSynchronizationActive()
-        || !TransactionSynchronizationManager.isActualTransactionActive()) {
-      return null;
-    }
-    for (TransactionSynchronization other :
-        TransactionSynchronizationManager.getSynchronizations()) {
-      if (other instanceof AfterCommit own) {
-        return own;
-      }
-    }
-    if (!create) {
-      return null;
-    }
-    AfterCommit own = new AfterCommit();
-    TransactionSynchronizationManager.registerSynchronization(own);
-    return own;
-  }
-
   /** Holds a write back, and returns false if there is no transaction to wait for. */
   static boolean hold(Shelf cache, @Nullable String key, Runnable write) {
-    AfterCommit own = current(true);
+    AfterCommit own = Transaction.partOf(AfterCommit.class, AfterCommit::new);
     if (own == null) {
       return false;
     }
@@ -73,7 +55,7 @@ final class AfterCommit implements TransactionSynchronization {
         && Invocation.isWithinChangeOf(cache.setup.springName())) {
       return true;
     }
-    AfterCommit own = current(false);
+    AfterCommit own = Transaction.partOf(AfterCommit.class, () -> null);
     return own != null
         && (own.writes.containsKey(new Target(cache, key))
             || own.writes.containsKey(new Target(cache, null)));

@@ -118,10 +118,6 @@ public final class CacheGuard {
     return Math.min(service.ttlCapMs(), readers.ttlCapMs());
   }
 
-  public boolean isBulk() {
-    return fetcher.bulk();
-  }
-
   /** The most keys that the origin is known to take in one call. */
   public int batchSize() {
     return batches.size();

@@ -66,13 +66,9 @@ public final class CheckedCall {
     clock = guard.clock;
   }
 
-  /** Asks the origin, as often as it takes to be sure of the keys that it leaves out. */
-  public Map<String, LoadedValue> load(List<String> keys, LoadMemory.Reservation room)
-      throws Exception {
-    return load(keys, guard.fetcher.source(), room);
-  }
-
-  /** The same, through this source of the cache's. */
+  /**
+   * Asks a source of the cache's, as often as it takes to be sure of the keys that it leaves out.
+   */
   public Map<String, LoadedValue> load(
       List<String> keys, Origin.BoundedSource source, LoadMemory.Reservation room)
       throws Exception {

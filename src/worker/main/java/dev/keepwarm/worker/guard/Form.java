@@ -101,10 +101,7 @@ public record Form(Format format, boolean gzip, Shape shape, boolean partial) {
     return format == Format.TEXT || format == Format.BINARY;
   }
 
-  /**
-   * Keyv's envelope holds the value's expiry, which the fleet's must leave out: jitter lets a key
-   * outlive it.
-   */
+  /** Keyv's envelope holds the value's expiry, which the fleet's may leave out. */
   boolean isKeyvEnvelope() {
     return format == Format.JSON && shape.members().keySet().equals(Set.of(".value", ".expires"));
   }

@@ -83,13 +83,7 @@ public final class Guards {
               .thenAccept(
                   all -> {
                     Map<String, List<Problem>> theirs =
-                        all.entrySet().stream()
-                            .filter(
-                                post ->
-                                    !post.getKey().equals(field)
-                                        && now - post.getValue().at() < KEPT.toMillis())
-                            .flatMap(post -> post.getValue().problems().stream())
-                            .collect(groupingBy(Problem::subject));
+                        postedByOthers(all, field, now).collect(groupingBy(Problem::subject));
                     own.forEach(
                         guard -> guard.heed(theirs.getOrDefault(guard.cache.name(), List.of())));
                   }));
@@ -124,12 +118,15 @@ public final class Guards {
 
   /** Why no worker writes to a cache, by what they have posted. It blocks. */
   public static Optional<Problem> holdOn(String cache, WorkerConfig config, RedisBackend redis) {
-    long now = redis.scheduler().millis();
-    return Futures.join(board(config, redis).read()).values().stream()
-        .filter(post -> now - post.at() < KEPT.toMillis())
-        .flatMap(post -> post.problems().stream())
+    return postedByOthers(Futures.join(board(config, redis).read()), "", redis.scheduler().millis())
         .filter(problem -> problem.holds(cache))
         .findFirst();
+  }
+
+  private static Stream<Problem> postedByOthers(Map<String, Findings> all, String own, long now) {
+    return all.entrySet().stream()
+        .filter(post -> !post.getKey().equals(own) && now - post.getValue().at() < KEPT.toMillis())
+        .flatMap(post -> post.getValue().problems().stream());
   }
 
   private static PostedHash<Findings> board(WorkerConfig config, RedisBackend redis) {

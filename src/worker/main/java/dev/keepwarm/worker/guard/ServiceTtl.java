@@ -63,11 +63,7 @@ record ServiceTtl(
 
   /** Whether it is known well enough for the fleet to take a key over. */
   boolean isKnown(Lifetime own) {
-    return writes > 0 || !isFarBelow(own);
-  }
-
-  boolean isFarBelow(Lifetime own) {
-    return (double) atLeast < LEAST_LEFT * (double) own.ttl();
+    return writes > 0 || (double) atLeast >= LEAST_LEFT * (double) own.ttl();
   }
 
   /** The longest TTL that the fleet may give. */

@@ -95,7 +95,7 @@ final class RebuildCall implements OriginCall {
 
   private Map<String, LoadedValue> load(List<String> keys) throws Exception {
     var unused = cache.index.prepare(keys);
-    return checked.load(keys, room);
+    return checked.load(keys, cache.guard.fetcher.source(), room);
   }
 
   @Override

@@ -93,7 +93,7 @@ final class RebuiltCache {
 
   /** A batch is kept to half of the largest answer, going by the values so far. */
   int batchSize() {
-    return guard.isBulk()
+    return guard.fetcher.bulk()
         ? (int)
             Math.max(
                 1,

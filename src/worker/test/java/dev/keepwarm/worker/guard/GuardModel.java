@@ -210,7 +210,10 @@ final class GuardModel {
       LoadedValue value =
           call.approve(
                   key,
-                  call.load(List.of(key), new LoadMemory(1 << 30).reservation(0, Duration.ZERO))
+                  call.load(
+                          List.of(key),
+                          guard.fetcher.source(),
+                          new LoadMemory(1 << 30).reservation(0, Duration.ZERO))
                       .get(key),
                   redis.get(key) == null,
                   want)

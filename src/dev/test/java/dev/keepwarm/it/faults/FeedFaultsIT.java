@@ -32,6 +32,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
+import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -41,6 +42,11 @@ import org.junit.jupiter.params.provider.ValueSource;
  */
 @Timeout(400)
 class FeedFaultsIT extends EnvironmentTest {
+  /** The drills run in two lines, which is all that two cores can take. */
+  private static final String LONG = "the long feed drills";
+
+  private static final String SHORT = "the short feed drills";
+
   private final Map<ChildProcess, Long> readingSpells = new HashMap<>();
   private final List<ChildProcess> workers = new ArrayList<>();
   private final FollowedDatabase db = new FollowedDatabase(env, "synchronous_commit=local");
@@ -121,6 +127,7 @@ class FeedFaultsIT extends EnvironmentTest {
   @ParameterizedTest
   @ValueSource(ints = {2, 3_600})
   @Execution(ExecutionMode.CONCURRENT)
+  @ResourceLock(LONG)
   void noValueOutlivesItsBoundAndNoSlotItsReader(int ttlSeconds) throws Throwable {
     env.cacheSettings = "follow: auto";
     start(2, db.server.url(), ttlSeconds);
@@ -209,6 +216,7 @@ class FeedFaultsIT extends EnvironmentTest {
 
   @Test
   @Execution(ExecutionMode.CONCURRENT)
+  @ResourceLock(SHORT)
   void aRollingRestartAndAnotherCachesArrivalAreNoGap() throws Throwable {
     env.cacheSettings = "follow: auto";
     start(3, db.server.url(), 3_600);
@@ -230,6 +238,7 @@ class FeedFaultsIT extends EnvironmentTest {
 
   @Test
   @Execution(ExecutionMode.CONCURRENT)
+  @ResourceLock(SHORT)
   void afterASwitchoverTheFeedLeavesAnOldPrimaryThatStillRuns() throws Throwable {
     LocalPostgres next = env.own(db.server.replica());
     Relay address = env.own(new Relay(db.server.port()));
@@ -250,6 +259,7 @@ class FeedFaultsIT extends EnvironmentTest {
   @ParameterizedTest
   @ValueSource(ints = {2, 3_600})
   @Execution(ExecutionMode.CONCURRENT)
+  @ResourceLock(SHORT)
   void whatALaggingReplicaGaveIsNotRenewedOnceItHasCaughtUp(int ttlSeconds) throws Throwable {
     LocalPostgres replica = env.own(db.server.replica());
     env.otherOrigins = "primary: {" + env.originKind + "}";

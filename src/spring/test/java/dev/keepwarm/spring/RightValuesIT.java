@@ -11,9 +11,11 @@ import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
+import io.micrometer.context.ThreadLocalAccessor;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
@@ -142,6 +144,54 @@ class RightValuesIT {
         .join();
     assertIsNotRebuilt("orders", "orders of ann", "Spring Security's context");
     assertThat(pages.orders("ann")).isEqualTo("those of ann");
+  }
+
+  static class UserAccessor implements ThreadLocalAccessor<String> {
+    @Override
+    public Object key() {
+      return "user";
+    }
+
+    @Override
+    public String getValue() {
+      Authentication user = SecurityContextHolder.getContext().getAuthentication();
+      return user == null ? null : user.getName();
+    }
+
+    @Override
+    public void setValue(String name) {
+      SecurityContextHolder.getContext()
+          .setAuthentication(new TestingAuthenticationToken(name, ""));
+    }
+
+    @Override
+    public void setValue() {
+      SecurityContextHolder.clearContext();
+    }
+  }
+
+  @Test
+  void aBeanCarriesTheUserOrThatThereWasNone() throws Exception {
+    try (var carrying =
+        Apps.start(
+            Application.class,
+            new LocalRedis(Local.freePort()),
+            beans -> beans.registerBean(UserAccessor.class, UserAccessor::new),
+            Apps.NO_DATABASE,
+            "keepwarm.caches.page.rebuild=true")) {
+      Apps.inBackground(
+              () -> {
+                carrying.getBean(Pages.class).orders("nobody");
+                new UserAccessor().setValue("bo");
+                return carrying.getBean(Pages.class).orders("bo");
+              })
+          .join();
+      for (Map.Entry<String, String> orders :
+          Map.of("nobody", "none", "bo", "those of bo").entrySet()) {
+        assertThat(Apps.shelf(carrying, "page").loader.load("orders of " + orders.getKey()).bytes())
+            .isEqualTo(SerializationUtils.serialize(orders.getValue()));
+      }
+    }
   }
 
   @Test

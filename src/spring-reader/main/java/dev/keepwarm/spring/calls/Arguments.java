@@ -108,7 +108,10 @@ public final class Arguments {
         return text;
       }
     } catch (IOException | RuntimeException | StackOverflowError e) {
-      problem = "it is over " + MAX_BYTES + " bytes, or cannot be written and read as JSON";
+      problem =
+          mayCopy(declared)
+              ? "it is over " + MAX_BYTES + " bytes, or cannot be written and read as JSON"
+              : "its type does not say which class to make. Declare a record, or a value such as an id";
     }
     throw new IllegalArgumentException(
         "its "

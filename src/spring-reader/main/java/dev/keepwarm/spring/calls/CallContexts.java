@@ -102,7 +102,7 @@ public final class CallContexts {
             : new SimpleTimeZoneAwareLocaleContext(
                 Locale.forLanguageTag(locale.get(0)), TimeZone.getTimeZone(locale.get(1))));
     try {
-      return SecurityContexts.withNoUser(factory, () -> withBeans(values, call));
+      return SecurityContexts.withNoUser(factory, inner -> () -> withBeans(values, inner), call);
     } finally {
       LocaleContextHolder.setLocaleContext(before);
     }

@@ -1,5 +1,6 @@
 package dev.keepwarm.it.checks;
 
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -169,7 +170,7 @@ class GuardCheck extends ServiceScenario {
     env.own(new Steady(5, turn -> read("" + turn % 25)));
     // Only about one rebuild in ten falls where Redis's whole seconds can tell.
     await()
-        .atMost(ofSeconds(120))
+        .atMost(ofMinutes(2))
         .until(() -> admin.metric("keepwarm_problems", "origin-reads-cache") > 0);
     assertThat(awaitProblem("origin-reads-cache").asText()).contains("Cache item");
   }

@@ -34,6 +34,8 @@
     <spring-boot.version>4.2.0</spring-boot.version>
     <keepwarm.home>${project.basedir}/../..</keepwarm.home>
     <keepwarm.servers>local</keepwarm.servers>
+    <!-- The classes whose tests with the tag real-time are left out, unless it.test names them. -->
+    <keepwarm.untimed>**/*</keepwarm.untimed>
   </properties>
 
   <dependencyManagement>
@@ -263,6 +265,13 @@
       <id>containers</id>
       <properties>
         <keepwarm.servers>containers</keepwarm.servers>
+      </properties>
+    </profile>
+    <profile>
+      <!-- Adds the integration tests that need the machine alone for many TTLs. -->
+      <id>real-time</id>
+      <properties>
+        <keepwarm.untimed>**/faults/*</keepwarm.untimed>
       </properties>
     </profile>
     <profile>

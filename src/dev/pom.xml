@@ -204,6 +204,9 @@
             </goals>
             <configuration>
               <groups>real-time</groups>
+              <excludes>
+                <exclude>${keepwarm.untimed}</exclude>
+              </excludes>
               <forkCount>1</forkCount>
               <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
               <reportNameSuffix>real-time</reportNameSuffix>

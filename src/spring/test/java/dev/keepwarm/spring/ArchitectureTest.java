@@ -74,7 +74,8 @@ class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .withImportOption(
               location ->
-                  !location.contains("/keepwarm/dev/") && !location.contains("/keepwarm/testing/"))
+                  Stream.of("/keepwarm/dev/", "/keepwarm/testing/", "/keepwarm/it/")
+                      .noneMatch(location::contains))
           .importPackages("dev.keepwarm");
 
   @Test

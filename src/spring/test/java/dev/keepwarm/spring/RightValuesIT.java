@@ -26,6 +26,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cache.annotation.CacheEvict;
 import org.springframework.cache.annotation.Cacheable;
@@ -34,6 +35,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.Lazy;
 import org.springframework.context.i18n.LocaleContextHolder;
 import org.springframework.data.redis.cache.RedisCacheConfiguration;
 import org.springframework.data.redis.cache.RedisCacheManager;
@@ -55,6 +57,8 @@ class RightValuesIT {
   static class Pages {
     static final AtomicInteger version = new AtomicInteger();
 
+    @Autowired @Lazy Pages self;
+
     @Cacheable(cacheNames = "page", key = "'orders of ' + #login")
     public String orders(String login) {
       Authentication user = SecurityContextHolder.getContext().getAuthentication();
@@ -69,6 +73,16 @@ class RightValuesIT {
     @Cacheable(cacheNames = "page", key = "'greeting'")
     public String greeting() {
       return "in " + LocaleContextHolder.getLocale() + " " + version.get();
+    }
+
+    @Cacheable(cacheNames = "page", key = "'offers'")
+    public String offers(String id) {
+      return "offers " + self.currency();
+    }
+
+    @Cacheable("currency")
+    public String currency() {
+      return "of " + REGION.get();
     }
 
     @Cacheable("row")
@@ -199,11 +213,14 @@ class RightValuesIT {
     Apps.inBackground(
             () -> {
               REGION.set("north");
+              pages.offers("all");
               return pages.prices();
             })
         .join();
     assertIsNotRebuilt("prices", "prices", "gave another value");
     assertThat(pages.prices()).isEqualTo("in north");
+    assertIsNotRebuilt("offers", "offers", "gave another value");
+    assertThat(pages.currency()).isEqualTo("of north");
   }
 
   @Test

@@ -150,12 +150,14 @@ public final class Invalidator {
     if (what instanceof Invalidation.Keys named) {
       return removeNamed(named, removal).thenApply(done -> removal);
     }
-    LongSupplier graceMs =
-        ((Invalidation.All) what).gently()
-            ? () -> ThreadLocalRandom.current().nextLong(GENTLE_FROM_MS, GENTLE_TO_MS)
-            : definition().lifetime()::grace;
+    if (((Invalidation.All) what).gently()) {
+      // It follows no one change, and a recheck would end its values' grace early.
+      return clear(
+              () -> ThreadLocalRandom.current().nextLong(GENTLE_FROM_MS, GENTLE_TO_MS), removal)
+          .thenApply(done -> removal);
+    }
     recheckAllLater();
-    return clear(graceMs, removal).thenApply(done -> removal);
+    return clear(definition().lifetime()::grace, removal).thenApply(done -> removal);
   }
 
   /** What has been loaded since is served while it is loaded once more. */

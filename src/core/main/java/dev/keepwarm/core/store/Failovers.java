@@ -64,11 +64,6 @@ final class Failovers {
     }
   }
 
-  /** The key has been given a value that a repeat would lose. */
-  synchronized void forget(String name) {
-    recent.remove(name);
-  }
-
   private synchronized List<Recent> all() {
     return List.copyOf(recent.values());
   }

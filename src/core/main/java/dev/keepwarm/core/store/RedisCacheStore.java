@@ -510,8 +510,8 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     if (ttl == CacheDefinition.NOT_STORED) {
       return invalidate(key, 0).thenApply(removed -> removed != Removed.FOREIGN);
     }
-    shared.failovers().forget(cache.keys().prefix() + key);
-    shared.rechecks().cancel(cache.keys().prefix() + key);
+    // A new master could have the value from before it.
+    repeatAfterFailover(key, () -> Script.REPLACE.run(link, names(key), 0, 0));
     List<String> own = cache.tagsOf(key, value);
     long beganAt = monotonicMs();
     CompletableFuture<Long> latest =
@@ -522,7 +522,10 @@ final class RedisCacheStore implements CacheStore, KnownValues {
         .thenCompose(
             listed -> Script.REPLACE.run(link, names(key), ttl, latest.join(), value.bytes()))
         .thenCompose(
-            reply -> tags.add(cache, key, own, ttl).thenApply(listed -> reply.number(0) == 1));
+            reply -> {
+              shared.rechecks().cancel(cache.keys().prefix() + key);
+              return tags.add(cache, key, own, ttl).thenApply(listed -> reply.number(0) == 1);
+            });
   }
 
   @Override

@@ -85,20 +85,29 @@ class LateWritesCheck extends EnvironmentTest {
     Relay address = env.own(new Relay(master.port()));
     env.redisUrl = "redis://" + Local.HOST + ":" + address.port();
     WarmCache<String> cache = env.alone().build();
-    cache.getAll(List.of("changed", "kept"));
+    cache.getAll(List.of("changed", "put", "kept"));
     await()
         .until(
             () ->
-                TestServers.command(replica, "EXISTS", env.prefix + "changed", env.prefix + "kept")
-                    .equals("[2]"));
+                TestServers.command(
+                        replica,
+                        "EXISTS",
+                        env.prefix + "changed",
+                        env.prefix + "put",
+                        env.prefix + "kept")
+                    .equals("[3]"));
 
     TestServers.command(replica, "REPLICAOF", "NO", "ONE");
     origin.update("changed", () -> cache.invalidate("changed"));
+    cache.put("put", "new");
     address.target = replica.port();
     master.kill();
 
     await()
-        .until(() -> TestServers.command(replica, "EXISTS", env.prefix + "changed").equals("[0]"));
+        .until(
+            () ->
+                TestServers.command(replica, "EXISTS", env.prefix + "changed", env.prefix + "put")
+                    .equals("[0]"));
     assertThat(TestServers.command(replica, "EXISTS", env.prefix + "kept")).isEqualTo("[1]");
   }
 

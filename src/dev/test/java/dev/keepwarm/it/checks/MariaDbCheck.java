@@ -9,6 +9,7 @@ import dev.keepwarm.WarmCache;
 import dev.keepwarm.dev.LocalMariaDb;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.TestEnvironment;
+import dev.keepwarm.it.support.TestServers;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.Statement;
@@ -60,6 +61,16 @@ class MariaDbCheck extends EnvironmentTest {
         .containsOnly(entry("abc", row), entry("ABC", row), entry("abc ", row));
     env.fetch = "batchQuery: 'select id as _key, sold from p where id in (:keys)'";
     assertThat(env.load("2", "02", "3")).containsOnlyKeys("2", "02");
+    String origin = env.originKind;
+    env.originKind = origin.replace("/shop", "/shop?user=permitMysqlScheme");
+    env.fetch =
+        "query: \"load data local infile '"
+            + env.file("secret", "leaked")
+            + "' into table t (name) set e = :key\"";
+    assertThatThrownBy(() -> env.load("a")).isNotNull();
+    assertThat(TestServers.sql(url, "select count(*) from t")).isEqualTo("1");
+    env.originKind = origin;
+
     env.fetch = "query: 'select repeat(:key, 10000) from seq_1_to_70000'";
     env.cacheSettings = "result: rows";
     assertThatThrownBy(() -> env.load("x")).hasMessageContaining("over maxValueSize");

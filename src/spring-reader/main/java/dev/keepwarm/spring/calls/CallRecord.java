@@ -34,8 +34,7 @@ public record CallRecord(
   /** What shows that the call gives the same without its caller. */
   public enum Proof {
     NONE,
-    /** Repeats of the method's other calls. */
-    METHOD,
+
     CALL,
     REFUTED
   }

@@ -80,11 +80,8 @@ public class Caller {
   /** Null stands for a value that cannot be kept. */
   public void write(KeyAccess access, @Nullable Stored value) {
     access.write(value);
-    if (invocation == null) {
-      Transaction.keep(access);
-    } else {
-      Transaction.evictOnRollback(access);
-    }
+    Transaction.keep(access);
+    Transaction.evictOnRollback(access);
   }
 
   /** What is cached, or else what the loader gives, which is null if that cannot be kept. */

@@ -106,6 +106,9 @@ public final class Invocation {
           ? new CallCache(cache, rehearsal.new Part(cache.getName(), this))
           : new NoOpCache(cache.getName());
     }
+    if (outer != null && operation instanceof CacheableOperation && isPartOfATrial()) {
+      return new NoOpCache(cache.getName());
+    }
     puts |= operation instanceof CachePutOperation;
     if (!isGuarded) {
       return cache;
@@ -117,6 +120,16 @@ public final class Invocation {
     LockingCaller reader = new LockingCaller(cache.getName(), this, reads.isSync());
     readers.add(reader);
     return new CallCache(cache, reader);
+  }
+
+  /** A method that calls itself keeps its cache, without which it might never end. */
+  private boolean isPartOfATrial() {
+    return callers().anyMatch(each -> each.rehearsal != null && each.rehearsal.isTrial)
+        && callers().noneMatch(each -> each.method.equals(method));
+  }
+
+  private Stream<Invocation> callers() {
+    return Stream.iterate(outer, Objects::nonNull, each -> each.outer);
   }
 
   /** Runs the method for Spring. */
@@ -142,8 +155,6 @@ public final class Invocation {
    */
   public static boolean isWithinChangeOf(String cache) {
     Invocation asking = CURRENT.get();
-    return asking != null
-        && Stream.iterate(asking.outer, Objects::nonNull, each -> each.outer)
-            .anyMatch(each -> each.changes.contains(cache));
+    return asking != null && asking.callers().anyMatch(each -> each.changes.contains(cache));
   }
 }

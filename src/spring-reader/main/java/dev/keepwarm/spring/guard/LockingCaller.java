@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -49,7 +48,7 @@ final class LockingCaller extends Caller {
   private volatile Outcome outcome = Outcome.NOT_ASKED;
   private volatile @Nullable KeyAccess asked;
   private volatile @Nullable Reservation reservation;
-  private volatile @Nullable Consumer<Stored> recording;
+  private volatile @Nullable Function<Stored, Runnable> recording;
   private volatile @Nullable Function<Caller, Cache.@Nullable ValueWrapper> reread;
   private volatile boolean deferred;
   private volatile boolean discarded;
@@ -313,9 +312,9 @@ final class LockingCaller extends Caller {
           access.writeByWriter(value);
         }
         access.beforeStoring(load, value);
-        Consumer<Stored> call = recording;
+        Function<Stored, Runnable> call = recording;
         if (call != null) {
-          call.accept(value);
+          reserved.afterwards(call.apply(value));
         }
         reserved.offer(value);
         access.countPut();

@@ -2,7 +2,7 @@ package dev.keepwarm.spring.guard;
 
 import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.spring.calls.CachedMethod;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Computes a shelf's values with no caller. */
@@ -17,10 +17,10 @@ public interface Rebuilder {
 
   /**
    * Copies a call before its method can change the arguments. The result is to be given the value
-   * that it stores.
+   * that it stores, and returns what is to follow the write.
    */
-  default Consumer<Stored> record(KeyAccess access, Invocation call) {
-    return value -> {};
+  default Function<Stored, Runnable> record(KeyAccess access, Invocation call) {
+    return value -> () -> {};
   }
 
   /** Throws a {@link VetoException} if there is nothing that may be stored. */

@@ -31,6 +31,11 @@ public final class Rehearsal {
 
   private static final ThreadLocal<@Nullable Rehearsal> WAITING = new ThreadLocal<>();
 
+  /**
+   * Whether it is to be compared with its caller's. The methods that it calls must then run too.
+   */
+  final boolean isTrial;
+
   private final String redisKey;
   private final @Nullable CachedMethod method;
 
@@ -38,15 +43,16 @@ public final class Rehearsal {
   private volatile boolean refused;
   private volatile @Nullable Stored result;
 
-  private Rehearsal(KeyAccess access, @Nullable CachedMethod method) {
+  private Rehearsal(KeyAccess access, @Nullable CachedMethod method, boolean isTrial) {
+    this.isTrial = isTrial;
     redisKey = access.redisKey();
     this.method = method;
   }
 
   /** The call is refused before the method runs, unless it leads to this key. */
-  public static Stored of(KeyAccess access, CachedMethod method, Callable<?> call)
+  public static Stored of(KeyAccess access, CachedMethod method, boolean isTrial, Callable<?> call)
       throws Exception {
-    Rehearsal rehearsal = new Rehearsal(access, method);
+    Rehearsal rehearsal = new Rehearsal(access, method, isTrial);
     WAITING.set(rehearsal);
     try {
       call.call();
@@ -62,7 +68,7 @@ public final class Rehearsal {
 
   /** What the cache would store for a value that has been computed otherwise. */
   public static Stored ofPut(KeyAccess access, Cache cache, @Nullable Object value) {
-    Rehearsal rehearsal = new Rehearsal(access, null);
+    Rehearsal rehearsal = new Rehearsal(access, null, false);
     if (value != null || !(cache instanceof RedisCache redis) || redis.isAllowNullValues()) {
       new CallCache(cache, rehearsal.new Part(cache.getName(), null)).put(access.key(), value);
     }

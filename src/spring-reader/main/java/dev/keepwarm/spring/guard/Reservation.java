@@ -140,6 +140,11 @@ final class Reservation implements Borrower {
     }
   }
 
+  /** Runs a step that must not block, once the value has been stored or refused. */
+  void afterwards(Runnable step) {
+    Futures.whenDone(read, (value, error) -> step.run());
+  }
+
   /** Those who wait run the method themselves. */
   void decline(boolean vetoed) {
     fail(new DeclinedException(vetoed));

@@ -2,6 +2,7 @@ package dev.keepwarm.spring.guard;
 
 import static java.time.Duration.ofMinutes;
 
+import dev.keepwarm.core.Failures;
 import dev.keepwarm.core.model.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -111,7 +112,7 @@ public final class Transaction implements TransactionSynchronization {
     }
   }
 
-  /** It has been given a value by hand, which must stay. */
+  /** It has been put a value, which must outlast the commit. */
   static void keep(KeyAccess access) {
     Optional.ofNullable(current(UNKNOWN_AGE))
         .ifPresent(own -> own.evictions.remove(access.redisKey()));
@@ -140,6 +141,8 @@ public final class Transaction implements TransactionSynchronization {
   public void afterCompletion(int status) {
     List.copyOf(evictions.values()).stream()
         .filter(each -> status == STATUS_UNKNOWN || each.onCommit() == (status == STATUS_COMMITTED))
-        .forEach(each -> each.action().run());
+        .forEach(
+            each ->
+                Failures.reported("An eviction at the end of a transaction", each.action()).run());
   }
 }

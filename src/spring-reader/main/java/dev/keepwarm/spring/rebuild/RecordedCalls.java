@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -98,10 +98,10 @@ final class RecordedCalls implements Rebuilder {
   }
 
   @Override
-  public Consumer<Stored> record(KeyAccess access, Invocation call) {
+  public Function<Stored, Runnable> record(KeyAccess access, Invocation call) {
     CachedMethod method = all.beans().whichOf(methods, call);
     if (method == null) {
-      return value -> {};
+      return value -> () -> {};
     }
     try {
       List<Type> types = method.parameterTypes();
@@ -120,11 +120,11 @@ final class RecordedCalls implements Rebuilder {
       return value -> note(access, method, record.of(List.of(value.bytes())), value);
     } catch (IllegalArgumentException e) {
       setBack(method, String.valueOf(e.getMessage()));
-      return value -> {};
+      return value -> () -> {};
     }
   }
 
-  private void note(KeyAccess access, CachedMethod method, CallRecord record, Stored value) {
+  private Runnable note(KeyAccess access, CachedMethod method, CallRecord record, Stored value) {
     Trust trust = trustOf(method);
     CallRecord last = store.remembered(access);
     boolean isProven =
@@ -136,16 +136,13 @@ final class RecordedCalls implements Rebuilder {
         record.with(
             isProven
                 ? CallRecord.Proof.CALL
-                : trust.isEarned()
-                    ? CallRecord.Proof.METHOD
-                    : trust.obstacle() == null ? CallRecord.Proof.NONE : CallRecord.Proof.REFUTED);
+                : trust.obstacle() == null ? CallRecord.Proof.NONE : CallRecord.Proof.REFUTED);
     store.put(access, noted, value);
-    if (verifies && trust.samples(last != null && !isProven)) {
-      all.samples()
-          .execute(
-              Failures.reported(
-                  "The repeat of a call", () -> sample(access, method, noted, value)));
-    }
+    Runnable sample =
+        Failures.reported("The repeat of a call", () -> sample(access, method, noted, value));
+    return verifies && trust.samples(last != null && !isProven)
+        ? () -> all.samples().execute(sample)
+        : () -> {};
   }
 
   private void sample(KeyAccess access, CachedMethod method, CallRecord record, Stored value) {
@@ -158,7 +155,8 @@ final class RecordedCalls implements Rebuilder {
           access
                   .shelf()
                   .areAlike(
-                      value.bytes(), access.shelf().inSession(() -> repeat(access, record)).bytes())
+                      value.bytes(),
+                      access.shelf().inSession(() -> repeat(access, record, true)).bytes())
               ? null
               : DIFFERS;
     } catch (Exception e) {
@@ -195,7 +193,7 @@ final class RecordedCalls implements Rebuilder {
     }
     Stored value;
     try {
-      value = repeat(access, record);
+      value = repeat(access, record, verifies && record.proof() != CallRecord.Proof.CALL);
     } catch (Rehearsal.OtherKeyException | SecurityContexts.NoUserException e) {
       setBack(method, reasonOf(e));
       throw e;
@@ -210,11 +208,7 @@ final class RecordedCalls implements Rebuilder {
         record.proof() == CallRecord.Proof.CALL
             || record.hasMade(value.bytes())
             || (verifies && current != null && access.shelf().areAlike(current, value.bytes()));
-    CallRecord.Proof proof = agrees ? CallRecord.Proof.CALL : record.proof();
-    // An evicted value is expected to have changed, so there the method's other calls vouch for it.
-    if (verifies
-        && proof != CallRecord.Proof.CALL
-        && !(current == null && proof == CallRecord.Proof.METHOD)) {
+    if (verifies && !agrees) {
       store.put(access, record.with(CallRecord.Proof.REFUTED), value);
       throw new VetoException("its first repeat differs, so its caller is to make the next value");
     }
@@ -222,13 +216,13 @@ final class RecordedCalls implements Rebuilder {
     store.put(
         access,
         record
-            .with(verifies ? CallRecord.Proof.CALL : proof)
+            .with(agrees ? CallRecord.Proof.CALL : record.proof())
             .of(current == null ? List.of(value.bytes()) : List.of(current, value.bytes())),
         value);
     return value;
   }
 
-  private Stored repeat(KeyAccess access, CallRecord record) throws Exception {
+  private Stored repeat(KeyAccess access, CallRecord record, boolean isTrial) throws Exception {
     Call call = read(access, record);
     return all.contexts()
         .within(
@@ -238,6 +232,7 @@ final class RecordedCalls implements Rebuilder {
                 Rehearsal.of(
                     access,
                     call.method(),
+                    isTrial,
                     () -> all.beans().call(call.method(), call.arguments())));
   }
 

@@ -46,10 +46,6 @@ final class Trust {
     differences++;
   }
 
-  synchronized boolean isEarned() {
-    return obstacle == null && agreements > 0;
-  }
-
   /** Null unless a repeat has lately differed. */
   synchronized @Nullable String obstacle() {
     return obstacle;

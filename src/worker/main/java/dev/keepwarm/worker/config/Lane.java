@@ -67,7 +67,7 @@ sealed interface Lane {
       if (!whole.startsWith(folder) || !resolved(named).startsWith(resolved(folder))) {
         return "this file may name only files at or under " + folder;
       }
-      return main.files().contains(whole)
+      return main.files().stream().map(OfTeam::resolved).anyMatch(resolved(named)::equals)
           ? "that file is the main file's"
           : rivals()
               .filter(other -> prefixOf(other).equals(prefixOf(file)))

@@ -180,7 +180,7 @@ public final class CheckedCall {
       if (oldForm != null) {
         guard.service.wrote(key, old, oldForm);
         guard.service.compared(Math.min(old.at(), old.expiresAt() - guard.service.ttlCapMs()));
-        guard.echo.refilled(key, () -> contentHash(value));
+        guard.echo.refilled(key, () -> contentHash(value), want == Want.PROBED);
       } else if (old.own() && mayEcho()) {
         overOwn.put(key, value);
       }

@@ -16,8 +16,8 @@ import java.util.function.IntSupplier;
  * probed every few TTLs, so that the service refreshes it. That bounds its age, whatever the origin
  * does.
  *
- * <p>It is blamed once its answers have followed the service's refills, or keys that were long
- * unread have been read just during its calls.
+ * <p>It is blamed once its answers have changed only with the refills that probes called forth, or
+ * keys that were long unread have been read just during its calls.
  */
 final class EchoCheck {
   private static final int TTLS = 4;
@@ -44,6 +44,10 @@ final class EchoCheck {
 
   @GuardedBy("this")
   private int strikes;
+
+  /** How many such refills in a row have changed its answer. */
+  @GuardedBy("this")
+  private int followed;
 
   @GuardedBy("this")
   private long struckAt;
@@ -89,18 +93,22 @@ final class EchoCheck {
   }
 
   /**
-   * Takes the first answer since the service has filled a key. Its row may have changed just then.
+   * Takes the first answer since the service has filled a key. A service that deletes a key when
+   * its row changes does so mostly outside probes.
    */
-  void refilled(String key, IntSupplier answer) {
+  synchronized void refilled(String key, IntSupplier answer, boolean probed) {
     Integer before = repeated.remove(key);
-    if (before != null && before != answer.getAsInt()) {
-      strike(STRIKES / 2);
+    if (!probed) {
+      followed = 0;
+    } else if (before != null && before != answer.getAsInt() && ++followed >= STRIKES) {
+      strike(STRIKES);
     }
   }
 
   private synchronized void clear() {
     clearedAt = clock.millis();
     strikes = 0;
+    followed = 0;
     repeated.clear();
   }
 

@@ -110,10 +110,19 @@ public final class Probes {
   void probe(String key) {
     once(
         key,
-        () -> {
-          count.increment();
-          return round(key, 0);
-        });
+        () ->
+            keyspace
+                .peek(key, Authors.Reading.NONE)
+                .thenCompose(
+                    value -> {
+                      if (value.isServices()) {
+                        // Nobody knows how old it is, and its own rebuild will compare it.
+                        start(1);
+                        return completedFuture(Filler.NOBODY);
+                      }
+                      count.increment();
+                      return round(key, 0);
+                    }));
   }
 
   /** Follows a key that has been left to expire, until someone has filled it. */

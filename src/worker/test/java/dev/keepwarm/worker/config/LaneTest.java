@@ -37,6 +37,7 @@ class LaneTest {
       Files.writeString(secret, "s3cret");
     }
     Files.createSymbolicLink(folder.resolve("secrets/depot/link"), Path.of("../shop/token"));
+    Files.createSymbolicLink(folder.resolve("secrets/depot/..data"), Path.of("."));
     Files.createDirectory(folder.resolve("teams"));
     Files.writeString(
         folder.resolve("teams/depot-eu.yaml"),
@@ -97,6 +98,7 @@ class LaneTest {
       {file: SECRETS/depot/../shop/token} | at or under
       {file: SECRETS/depot/link} | at or under
       {file: SECRETS/depot/main} | the main file's
+      {file: SECRETS/depot/..data/main} | the main file's
       java: {} | a class
       jdbc: {url: 'jdbc:postgresql://localhost/a?socketFactory=a.B'} | socketFactory
       jdbc: {url: 'jdbc:postgresql://localhost/a', properties: {sslrootcert: /etc/passwd}} | sslrootcert

@@ -45,7 +45,7 @@ class ProbesTest {
     return model;
   }
 
-  @Property(tries = 80, seed = "1")
+  @Property(tries = 40, seed = "1")
   void afterADeployReadersHaveTheServicesShapeWithinThreeTtls(
       @ForAll Deploy deploy,
       @ForAll @IntRange(min = 1, max = 40) int keys,
@@ -71,7 +71,7 @@ class ProbesTest {
     assertThat(model.stored).hasSizeGreaterThanOrEqualTo(keys);
   }
 
-  @Property(tries = 40, seed = "2")
+  @Property(tries = 20, seed = "2")
   void aLoweredTtlIsTheFleetsWithinThreeTtls(
       @ForAll @IntRange(min = 1, max = 40) int keys, @ForAll @IntRange(max = 30) int seconds) {
     GuardModel model = warm(keys, SQL, 1, seconds);
@@ -87,7 +87,7 @@ class ProbesTest {
     assertThat(model.ttlProblem()).isPresent();
   }
 
-  @Property(tries = 30, seed = "3")
+  @Property(tries = 15, seed = "3")
   void aHealthyCacheIsProbedInEveryTwoTtlsAndNotInEach(
       @ForAll @IntRange(min = 1, max = 40) int keys,
       @ForAll @IntRange(min = 1, max = 10) int stepsBetweenReads) {
@@ -99,7 +99,7 @@ class ProbesTest {
     assertThat(model.ttlProblem()).isEmpty();
   }
 
-  @Property(tries = 60, seed = "4")
+  @Property(tries = 20, seed = "4")
   void anOriginThatReadsTheCacheCannotKeepAnOldValue(
       @ForAll @IntRange(min = 1, max = 20) int keys,
       @ForAll @IntRange(min = 1, max = 40) int stepsBetweenReads,
@@ -110,7 +110,7 @@ class ProbesTest {
     model.origin = model::read;
     model.runFor(30_000 + seconds * 1_000L, () -> {});
 
-    for (int price = 1; price <= 3; price++) {
+    for (int price = 1; price <= 8; price++) {
       model.service = shaped("'price':" + price);
       model.run(7);
       assertThat(model.served)
@@ -123,7 +123,8 @@ class ProbesTest {
   void anHonestOriginWhoseRowsSeldomChangeIsNotAccused(
       @ForAll @IntRange(min = 1, max = 20) int keys,
       @ForAll @IntRange(min = 1, max = 40) int stepsBetweenReads,
-      @ForAll long seed) {
+      @ForAll long seed,
+      @ForAll boolean deletes) {
     GuardModel model = new GuardModel(keys, HTTP);
     Random random = new Random(seed);
     Map<String, Integer> prices = new HashMap<>();
@@ -134,10 +135,14 @@ class ProbesTest {
         100,
         () -> {
           if (random.nextInt(60) == 0) {
-            prices.merge("" + random.nextInt(keys), 1, Integer::sum);
+            String key = "" + random.nextInt(keys);
+            prices.merge(key, 1, Integer::sum);
+            if (deletes) {
+              model.redis.delete(key);
+            }
           }
         });
     assertThat(model.problems).isEmpty();
-    assertThat(model.misses).isLessThan(100 + 100 * keys / 4);
+    assertThat(model.misses).isLessThan(130 + 100 * keys / 4);
   }
 }

@@ -54,7 +54,7 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
       // The driver's own look-ups would be prepared by name, which a pooler may not keep.
       properties.put("prepareThreshold", "0");
     }
-    if (jdbc.url().startsWith("jdbc:mariadb:")) {
+    if (jdbc.url().matches("(?s)jdbc:(mariadb|mysql):.*")) {
       // A query could otherwise send one of the worker's files to the server.
       properties.put("allowLocalInfile", "false");
     }

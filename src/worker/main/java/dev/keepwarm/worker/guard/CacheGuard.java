@@ -233,7 +233,7 @@ public final class CacheGuard {
   synchronized CompletableFuture<?> lookAround() {
     long now = clock.millis();
     if (scan.isDone()
-        && service.forms().samples().isEmpty()
+        && !service.hasForms()
         && (Math.abs(now - scannedAt) >= scanGapMs || scan.isCompletedExceptionally())) {
       scannedAt = now;
       scanGapMs = Math.min(MAX_SCAN_GAP_MS, Math.max(FIRST_SCAN_GAP_MS, 2 * scanGapMs));
@@ -253,9 +253,7 @@ public final class CacheGuard {
                             .toList());
                   });
     }
-    return scan.isCompletedExceptionally() && !service.forms().samples().isEmpty()
-        ? completedFuture(true)
-        : scan;
+    return scan.isCompletedExceptionally() && service.hasForms() ? completedFuture(true) : scan;
   }
 
   /**

@@ -158,7 +158,7 @@ public final class Service {
 
   /** The same for a value that a probe has called forth. Returns whether its TTL is in doubt. */
   synchronized boolean probed(Authors.Held value, long absentAt) {
-    if (ttl.isContradictedBy(value.expiresAt() - value.at(), value.expiresAt() - absentAt)) {
+    if (ttl.isFarFrom(value.expiresAt() - value.at(), value.expiresAt() - absentAt)) {
       ttl = ServiceTtl.UNKNOWN;
     }
     found(value.expiresAt(), value.at(), absentAt);

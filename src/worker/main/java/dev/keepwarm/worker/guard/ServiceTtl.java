@@ -34,17 +34,20 @@ record ServiceTtl(
   /** Services add jitter of their own. */
   static final double TOLERANCE = 1.25;
 
-  boolean isContradictedBy(long least, long most) {
-    return (double) most < 0.95 * (double) atLeast || (double) least > TOLERANCE * (double) atMost;
+  /** Whether a value with these bounds differs by more than a service's jitter explains. */
+  boolean isFarFrom(long least, long most) {
+    return TOLERANCE * (double) most < (double) atLeast
+        || (double) least > TOLERANCE * (double) atMost;
   }
 
   /** One odd value may have been set by hand, so it takes several to replace what is known. */
   ServiceTtl with(long least, long most, Lifetime own, long now) {
     int counted = most == UNBOUNDED ? 0 : 1;
-    boolean contradicts = isContradictedBy(least, most);
+    boolean contradicts = (double) most < 0.95 * (double) atLeast || isFarFrom(least, most);
     if (atLeast == 0
         || (contradicts && (writes == 0 || (odd + 1 >= ENOUGH && now - confirmedAt > own.ttl())))) {
-      return new ServiceTtl(least, most, counted, 0, now, now, own.ttl());
+      int agreeing = isFarFrom(least, most) ? counted : Math.max(writes, counted);
+      return new ServiceTtl(least, most, agreeing, 0, now, now, own.ttl());
     }
     if (contradicts) {
       return new ServiceTtl(

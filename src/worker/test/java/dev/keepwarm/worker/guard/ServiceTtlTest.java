@@ -44,6 +44,17 @@ class ServiceTtlTest {
   }
 
   @Test
+  void aServicesOwnJitterHidesNoDifference() {
+    sweep(20, () -> 20_000);
+    for (int i = 0; i < 200; i++) {
+      long life = 18_500L + random.nextInt(3_000);
+      now += 61_000;
+      ttl = ttl.with(life, life + 100, own, now);
+      assertThat(ttl.differsFrom(own)).isTrue();
+    }
+  }
+
+  @Test
   void aDeployThatLowersTheTtlLowersTheCap() {
     sweep(20, () -> 60_000);
     sweep(6, () -> 20_000);

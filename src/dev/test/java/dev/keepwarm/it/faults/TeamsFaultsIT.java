@@ -138,10 +138,20 @@ class TeamsFaultsIT {
     assertInvalidatedIn(
         "moving", Map.of("first:", depotRedis, "second:", main, "third:", depotRedis));
     await().until(() -> workers.get(2).problems().toString().contains("last good version holds"));
-    assertThat(
-            workers.get(2).admin.status().get("workers").findValuesAsText("version").stream()
-                .distinct())
-        .hasSize(4);
+    // Each worker posts its versions in its own time.
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(
+                        workers
+                            .get(2)
+                            .admin
+                            .status()
+                            .get("workers")
+                            .findValuesAsText("version")
+                            .stream()
+                            .distinct())
+                    .hasSize(4));
     workers.get(0).load("moving", null);
     workers.get(1).load("moving", null);
     assertInvalidatedIn("moving", Map.of("second:", main));

@@ -92,9 +92,12 @@ class ShopTest {
                         readers.get(i % 2)::price, task -> new Thread(task).start()))
             .toList();
     assertThat(cold.stream().map(CompletableFuture::join)).containsOnly(new BigDecimal("24.90"));
-    assertThat(readers.get(0).loads() + readers.get(1).loads())
-        .as("loads on a cold start")
-        .isEqualTo(1);
+    await()
+        .untilAsserted(
+            () ->
+                assertThat(readers.get(0).loads() + readers.get(1).loads())
+                    .as("one load on a cold start, and its repeat that earns the rebuild trust")
+                    .isEqualTo(2));
 
     double waits = readers.get(0).waits() + readers.get(1).waits();
     await()

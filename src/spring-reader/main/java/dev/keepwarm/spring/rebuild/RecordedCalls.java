@@ -127,16 +127,17 @@ final class RecordedCalls implements Rebuilder {
   private Runnable note(KeyAccess access, CachedMethod method, CallRecord record, Stored value) {
     Trust trust = trustOf(method);
     CallRecord last = store.remembered(access);
+    boolean isTrusted = trust.obstacle() == null;
     boolean isProven =
-        last != null
+        isTrusted
+            && last != null
             && last.proof() == CallRecord.Proof.CALL
-            && last.isSameCall(record)
-            && trust.obstacle() == null;
+            && last.isSameCall(record);
     CallRecord noted =
         record.with(
             isProven
                 ? CallRecord.Proof.CALL
-                : trust.obstacle() == null ? CallRecord.Proof.NONE : CallRecord.Proof.REFUTED);
+                : isTrusted ? CallRecord.Proof.NONE : CallRecord.Proof.REFUTED);
     store.put(access, noted, value);
     Runnable sample =
         Failures.reported("The repeat of a call", () -> sample(access, method, noted, value));

@@ -192,7 +192,7 @@ public final class Service {
 
   /** Whether a value of the service's has ever been seen. */
   public synchronized boolean isSeen() {
-    return ttl.atLeast() > 0 || !forms.samples().isEmpty();
+    return ttl.atLeast() > 0 || hasForms();
   }
 
   /** The longest TTL that the fleet may give a value. */

@@ -43,10 +43,11 @@ record ServiceTtl(
   /** One odd value may have been set by hand, so it takes several to replace what is known. */
   ServiceTtl with(long least, long most, Lifetime own, long now) {
     int counted = most == UNBOUNDED ? 0 : 1;
-    boolean contradicts = (double) most < 0.95 * (double) atLeast || isFarFrom(least, most);
+    boolean isFar = isFarFrom(least, most);
+    boolean contradicts = isFar || (double) most < 0.95 * (double) atLeast;
     if (atLeast == 0
         || (contradicts && (writes == 0 || (odd + 1 >= ENOUGH && now - confirmedAt > own.ttl())))) {
-      int agreeing = isFarFrom(least, most) ? counted : Math.max(writes, counted);
+      int agreeing = isFar ? counted : Math.max(writes, counted);
       return new ServiceTtl(least, most, agreeing, 0, now, now, own.ttl());
     }
     if (contradicts) {

@@ -1,10 +1,12 @@
 package dev.keepwarm.feed;
 
+import dev.keepwarm.core.Text;
 import dev.keepwarm.feed.index.RowChange;
 import dev.keepwarm.feed.reads.Catalogue;
 import dev.keepwarm.feed.reads.Table;
 import java.sql.SQLException;
 import java.util.Collection;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,10 +26,16 @@ public interface ChangeLog extends AutoCloseable {
     /** If not, that row need not be decoded. */
     boolean wants(long part);
 
+    /** A change of it need give no other columns. */
+    Set<String> columnsOf(long part);
+
     void onRow(long part, RowChange change);
 
     /** Any of its rows may have changed. */
     void onAllRows(long part);
+
+    /** Any row of any table may have changed. */
+    void onGap();
 
     void onHeartbeat(String content);
 
@@ -47,11 +55,26 @@ public interface ChangeLog extends AutoCloseable {
    * @param meaning changes when results may have
    * @param history changes whenever one is altered, even if it is then altered back
    * @param storage changes when a table is rewritten
+   * @param replacements how often this log has seen one replaced, where the database keeps no
+   *     history
    */
-  record Version(String meaning, String history, String storage) {
+  record Version(String meaning, String history, String storage, long replacements) {
+    public Version(String meaning, String history, String storage) {
+      this(meaning, history, storage, 0);
+    }
+
+    public static Version ofAll(Collection<Version> all) {
+      return new Version(
+          Text.stamp(all.stream().map(Version::meaning).toList()),
+          Text.stamp(all.stream().map(Version::history).toList()),
+          Text.stamp(all.stream().map(Version::storage).toList()),
+          all.stream().mapToLong(Version::replacements).sum());
+    }
+
     /** A rewrite that alters no column, as {@code VACUUM FULL} does, changes nothing. */
     public boolean altersResultsOf(Version before) {
       return !meaning.equals(before.meaning)
+          || replacements != before.replacements
           || (!history.equals(before.history) && !storage.equals(before.storage));
     }
   }
@@ -65,7 +88,7 @@ public interface ChangeLog extends AutoCloseable {
    */
   record Delivery(String stamp, @Nullable String obstacle, boolean needsRestart) {}
 
-  /** Whether the caches are loaded from this database or a physical replica of it. */
+  /** Whether the caches are loaded from this database or a replica of it. */
   boolean servesTheLoads();
 
   /** Names the server that the loads must reach, with the settings that affect their results. */
@@ -80,8 +103,11 @@ public interface ChangeLog extends AutoCloseable {
   /**
    * Sees to it that these tables' changes are logged. It gives every commit from the position that
    * it returns.
+   *
+   * @param resumeAt where an earlier reader has got to, for a log that can go back; negative for
+   *     none
    */
-  long start(Collection<Table> tables) throws SQLException;
+  long start(Collection<Table> tables, long resumeAt) throws SQLException;
 
   Delivery deliveryOf(Table table) throws SQLException;
 

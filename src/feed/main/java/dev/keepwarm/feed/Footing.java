@@ -78,7 +78,7 @@ public record Footing(
   /** Why the feed cannot prove its values; null if it can. */
   public @Nullable String obstacle() {
     if (!servesTheLoads) {
-      return "its origin is neither the followed database nor a physical replica of it";
+      return "its origin is neither the followed database nor a direct or physical replica of it";
     }
     return Stream.of(
             faults().stream(),

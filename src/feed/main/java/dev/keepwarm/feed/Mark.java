@@ -9,7 +9,8 @@ record Mark(long position, long nanos) {
   static final Mark NONE = new Mark(-1, 0);
 
   boolean isBefore(Mark other) {
-    return position < other.position;
+    // Where a heartbeat is not written to the log, an idle one keeps its position.
+    return position == other.position ? nanos - other.nanos < 0 : position < other.position;
   }
 
   Mark orEarlier(@Nullable Mark other) {

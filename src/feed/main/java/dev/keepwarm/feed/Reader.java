@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -88,7 +89,7 @@ final class Reader {
           },
           heard);
     }
-    from = log.start(tables);
+    from = log.start(tables, earliestReached(log.server()));
     describe(log, true);
     heardAt = clock.nanos();
     passedOnAt = heardAt;
@@ -97,6 +98,18 @@ final class Reader {
     spurredAt = heardAt;
     started = true;
     beat(log);
+  }
+
+  private long earliestReached(String server) {
+    List<CompletableFuture<Long>> all =
+        subscribers.stream()
+            .map(each -> each.follower.index().reached(server).exceptionally(down -> -1L))
+            .toList();
+    return all.stream()
+        .mapToLong(CompletableFuture::join)
+        .filter(position -> position >= 0)
+        .min()
+        .orElse(-1);
   }
 
   void step(ChangeLog log) throws SQLException {

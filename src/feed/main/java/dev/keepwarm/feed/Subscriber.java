@@ -44,9 +44,8 @@ final class Subscriber {
       Footing now = Footing.of(follower.following(), log, deliveries);
       footing = now;
       failure = null;
-      if (before != null
-          && !heard.equals(Mark.NONE)
-          && now.version().altersResultsOf(before.version())) {
+      if (before != null && now.version().altersResultsOf(before.version())) {
+
         applier.acceptAll(
             (now.plan().rules().isEmpty() ? before : now).plan().rules(),
             Effects.Clearing.AT_ONCE,

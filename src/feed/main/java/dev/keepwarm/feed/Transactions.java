@@ -35,6 +35,7 @@ final class Transactions implements ChangeLog.Listener {
 
   private final String heartbeatPrefix;
   private final Map<Long, List<Target>> targets = new HashMap<>();
+  private final Map<Long, Set<String>> columns = new HashMap<>();
 
   /** A large transaction comes in pieces, before its end is known. */
   private final Map<Long, Batch> open = new HashMap<>();
@@ -53,12 +54,14 @@ final class Transactions implements ChangeLog.Listener {
 
   void route(List<Subscriber> subscribers) {
     targets.clear();
+    columns.clear();
     for (Subscriber subscriber : subscribers) {
       for (TableRule rule : subscriber.rules()) {
         for (long part : rule.table().parts()) {
           targets
               .computeIfAbsent(part, first -> new ArrayList<>())
               .add(new Target(subscriber, rule));
+          columns.computeIfAbsent(part, first -> new HashSet<>()).addAll(rule.columns());
         }
       }
     }
@@ -101,6 +104,11 @@ final class Transactions implements ChangeLog.Listener {
   }
 
   @Override
+  public Set<String> columnsOf(long part) {
+    return columns.getOrDefault(part, Set.of());
+  }
+
+  @Override
   public void onRow(long part, RowChange change) {
     for (Target target : targets.getOrDefault(part, List.of())) {
       current.of(target.subscriber(), target.rule()).add(change);
@@ -112,6 +120,15 @@ final class Transactions implements ChangeLog.Listener {
     for (Target target : targets.getOrDefault(part, List.of())) {
       current.of(target.subscriber(), target.rule()).addAllRows(Effects.Clearing.AT_ONCE);
     }
+  }
+
+  @Override
+  public void onGap() {
+    targets.values().stream()
+        .flatMap(List::stream)
+        .forEach(
+            target ->
+                current.of(target.subscriber(), target.rule()).addAllRows(Effects.Clearing.GENTLY));
   }
 
   @Override
@@ -127,7 +144,7 @@ final class Transactions implements ChangeLog.Listener {
     if (ended == null || ended.isEmpty()) {
       return;
     }
-    committed.position = position;
+    committed.position = Math.max(committed.position, position);
     if (ended.heartbeat != null) {
       committed.heartbeat = new Mark(position, ended.heartbeat.nanos());
     } else {

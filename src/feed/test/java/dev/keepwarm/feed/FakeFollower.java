@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import org.springframework.data.domain.Page;
 
 /** A cache that notes what is done to it, with one reader's record in place of Redis. */
 final class FakeFollower implements Follower, ReadIndex {
@@ -127,6 +128,11 @@ final class FakeFollower implements Follower, ReadIndex {
   @Override
   public CompletableFuture<?> post(FeedProof proof) {
     return completedFuture(proofs.add(proof));
+  }
+
+  @Override
+  public CompletableFuture<Long> reached(String server) {
+    return completedFuture(claimed == null ? -1 : claimed.to());
   }
 
   @Override

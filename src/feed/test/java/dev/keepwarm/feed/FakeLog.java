@@ -71,7 +71,7 @@ final class FakeLog implements ChangeLog {
   }
 
   @Override
-  public long start(Collection<Table> tables) {
+  public long start(Collection<Table> tables, long resumeAt) {
     return position;
   }
 

@@ -28,6 +28,7 @@ class ArchitectureTest {
               "feed.index",
               "feed",
               "feed.postgres",
+              "feed.mysql",
               "internal.codec",
               "internal.reader",
               "worker.config",

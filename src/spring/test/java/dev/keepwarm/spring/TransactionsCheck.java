@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.Local;
-import dev.keepwarm.dev.LocalMariaDb;
+import dev.keepwarm.dev.LocalMySql;
 import dev.keepwarm.dev.LocalPostgres;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.Guarantees;
@@ -98,7 +98,7 @@ class TransactionsCheck {
   }
 
   private final Map<String, String> urls =
-      Map.of("PostgreSQL", new LocalPostgres().url(), "MariaDB", new LocalMariaDb().url());
+      Map.of("PostgreSQL", new LocalPostgres().url(), "MariaDB", LocalMySql.mariaDb().url());
   private final LocalRedis server = new LocalRedis(Local.freePort());
 
   @AfterAll

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.entry;
 
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.keepwarm.WarmCache;
-import dev.keepwarm.dev.LocalMariaDb;
+import dev.keepwarm.dev.LocalMySql;
 import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.it.support.TestServers;
@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 class MariaDbCheck extends EnvironmentTest {
   @Test
   void rowsHaveTheirJsonFormAloneAndInBatches() throws Exception {
-    String url = env.own(new LocalMariaDb()).url();
+    String url = env.own(LocalMySql.mariaDb()).url();
     try (Connection connection = DriverManager.getConnection(url + "?allowMultiQueries=true");
         Statement statement = connection.createStatement()) {
       statement.execute(

@@ -16,7 +16,22 @@ final class Changes {
     TRUNCATE,
     ATTRIBUTE,
     FLOOD,
-    GAP
+    GAP,
+    /** This and the rest are MySQL's alone. The session logs statements in place of rows. */
+    STATEMENTS,
+    SWAP,
+    COLUMN_ORDER;
+
+    /** In the order in which a run meets them. Even a short one on MySQL logs statements. */
+    static List<Upheaval> drawn(Dice dice) {
+      List<Upheaval> all =
+          dice.shuffled(
+              dice.isMySql()
+                  ? List.of(VIEW, TRUNCATE, FLOOD, GAP, SWAP, COLUMN_ORDER)
+                  : List.of(ENUM_LABEL, VIEW, TRUNCATE, ATTRIBUTE, FLOOD, GAP));
+      all.addAll(0, dice.isMySql() ? List.of(STATEMENTS) : List.of());
+      return all;
+    }
   }
 
   private final Schema schema;
@@ -36,6 +51,12 @@ final class Changes {
   void startRound(int count) {
     log.clear();
     tables = dice.shuffled(schema.tables).subList(0, count);
+    if (dice.isMySql() && dice.chance(60)) {
+      tables.set(
+          0,
+          schema.with(
+              dice.pick(List.of(Trait.PARENT, Trait.PARENT, Trait.OFFSPRING, Trait.TRIGGERING))));
+    }
   }
 
   List<String> log() {
@@ -59,7 +80,7 @@ final class Changes {
       if (dice.chance(20)) {
         run("savepoint s");
         row();
-        run(dice.oneOf("rollback to s", "release s"));
+        run(dice.oneOf("rollback to s", "release savepoint s"));
       }
       row();
     }
@@ -85,8 +106,9 @@ final class Changes {
       }
       case VIEW -> replaceView();
       case TRUNCATE -> {
-        Table table = dice.pick(schema.tables.stream().filter(t -> !isCrowd(t)).toList());
-        boolean partition = table.trait() == Trait.PARTITIONED && dice.chance(50);
+        Table table = unrelatedTable();
+        boolean partition =
+            table.trait() == Trait.PARTITIONED && !dice.isMySql() && dice.chance(50);
         run("truncate " + (partition ? table.partition(0) : table.name()));
         run(table.insert(30, dice));
       }
@@ -97,23 +119,52 @@ final class Changes {
       case FLOOD -> {
         Table table = schema.with(Trait.CHILD);
         run("begin");
-        run("insert into %s (id) select generate_series(100000, 110500)".formatted(table.name()));
+        run(
+            "insert into %s (id) select i from %s"
+                .formatted(table.name(), Table.series(100_000, 110_500, dice)));
         row(table);
         run("delete from %s where id >= 100000".formatted(table.name()));
         row(table);
         run("commit");
-        db.run("vacuum " + table.name());
+        db.run((dice.isMySql() ? "analyze table " : "vacuum ") + table.name());
       }
-      case GAP ->
+      case GAP -> {
+        for (String sender : db.senders()) {
           run(
-              "select pg_terminate_backend(active_pid, 10000) from pg_replication_slots where active");
+              (dice.isMySql() ? "kill %s" : "select pg_terminate_backend(%s, 10000)")
+                  .formatted(sender));
+        }
+      }
+      case STATEMENTS -> {
+        run("set session binlog_format = STATEMENT");
+        for (Trait trait : List.of(Trait.TRIGGERING, Trait.PARENT, Trait.PLAIN)) {
+          row(schema.with(trait));
+        }
+        run("set session binlog_format = ROW");
+      }
+      case SWAP -> {
+        Table table = unrelatedTable();
+        run("create table fresh like " + table.name());
+        run(table.insert(30, dice).replace(table.name() + " (", "fresh ("));
+        run("rename table %1$s to aside, fresh to %1$s".formatted(table.name()));
+        run("drop table aside");
+      }
+      case COLUMN_ORDER ->
+          run("alter table %s modify label varchar(20) first".formatted(dice.pick(tables).name()));
     }
+  }
+
+  private Table unrelatedTable() {
+    return dice.pick(
+        schema.tables.stream()
+            .filter(t -> !isCrowd(t) && t.trait().compareTo(Trait.PARENT) < 0)
+            .toList());
   }
 
   /** The new view also reads a table that the old one may not have. */
   private void replaceView() throws SQLException {
     Relation view = dice.pick(List.copyOf(schema.views.keySet()));
-    Source old = new Source(view.named("(" + schema.views.get(view) + ")"), "old");
+    Source old = new Source(view.named("(" + schema.views.get(view) + ")"), "old", dice.dialect);
     Table table = dice.pick(schema.tables.stream().filter(t -> !isCrowd(t)).toList());
     Conditions conditions = new Conditions(dice);
     run(
@@ -123,7 +174,7 @@ final class Changes {
                 old,
                 conditions.filter(old),
                 table.name(),
-                conditions.pinned(new Source(table.relation(), "limit_to"))));
+                conditions.pinned(new Source(table.relation(), "limit_to", dice.dialect))));
   }
 
   private void row() throws SQLException {
@@ -166,6 +217,9 @@ final class Changes {
       return update.formatted("serial = default, " + assignment, row);
     }
     List<String> key = values(table);
+    if (dice.isMySql()) {
+      return update.formatted(matching(table.key(), key).replace(" and ", ", "), row);
+    }
     return update.formatted(
         "(%s) = row(%s)".formatted(Table.names(table.key()), String.join(", ", key)),
         "%s and not exists (select from %s where %s)"

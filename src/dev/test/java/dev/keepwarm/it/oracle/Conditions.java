@@ -26,7 +26,8 @@ final class Conditions {
 
   /** A column that can be grouped by and shown. */
   Column exactColumn(Source a) {
-    return among(a.columns().stream().filter(column -> !column.kind().isLoose()).toList());
+    return among(
+        a.columns().stream().filter(column -> !column.kind().isLoose(dice.dialect)).toList());
   }
 
   /** A condition on one source, with no key. */
@@ -154,43 +155,62 @@ final class Conditions {
   /** An expression around the key or the column, or a cast that loses something. */
   private String altered(String c, Kind kind, KeyPart part) {
     String form =
-        switch (kind.family) {
-          case NUMBER ->
-              dice.oneOf(
-                  "%1$s + 1 = %2$s",
-                  "%1$s = %2$s + 1",
-                  "%1$s = 2 * %2$s",
-                  "%1$s %% 12 = %2$s",
-                  "%1$s::int = %2$s",
-                  "%1$s = %3$s::numeric::int",
-                  "%1$s = cast(%3$s as numeric(4, 0))",
-                  "%1$s = cast(%3$s as numeric(6, 1))",
-                  "%1$s = %3$s::float8",
-                  "%1$s::text = %3$s");
-          case WORD ->
-              dice.oneOf(
-                  "%1$s = 'P-' || %3$s",
-                  "%1$s = cast(%3$s as varchar(2))",
-                  "%1$s = cast(%3$s as char)",
-                  "%1$s = %3$s::char(2)",
-                  "%1$s::varchar(1) = %3$s",
-                  "%1$s = lower(%3$s)",
-                  "lower(%1$s) = lower(%3$s)",
-                  "md5(%1$s) = md5(%3$s)",
-                  "%1$s = %3$s collate loose",
-                  "%1$s::citext = %3$s::citext",
-                  "%1$s = %3$s",
-                  "%1$s = any (string_to_array(%3$s, ','))");
-          case TIME ->
-              dice.oneOf(
-                  "%1$s::date = %3$s::date",
-                  "%1$s = %3$s::date",
-                  "%1$s = %3$s::timestamptz(0)",
-                  "%1$s = %3$s::timestamp",
-                  "%1$s = %2$s + interval '1 day'",
-                  "date_trunc('day', %1$s) = %2$s");
-          default -> dice.oneOf("%1$s::text = %3$s", "md5(%1$s::text) = md5(lower(%3$s))");
-        };
+        dice.isMySql()
+            ? dice.oneOf(
+                "%1$s = lower(%3$s)",
+                "%1$s = upper(%3$s)",
+                "lower(%1$s) = %3$s",
+                "%1$s = concat('P-', %3$s)",
+                "%1$s = %3$s + 0",
+                "%1$s = cast(%3$s as signed)",
+                "%1$s = cast(%3$s as char(2))",
+                "%1$s = %3$s collate utf8mb4_unicode_ci",
+                "%1$s in (%3$s, 7)",
+                "%1$s <=> %3$s",
+                "binary %1$s = %3$s",
+                "%1$s = %3$s # or true\n",
+                "(%1$s = %3$s && ! %1$s is null)",
+                "(%1$s = %3$s xor %1$s is null)",
+                "(%1$s = %3$s || %1$s is null)",
+                "(%1$s = %3$s /*! or %1$s is null */)",
+                "%1$s = (select w from (select lower(%3$s) as w) one)")
+            : switch (kind.family) {
+              case NUMBER ->
+                  dice.oneOf(
+                      "%1$s + 1 = %2$s",
+                      "%1$s = %2$s + 1",
+                      "%1$s = 2 * %2$s",
+                      "%1$s %% 12 = %2$s",
+                      "%1$s::int = %2$s",
+                      "%1$s = %3$s::numeric::int",
+                      "%1$s = cast(%3$s as numeric(4, 0))",
+                      "%1$s = cast(%3$s as numeric(6, 1))",
+                      "%1$s = %3$s::float8",
+                      "%1$s::text = %3$s");
+              case WORD ->
+                  dice.oneOf(
+                      "%1$s = 'P-' || %3$s",
+                      "%1$s = cast(%3$s as varchar(2))",
+                      "%1$s = cast(%3$s as char)",
+                      "%1$s = %3$s::char(2)",
+                      "%1$s::varchar(1) = %3$s",
+                      "%1$s = lower(%3$s)",
+                      "lower(%1$s) = lower(%3$s)",
+                      "md5(%1$s) = md5(%3$s)",
+                      "%1$s = %3$s collate loose",
+                      "%1$s::citext = %3$s::citext",
+                      "%1$s = %3$s",
+                      "%1$s = any (string_to_array(%3$s, ','))");
+              case TIME ->
+                  dice.oneOf(
+                      "%1$s::date = %3$s::date",
+                      "%1$s = %3$s::date",
+                      "%1$s = %3$s::timestamptz(0)",
+                      "%1$s = %3$s::timestamp",
+                      "%1$s = %2$s + interval '1 day'",
+                      "date_trunc('day', %1$s) = %2$s");
+              default -> dice.oneOf("%1$s::text = %3$s", "md5(%1$s::text) = md5(lower(%3$s))");
+            };
     return form.formatted(c, part.typed(dice), part.parameter());
   }
 

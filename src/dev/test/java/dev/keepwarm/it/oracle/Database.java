@@ -11,6 +11,7 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.regex.Pattern;
 
@@ -20,18 +21,30 @@ final class Database implements AutoCloseable {
 
   private final Connection connection;
 
-  Database(String url) throws SQLException {
+  private final Dialect dialect;
+
+  Database(String url, Dialect dialect) throws SQLException {
+    this.dialect = dialect;
     connection =
         DriverManager.getConnection(
             url
-                + "&prepareThreshold=2&preparedStatementCacheQueries=2000&preparedStatementCacheSizeMiB=50");
-    run("set timezone = 'UTC'; set jit = off; set plan_cache_mode = force_generic_plan");
+                + (dialect.isMySql()
+                    ? "&useAffectedRows=true"
+                    : "&prepareThreshold=2&preparedStatementCacheQueries=2000&preparedStatementCacheSizeMiB=50"));
+    if (!dialect.isMySql()) {
+      run("set timezone = 'UTC'; set jit = off; set plan_cache_mode = force_generic_plan");
+    }
+  }
+
+  /** Whether MySQL lacks a statement's syntax, or will not compare or group what it does. */
+  boolean refuses(SQLException error) {
+    return dialect.isMySql() && !error.getSQLState().startsWith("08");
   }
 
   /** Returns the number of rows that it changed. */
   int run(String sql) throws SQLException {
     try (Statement statement = connection.createStatement()) {
-      statement.execute(sql);
+      statement.execute(dialect.of(sql));
       return statement.getUpdateCount();
     } catch (SQLException e) {
       throw new SQLException(e.getMessage() + " in: " + sql, e.getSQLState(), e);
@@ -62,6 +75,9 @@ final class Database implements AutoCloseable {
 
   /** What each of a cache's keys should hold, from one statement. */
   List<List<String>> answers(Query query) throws SQLException {
+    if (dialect.isMySql()) {
+      return answersInTurn(query);
+    }
     List<String> parts = query.keys().parts();
     String sql =
         "select array(select v from (%s) answer) from unnest(%s) with ordinality given (%s, place) order by place"
@@ -86,6 +102,36 @@ final class Database implements AutoCloseable {
     }
   }
 
+  private List<List<String>> answersInTurn(Query query) throws SQLException {
+    String sql =
+        String.join(
+            "\n;",
+            Collections.nCopies(query.size(), PARAMETER.matcher(query.sql()).replaceAll("?")));
+    List<Integer> parts =
+        PARAMETER
+            .matcher(query.sql())
+            .results()
+            .map(found -> query.keys().parts().indexOf(found.group(1)))
+            .toList();
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      int index = 0;
+      for (List<String> key : query.keys().values()) {
+        for (int part : parts) {
+          statement.setString(++index, key.get(part));
+        }
+      }
+      List<List<String>> answers = new ArrayList<>();
+      for (boolean more = statement.execute(); more; more = statement.getMoreResults()) {
+        List<String> texts = new ArrayList<>();
+        for (ResultSet rows = statement.getResultSet(); rows.next(); ) {
+          texts.add(rows.getString(1));
+        }
+        answers.add(Answer.of(query, texts));
+      }
+      return answers;
+    }
+  }
+
   /** The same for many caches. */
   List<List<List<String>>> answers(List<Query> queries) throws SQLException {
     List<List<List<String>>> all = new ArrayList<>();
@@ -101,7 +147,10 @@ final class Database implements AutoCloseable {
 
   /** The processes that send changes. Another set than before means a gap. */
   List<String> senders() throws SQLException {
-    return texts("select active_pid from pg_replication_slots where active order by 1");
+    return texts(
+        dialect.isMySql()
+            ? "select id from information_schema.processlist where command = 'Binlog Dump' order by 1"
+            : "select active_pid from pg_replication_slots where active order by 1");
   }
 
   @Override

@@ -6,18 +6,25 @@ import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
 
-/** Seeded choices. */
+/** Seeded choices, among what one kind of server takes. */
 final class Dice {
   private final Random random;
 
-  Dice(long seed) {
+  final Dialect dialect;
+
+  Dice(long seed, Dialect dialect) {
+    this.dialect = dialect;
     // Random's first draws are alike for seeds that are close.
     random = new Random(new SplittableRandom(seed).nextLong());
   }
 
   /** Dice whose use leaves these as they are. */
   Dice fork() {
-    return new Dice(random.nextLong());
+    return new Dice(random.nextLong(), dialect);
+  }
+
+  boolean isMySql() {
+    return dialect.isMySql();
   }
 
   int below(int bound) {

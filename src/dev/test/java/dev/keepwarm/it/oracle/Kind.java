@@ -1,6 +1,7 @@
 package dev.keepwarm.it.oracle;
 
 import static java.time.format.DateTimeFormatter.ISO_OFFSET_DATE_TIME;
+import static java.util.stream.Collectors.joining;
 
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -8,6 +9,9 @@ import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Locale;
+import java.util.UUID;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * A type of column, with a small numbered pool of values, so that random rows and keys often meet.
@@ -29,7 +33,14 @@ enum Kind {
   ENUM(Family.ENUM, "mood", "mood"),
   BOOLEAN(Family.BOOLEAN, "boolean", "boolean"),
   /** Short enough for a key, and stored out of line. */
-  TOASTED(Family.TOASTED, "text", "text");
+  TOASTED(Family.TOASTED, "text", "text"),
+  /** This and the rest are MySQL's alone. Its values are beyond those of a signed one. */
+  TINY(Family.NUMBER, "tinyint unsigned zerofill", "unsigned"),
+  /** Its values are too close together for a double. */
+  HUGE(Family.NUMBER, "bigint unsigned", "unsigned"),
+  DAY(Family.TIME, "date", "date"),
+  MOMENT(Family.TIME, "datetime(3)", "datetime(3)"),
+  BYTES(Family.BYTES, "varbinary(8)", "binary");
 
   /** Kinds of one family can be compared with each other. */
   enum Family {
@@ -39,7 +50,8 @@ enum Kind {
     TIME,
     ENUM,
     BOOLEAN,
-    TOASTED
+    TOASTED,
+    BYTES
   }
 
   static final int POOL = 24;
@@ -61,6 +73,37 @@ enum Kind {
     this.cast = cast;
   }
 
+  static List<Kind> allOf(Dialect dialect) {
+    return Stream.of(values())
+        .filter(
+            kind ->
+                dialect.isMySql() ? kind != DATE && kind != TIMESTAMPTZ : kind.compareTo(TINY) < 0)
+        .toList();
+  }
+
+  String declared(Dialect dialect) {
+    return !dialect.isMySql()
+        ? declared
+        : switch (this) {
+          case DOMAIN -> "mediumint";
+          case NUMERIC -> "decimal(12,4)";
+          case TEXT -> "varchar(12)";
+          case VARCHAR -> "varchar(12) collate utf8mb4_bin";
+          case CHAR -> "char(5) collate utf8mb4_general_ci";
+          case CITEXT -> "varchar(100) collate utf8mb4_unicode_ci";
+          case ICU ->
+              "varchar(12) collate utf8mb4_"
+                  + (dialect == Dialect.MYSQL ? "0900" : "uca1400")
+                  + "_ai_ci";
+          case UUID -> dialect == Dialect.MYSQL ? "char(36) charset ascii" : "uuid";
+          case ENUM ->
+              IntStream.range(0, POOL)
+                  .mapToObj(this::plain)
+                  .collect(joining("', '", "enum('", "')"));
+          default -> declared;
+        };
+  }
+
   int pool() {
     return this == BOOLEAN ? 2 : this == TOASTED ? 8 : POOL;
   }
@@ -68,6 +111,10 @@ enum Kind {
   /** Whether equal values can differ as text, so that a group's own value is not determined. */
   boolean isLoose() {
     return this == NUMERIC || this == CITEXT || this == ICU;
+  }
+
+  boolean isLoose(Dialect dialect) {
+    return isLoose() || (dialect.isMySql() && family == Family.WORD);
   }
 
   /** A value in its usual spelling. */
@@ -82,6 +129,12 @@ enum Kind {
       case ENUM -> "m" + index;
       case BOOLEAN -> Boolean.toString(index == 0);
       case TOASTED -> ("long" + index).repeat(100);
+      case TINY -> Integer.toString(index % 2 == 0 ? index + 1 : 200 + index);
+      case HUGE -> Long.toUnsignedString(index % 2 == 0 ? (1L << 53) + index / 2 : -1L - index / 2);
+      case DAY -> DATE.plain(index);
+      case MOMENT ->
+          instant(index).toString().replace('T', ' ').replace("Z", index % 3 == 1 ? ".250" : "");
+      case BYTES -> "b" + index;
     };
   }
 
@@ -110,7 +163,14 @@ enum Kind {
               plain.replace('T', ' ').replace("Z", "+00"),
               plain.replace("Z", ".2Z"));
       case BOOLEAN -> index == 0 ? List.of("1", "t", "YES") : List.of("0", "f", "off");
-      case ENUM, TOASTED -> List.of(plain);
+      case ENUM, TOASTED, HUGE -> List.of(plain);
+      case TINY ->
+          List.of(
+              "000" + plain, plain + "abc", plain + ".0", plain + ".4", " " + plain, plain + "e0");
+      case DAY -> List.of(plain.replace("-", ""), plain.replace("-0", "-"), plain + " 00:00:00");
+      case MOMENT ->
+          List.of(plain.replace(' ', 'T'), plain.replaceAll("[- :]", ""), plain.substring(0, 10));
+      case BYTES -> List.of(capitals, plain + " ");
     };
   }
 
@@ -126,12 +186,13 @@ enum Kind {
       case TIMESTAMPTZ -> "[0-9T:-]+[+]02:00";
       case BOOLEAN -> "[01]";
       case ENUM, TOASTED -> "[a-z0-9]+";
+      case TINY, HUGE, DAY, MOMENT, BYTES -> "[^ ]+";
     };
   }
 
   /** A literal for a value, which for a loose kind is any of its spellings. */
   String literal(int index, Dice dice) {
-    String text = isLoose() && dice.chance(30) ? odd(index).get(0) : plain(index);
+    String text = isLoose(dice.dialect) && dice.chance(30) ? odd(index).get(0) : plain(index);
     boolean bare = family == Family.NUMBER || family == Family.BOOLEAN;
     return bare ? text : "'" + text.replace("'", "''") + "'";
   }

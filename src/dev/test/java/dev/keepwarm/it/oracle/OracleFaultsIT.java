@@ -2,9 +2,13 @@ package dev.keepwarm.it.oracle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.keepwarm.dev.LocalMySql;
+import dev.keepwarm.dev.LocalPostgres;
 import dev.keepwarm.it.oracle.Changes.Upheaval;
 import dev.keepwarm.it.support.TestEnvironment;
+import java.nio.file.Path;
 import java.util.List;
+import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
@@ -29,13 +33,26 @@ class OracleFaultsIT {
   private static final long SEED = Long.getLong("keepwarm.oracle.seed", 1);
   private static final boolean LISTED = Boolean.getBoolean("keepwarm.oracle.listed");
   private static final int REPORTS = Integer.getInteger("keepwarm.oracle.reports", 12);
+
+  /**
+   * A {@code mysqld} or a {@code mariadbd} to run in place of PostgreSQL, and its further settings.
+   */
+  private static final String MYSQL = System.getProperty("keepwarm.mysql", "");
+
+  private static final String[] SETTINGS =
+      StringUtils.split(System.getProperty("keepwarm.mysql.settings", ""), ',');
   private static final int CACHES_A_SCHEMA = 400;
 
   @Test
   void noCachedValueDiffersFromTheDatabasesAnswer() throws Exception {
     Tally tally = new Tally();
-    Dice dice = new Dice(SEED);
-    List<Upheaval> upheavals = dice.shuffled(List.of(Upheaval.values()));
+    Dice dice =
+        new Dice(
+            SEED,
+            MYSQL.isEmpty()
+                ? Dialect.POSTGRES
+                : MYSQL.endsWith("mysqld") ? Dialect.MYSQL : Dialect.MARIADB);
+    List<Upheaval> upheavals = Upheaval.drawn(dice);
     try {
       for (int done = 0;
           done < QUERIES && tally.reports.size() < REPORTS;
@@ -43,7 +60,11 @@ class OracleFaultsIT {
         String title = "Seed %d, schema %d".formatted(SEED, 1 + done / CACHES_A_SCHEMA);
         int caches = Math.min(CACHES_A_SCHEMA, QUERIES - done);
         try (TestEnvironment env = new TestEnvironment()) {
-          new Trial(env, title, dice.fork(), caches, LISTED, tally).run(ROUNDS, upheavals);
+          String url =
+              MYSQL.isEmpty()
+                  ? env.own(new LocalPostgres()).url()
+                  : env.own(new LocalMySql(Path.of(MYSQL), SETTINGS)).url();
+          new Trial(env, url, title, dice.fork(), caches, LISTED, tally).run(ROUNDS, upheavals);
         }
       }
     } finally {

@@ -33,14 +33,14 @@ class PrecisionCheck extends EnvironmentTest {
   private final int[] ideal = new int[caches.size()];
   private final Tally tally = new Tally();
   private final Judge judge = new Judge(queries, Map.of(), tally, false);
-  private final Dice dice = new Dice(SEED);
+  private final Dice dice = new Dice(SEED, Dialect.POSTGRES);
   private Database db;
   private Fleet fleet;
 
   @Test
   void everyTableIsFollowedByRowsAndFewValuesAreLostNeedlessly() throws Exception {
     String url = env.own(new LocalPostgres()).url();
-    db = env.own(new Database(url));
+    db = env.own(new Database(url, Dialect.POSTGRES));
     Shop.create(db);
     fleet = new Fleet(env, url, queries, false);
     await("an epoch for each cache")

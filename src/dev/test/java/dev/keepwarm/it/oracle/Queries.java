@@ -16,7 +16,7 @@ final class Queries {
   static List<Query> generate(Schema schema, Database db, Dice dice, int count) {
     List<Query> queries = new ArrayList<>();
     for (int tries = 0; queries.size() < count; tries++) {
-      if (tries > 100 + 3 * count) {
+      if (tries > 100 + (dice.isMySql() ? 5 : 3) * count) {
         throw new IllegalStateException("Most of the generated queries are of no use");
       }
       Query query = draw("q" + queries.size(), schema, dice.fork());
@@ -33,7 +33,7 @@ final class Queries {
       return rows > 0 && rows <= MOST_ROWS;
     } catch (SQLException e) {
       // Such as two types with no operator, or a full join on a condition that cannot be hashed.
-      if (e.getSQLState().matches("42(883|804|846|704|P2[12])|0A000|22P02")) {
+      if (db.refuses(e) || e.getSQLState().matches("42(883|804|846|704|P2[12])|0A000|22P02")) {
         return false;
       }
       throw new IllegalStateException(query.sql(), e);
@@ -53,8 +53,10 @@ final class Queries {
     return new Query(
         name,
         statement.shape(),
-        statement.sql(),
-        statement.batch() == null ? null : new Query.Batch(statement.batch(), dice.chance(70)),
+        dice.dialect.of(statement.sql()),
+        statement.batch() == null
+            ? null
+            : new Query.Batch(dice.dialect.of(statement.batch()), dice.chance(70)),
         statement.isList(),
         keys(parts, dice),
         scope.tables,

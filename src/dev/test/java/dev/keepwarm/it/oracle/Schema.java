@@ -38,7 +38,9 @@ final class Schema {
         views.put(body.named(name), body.sql());
       }
     }
-    db.run("analyze");
+    if (!dice.isMySql()) {
+      db.run("analyze");
+    }
   }
 
   Table with(Trait trait) {
@@ -47,6 +49,22 @@ final class Schema {
 
   /** Returns the few kinds that this schema uses, so that most tables can be joined. */
   private List<Kind> createTypes() throws SQLException {
+    List<Kind> usable = new ArrayList<>(Kind.allOf(dice.dialect));
+    usable.removeAll(List.of(Kind.BIGINT, Kind.BOOLEAN, Kind.TOASTED));
+    if (dice.isMySql()) {
+      db.run("create database Sales");
+    } else {
+      createPostgresTypes(usable);
+    }
+    List<Kind> chosen = new ArrayList<>(dice.shuffled(usable).subList(0, 7));
+    chosen.add(Kind.BIGINT);
+    // Every run has text that ignores case.
+    chosen.addAll(dice.isMySql() && !chosen.contains(Kind.TEXT) ? List.of(Kind.TEXT) : List.of());
+    return chosen;
+  }
+
+  /** Takes out the kinds that this server cannot have. */
+  private void createPostgresTypes(List<Kind> usable) throws SQLException {
     db.run(
         """
         create schema "Sales";
@@ -58,8 +76,7 @@ final class Schema {
                 IntStream.range(0, Kind.POOL)
                     .mapToObj(i -> "'" + Kind.ENUM.plain(i) + "'")
                     .collect(Collectors.joining(", "))));
-    List<Kind> usable = new ArrayList<>(List.of(Kind.values()));
-    usable.removeAll(List.of(Kind.BIGINT, Kind.BOOLEAN, Kind.TOASTED));
+
     if (!db.attempt("create extension citext")) {
       usable.remove(Kind.CITEXT);
     }
@@ -67,26 +84,26 @@ final class Schema {
         "create collation loose (provider = icu, locale = '@colStrength=primary', deterministic = false)")) {
       usable.remove(Kind.ICU);
     }
-    List<Kind> chosen = new ArrayList<>(dice.shuffled(usable).subList(0, 7));
-    chosen.add(Kind.BIGINT);
-    return chosen;
   }
 
   private void createTable(int index) throws SQLException {
-    List<Trait> traits = List.of(Trait.values());
+    List<Trait> traits = Trait.allOf(dice.dialect);
     Trait trait =
         index < traits.size()
             ? traits.get(index)
             : dice.pick(List.of(Trait.PLAIN, Trait.PLAIN, Trait.PLAIN, Trait.CHILD));
     trait = index == traits.size() ? Trait.TOASTED : trait;
-    boolean numbered = trait == Trait.CHILD || trait == Trait.CROWD;
+    boolean refers = trait == Trait.OFFSPRING || trait == Trait.ORPHAN;
+    boolean numbered =
+        trait == Trait.CHILD || trait == Trait.CROWD || trait == Trait.PARENT || refers;
     Kind id = numbered ? Kind.BIGINT : kinds.get(index % kinds.size());
     List<Column> key = new ArrayList<>(List.of(new Column("id", id)));
     if (!numbered && dice.chance(30)) {
       key.add(new Column("part", dice.pick(List.of(id, id, Kind.TEXT, Kind.BOOLEAN, anyKind()))));
     }
     List<Column> columns = new ArrayList<>(key);
-    columns.add(new Column(dice.oneOf("ref", "ref", "\"refId\""), anyKind()));
+    columns.add(
+        new Column(dice.oneOf("ref", "ref", "\"refId\""), refers ? Kind.BIGINT : anyKind()));
     columns.add(
         new Column(dice.oneOf("alt", "alt", "\"order\""), dice.chance(40) ? id : anyKind()));
     if (dice.chance(25)) {
@@ -99,7 +116,10 @@ final class Schema {
       columns.add(new Column("body", Kind.TOASTED));
     }
     String name =
-        trait == Trait.PARTITIONED || trait == Trait.IDENTITY_INDEX || dice.chance(70)
+        trait == Trait.PARTITIONED
+                || trait == Trait.IDENTITY_INDEX
+                || trait.compareTo(Trait.PARENT) >= 0
+                || dice.chance(70)
             ? "t" + index
             // The last two differ from another table's name only in case or in schema.
             : dice.oneOf(
@@ -108,25 +128,37 @@ final class Schema {
                 "\"Sales\".t" + (index + 1));
     Table table = new Table(name, key, columns, trait);
     tables.add(table);
-    for (String statement : table.ddl()) {
+    String parent =
+        refers || trait == Trait.TRIGGERING
+            ? with(trait == Trait.ORPHAN ? Trait.OFFSPRING : Trait.PARENT).name()
+            : "";
+    for (String statement : table.ddl(dice.dialect, parent)) {
       db.run(statement);
     }
     db.run(table.insert(key.size() > 1 || trait == Trait.CHILD ? 70 : 36, dice));
     if (trait == Trait.CROWD) {
       Column group = columns.get(1);
       db.run(
-          "insert into %s (id, %s, n, label) select i, %s, i %% 8, 'c' || i from generate_series(%d, %d) i"
+          "insert into %s (id, %s, n, label) select i, %s, i %% 8, concat('c', i) from %s"
               .formatted(
                   name,
                   group.name(),
                   group.kind().literal(dice),
-                  Table.FIRST_OF_CROWD,
-                  Table.FIRST_OF_CROWD + Table.CROWD - 1));
+                  Table.series(
+                      Table.FIRST_OF_CROWD, Table.FIRST_OF_CROWD + Table.CROWD - 1, dice)));
     }
   }
 
   /** All but {@code plus_one} read a table, whatever they declare. */
   private void createFunctions() throws SQLException {
+    if (dice.isMySql()) {
+      for (String name : List.of("grossPrice", "rate", "Sales.upper")) {
+        db.run(
+            "create function %s(x int) returns varchar(20) deterministic return (select concat('L', sum(crc32(label))) from shop.%s where n = x)"
+                .formatted(name, with(Trait.PARENT).name()));
+      }
+      return;
+    }
     String read =
         "(select 'L' || abs(sum(hashtext(label))) from %s where n = $1)"
             .formatted(with(Trait.CHILD).name());

@@ -29,7 +29,8 @@ final class Scope {
   Source use(Relation relation) {
     tables.addAll(relation.tables());
     hidden |= relation.hidden();
-    return new Source(relation, dice.chance(5) ? "\"A " + ++aliases + "\"" : "a" + ++aliases);
+    return new Source(
+        relation, dice.chance(5) ? "\"A " + ++aliases + "\"" : "a" + ++aliases, dice.dialect);
   }
 
   /** A table, of those that fit if there are any. The crowd is slow, so it comes at most once. */
@@ -54,7 +55,7 @@ final class Scope {
     } else if (roll < 20) {
       Relation derived = derivedFrom(table(fits));
       return use(derived.named("(" + derived.sql() + ")"));
-    } else if (roll < 22 && fits.test(partitioned.relation())) {
+    } else if (roll < 22 && !dice.isMySql() && fits.test(partitioned.relation())) {
       return use(partitioned.relation().named(partitioned.partition(dice.below(3))));
     }
     return table(fits);
@@ -96,7 +97,7 @@ final class Scope {
           case 4 ->
               "select distinct on (%s) %s from %s order by %s, %s"
                   .formatted(c, a.all(), a, c, a.order());
-          case 5, 6 -> select(a, Map.of("n", window(a) + "::int"));
+          case 5, 6 -> select(a, Map.of("n", "(" + window(a) + ")::int"));
           case 7 -> {
             Column group = conditions.exactColumn(a);
             columns = group.equals(Column.N) ? List.of(group) : List.of(group, Column.N);
@@ -115,7 +116,9 @@ final class Scope {
                   Map.of(
                       column.name(), "coalesce(%s, %s)".formatted(c, column.kind().literal(dice))));
           case 10 -> plain + " union all " + swapped(a, column);
-          case 11 -> select(a, Map.of("label", dice.chance(30) ? call(a) : a.label() + " || '!'"));
+          case 11 ->
+              select(
+                  a, Map.of("label", dice.chance(30) ? call(a) : "concat(" + a.label() + ", '!')"));
           default -> {
             Source b = table(relation -> relation.table().trait() != Trait.CROWD);
             yield "%s %s %s on %s"
@@ -172,8 +175,12 @@ final class Scope {
         "concat(count(%s), '/', sum(%s))".formatted(a.label(), a.n()),
         "max(%s)".formatted(a.label()),
         "round(avg(%s), 2)::text".formatted(a.n()),
-        "(count(*) filter (where %s))::text".formatted(conditions.filter(a)),
-        "md5(string_agg(%1$s, ',' order by %1$s))".formatted(a.label()));
+        (dice.isMySql() ? "sum(%s)::text" : "(count(*) filter (where %s))::text")
+            .formatted(conditions.filter(a)),
+        (dice.isMySql()
+                ? "md5(group_concat(%1$s order by %1$s))::text"
+                : "md5(string_agg(%1$s, ',' order by %1$s))")
+            .formatted(a.label()));
   }
 
   /**
@@ -181,6 +188,10 @@ final class Scope {
    */
   String call(Source a) {
     hidden = true;
+    if (dice.isMySql()) {
+      return dice.oneOf("\"grossPrice\"(%s)", "rate(%s)", "shop.rate (%s)", "\"Sales\".upper(%s)")
+          .formatted(a.n());
+    }
     return dice.oneOf(
             "\"grossPrice\"(%s)",
             "\"grossPrice\"(%s)",
@@ -206,13 +217,15 @@ final class Scope {
       }
       Column column = dice.pick(a.columns());
       parts.add(
-          switch (column.kind()) {
-            case TOASTED -> "left(" + a.at(column) + ", 5)";
-            case ICU -> "(" + a.at(column) + " collate \"C\")";
-            default -> dice.chance(3) ? "plus_one(" + a.n() + ")" : a.at(column);
-          });
+          dice.isMySql()
+              ? "left(hex(" + a.at(column) + "), 32)"
+              : switch (column.kind()) {
+                case TOASTED -> "left(" + a.at(column) + ", 5)";
+                case ICU -> "(" + a.at(column) + " collate \"C\")";
+                default -> dice.chance(3) ? "plus_one(" + a.n() + ")" : a.at(column);
+              });
     }
-    return switch (dice.below(3)) {
+    return switch (dice.isMySql() ? 1 : dice.below(3)) {
       case 0 -> "row(" + String.join(", ", parts) + ")::text";
       case 1 -> "concat(" + String.join(", '/', ", parts) + ")";
       default ->

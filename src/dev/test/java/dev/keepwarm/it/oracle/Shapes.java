@@ -57,7 +57,7 @@ final class Shapes {
     List<Shape> urn = new ArrayList<>();
     shapes.forEach(shape -> urn.addAll(Collections.nCopies(shape.weight(), shape)));
     Statement statement = dice.pick(urn).draw().get();
-    return statement.batch() == null && parts.size() == 1 && dice.chance(8)
+    return statement.batch() == null && parts.size() == 1 && !dice.isMySql() && dice.chance(8)
         ? unnested(statement)
         : statement;
   }
@@ -446,7 +446,7 @@ final class Shapes {
       return single();
     }
     Source step = scope.use(a.relation());
-    Source walk = new Source(a.relation().named("walk"), "w");
+    Source walk = new Source(a.relation().named("walk"), "w", dice.dialect);
     return list(
         "recursive",
         "with recursive walk as (select %s, 0 as depth from %s where %s union all select %s, w.depth + 1 from walk w join %s on %s where w.depth < 2) select %s as v from walk w",
@@ -504,13 +504,13 @@ final class Shapes {
       KeyPart part = parts.get(i);
       labels.add(a.at(columns.get(i)) + " as _" + part.name());
       equalities.add(
-          "%s = cast(%s as %s)"
+          (dice.isMySql() ? "%s = %s" : "%s = cast(%s as %s)")
               .formatted(a.at(columns.get(i)), part.parameter(), part.kind().cast));
     }
     String among =
         parts.size() > 1
             ? "(" + tuple + ") in (:keys)"
-            : dice.chance(75)
+            : dice.isMySql() || dice.chance(75)
                 ? tuple + " in (:keys)"
                 : "%s = any (cast(:keys as %s[]))".formatted(tuple, parts.get(0).kind().cast);
     boolean grouped = dice.chance(25);

@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 import java.util.List;
 
 /** A relation under an alias. */
-record Source(Relation relation, String alias) {
+record Source(Relation relation, String alias, Dialect dialect) {
   List<Column> columns() {
     return relation.columns();
   }
@@ -30,7 +30,7 @@ record Source(Relation relation, String alias) {
   String order() {
     Table table = relation.table();
     return table == null || table.trait() == Table.Trait.HEAP
-        ? "row(" + all() + ")::text"
+        ? dialect.isMySql() ? all() : "row(" + all() + ")::text"
         : table.key().stream().map(this::at).collect(joining(", "));
   }
 

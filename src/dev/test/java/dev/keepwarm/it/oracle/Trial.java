@@ -1,7 +1,6 @@
 package dev.keepwarm.it.oracle;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.keepwarm.dev.LocalPostgres;
 import dev.keepwarm.it.oracle.Changes.Upheaval;
 import dev.keepwarm.it.oracle.Fleet.Held;
 import dev.keepwarm.it.oracle.Fleet.Slot;
@@ -38,13 +37,20 @@ final class Trial {
   private List<String> senders;
   private boolean shaken;
 
-  Trial(TestEnvironment env, String title, Dice dice, int caches, boolean listed, Tally tally)
+  Trial(
+      TestEnvironment env,
+      String url,
+      String title,
+      Dice dice,
+      int caches,
+      boolean listed,
+      Tally tally)
       throws SQLException, InterruptedException {
     this.title = title;
     this.tally = tally;
     this.dice = dice;
-    String url = env.own(new LocalPostgres()).url();
-    db = env.own(new Database(url));
+
+    db = env.own(new Database(url, dice.dialect));
     Schema schema = new Schema(db, dice.fork());
     queries = Queries.generate(schema, db, dice.fork(), caches);
     changes = new Changes(schema, db, dice.fork());

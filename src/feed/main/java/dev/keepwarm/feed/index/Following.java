@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param queries those that load it from the followed database, if any do
  * @param all whether every table that they read is followed, and not only the listed ones
- * @param renewed if not, a table that is listed only with a tag is left to that tag
+ * @param renewed if not, a table that is listed only with a tag is left to that tag. If so, and it
+ *     has no queries, its listings stand for them.
  */
 public record Following(
     KeyRules keys,
@@ -34,8 +35,13 @@ public record Following(
     List<String> spellings(String text, String type);
   }
 
+  /** Whether loads must list their keys in the index. */
+  public boolean isIndexed() {
+    return renewed || !queries.isEmpty();
+  }
+
   /** The same, where the queries run against some other database. */
   public Following withoutQueries() {
-    return new Following(keys, List.of(), all, listings, renewed, speller);
+    return new Following(keys, List.of(), all, listings, false, speller);
   }
 }

@@ -44,9 +44,14 @@ public final class Indexer {
   public record Footing(String epoch, String server) {
     public static final Footing NONE = new Footing("", "");
 
-    /** Empty if nothing can prove the value that this server gave for this key. */
+    /**
+     * Empty if nothing can prove this key's value. {@code loadedFrom} is null unless a query gave
+     * it.
+     */
     public String basisOf(String key, @Nullable String loadedFrom) {
-      return server.equals(loadedFrom) && !Moments.areNamedIn(key) ? epoch : "";
+      return (loadedFrom == null || server.equals(loadedFrom)) && !Moments.areNamedIn(key)
+          ? epoch
+          : "";
     }
   }
 
@@ -111,7 +116,7 @@ public final class Indexer {
       return Map.of();
     }
     try {
-      Answer answer = site.ask(survey.sql(), survey.parameters());
+      Answer answer = survey.ask(site);
       return answer.server().equals(opening.server()) ? survey.read(answer.rows()) : Map.of();
     } catch (SQLException e) {
       warn(e);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.feed.reads.Column;
+import dev.keepwarm.feed.reads.Equality;
 import dev.keepwarm.feed.reads.Lookup;
 import dev.keepwarm.feed.reads.Term;
 import java.util.Comparator;
@@ -29,6 +30,7 @@ record KeyRoute(List<Column> columns, List<String> parts, boolean exact) {
             .flatMap(
                 part ->
                     lookup.matches().stream()
+                        .filter(match -> match.column().equality() != Equality.BYTES)
                         .filter(match -> match.terms().stream().anyMatch(term -> is(term, part)))
                         .min(Comparator.comparingInt(match -> match.terms().size()))
                         .stream())

@@ -93,5 +93,8 @@ public interface ReadIndex {
   /** Takes these off, once they are invalidated. A key that has been listed again stays. */
   CompletableFuture<?> drop(List<Listed> done);
 
+  /** The position up to which the epoch has got on this server; negative if there is none. */
+  CompletableFuture<Long> reached(String server);
+
   CompletableFuture<Standing> claim(Coverage coverage);
 }

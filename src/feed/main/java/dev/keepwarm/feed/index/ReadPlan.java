@@ -17,6 +17,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,9 +44,8 @@ public final class ReadPlan {
         following, Reads.of(queries, catalogue).checkedAgainstPlans(queries, catalogue), catalogue);
   }
 
-  private ReadPlan(Following following, Reads reads, Catalogue catalogue) throws SQLException {
+  private ReadPlan(Following following, Reads ofQueries, Catalogue catalogue) throws SQLException {
     this.following = following;
-    this.reads = reads;
     dialect = catalogue.dialect();
     Map<Following.Listing, Table> listed = new LinkedHashMap<>();
     for (Following.Listing listing : following.listings()) {
@@ -58,6 +58,7 @@ public final class ReadPlan {
                 + ", other than a view or a foreign or unlogged table; write it as in SQL, such as public.product");
       }
     }
+    reads = following.renewed() && following.queries().isEmpty() ? readsOf(listed) : ofQueries;
     reads.tables().stream().filter(table -> isFollowed(table, listed)).forEach(this::addReads);
     listed.forEach(this::addListing);
     stamp =
@@ -65,6 +66,34 @@ public final class ReadPlan {
             lookups.stream()
                 .map(lookup -> List.of(lookup, lookup.table().id(), lookup.table().identity()))
                 .toList());
+  }
+
+  /** So the database says what a key equals for these too, where no spelling could be sure. */
+  private Reads readsOf(Map<Following.Listing, Table> listed) {
+    Reads all = Reads.NOTHING;
+    List<String> parts = following.keys().partNames();
+    for (Map.Entry<Following.Listing, Table> each : listed.entrySet()) {
+      List<Column> columns = columnsOf(each.getKey(), each.getValue());
+      if (each.getKey().tag() == null && columns.size() == parts.size()) {
+        all = all.andRowsBy(each.getValue(), columns, parts);
+      }
+    }
+    return all;
+  }
+
+  private static boolean isByKey(Following.Listing listing) {
+    return listing.columns().isEmpty()
+        && (listing.tag() == null || !listing.tag().names().isEmpty());
+  }
+
+  private List<Column> columnsOf(Following.Listing listing, Table table) {
+    return isByKey(listing)
+        ? table.primaryKey()
+        : listing.columns().stream().flatMap(name -> columnOf(table, name).stream()).toList();
+  }
+
+  private Optional<Column> columnOf(Table table, String name) {
+    return table.column(name).or(() -> table.column(dialect.nameOf(name)));
   }
 
   private boolean isFollowed(Table table, Map<Following.Listing, Table> listed) {
@@ -95,11 +124,8 @@ public final class ReadPlan {
   private void addListing(Following.Listing listing, Table table) {
     TableRule rule = ruleOf(table);
     TagTemplate tag = listing.tag();
-    boolean byKey = listing.columns().isEmpty() && (tag == null || !tag.names().isEmpty());
-    List<Column> columns =
-        byKey
-            ? table.primaryKey()
-            : listing.columns().stream().flatMap(name -> table.column(name).stream()).toList();
+    boolean byKey = isByKey(listing);
+    List<Column> columns = columnsOf(listing, table);
     String unusable =
         byKey && columns.size() != 1
             ? "the primary key of "
@@ -120,7 +146,7 @@ public final class ReadPlan {
 
   private @Nullable String unfit(Following.Listing listing, Table table, List<Column> columns) {
     for (String name : listing.columns()) {
-      if (table.column(name).isEmpty()) {
+      if (columnOf(table, name).isEmpty()) {
         return table + " has no column " + name + "; check follow.columns";
       }
     }
@@ -140,14 +166,13 @@ public final class ReadPlan {
         .orElse(null);
   }
 
-  private static String lackOfOldValues(Table table, List<Column> columns) {
+  private String lackOfOldValues(Table table, List<Column> columns) {
     return "updates and deletes of "
         + table
         + " do not give the old "
         + columns.stream().map(Column::name).collect(joining(", "))
-        + (table.columns().stream().anyMatch(Column::generated)
-            ? "; as it has a generated column, follow it by its primary key"
-            : "; run ALTER TABLE " + table + " REPLICA IDENTITY FULL;");
+        + "; "
+        + dialect.wayToOldValues(table);
   }
 
   public Collection<TableRule> rules() {

@@ -17,6 +17,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.springframework.data.domain.Page;
 
 /** A cache's index has one hash tag, so that on Cluster too each step is one script. */
 public final class RedisReadIndex implements ReadIndex {
@@ -24,6 +25,7 @@ public final class RedisReadIndex implements ReadIndex {
   private static final Script LIST = new Script(RedisReadIndex.class, "list");
   private static final Script FIND = new Script(RedisReadIndex.class, "find");
   private static final Script DROP = new Script(RedisReadIndex.class, "drop");
+  private static final Script REACHED = new Script(RedisReadIndex.class, "reached");
   private static final Script CLAIM = new Script(RedisReadIndex.class, "claim");
 
   private static final int MAX_KEYS_PER_TOKEN = 10_000;
@@ -113,6 +115,11 @@ public final class RedisReadIndex implements ReadIndex {
             link,
             names(done.stream().map(Listed::token)),
             done.stream().map(Listed::upTo).toArray());
+  }
+
+  @Override
+  public CompletableFuture<Long> reached(String server) {
+    return REACHED.run(link, new byte[][] {state}, server).thenApply(reply -> reply.number(0));
   }
 
   @Override

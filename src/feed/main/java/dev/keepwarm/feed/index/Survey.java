@@ -11,6 +11,7 @@ import dev.keepwarm.feed.reads.Dialect;
 import dev.keepwarm.feed.reads.Lookup;
 import dev.keepwarm.feed.reads.Table;
 import dev.keepwarm.feed.reads.Term;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +36,9 @@ final class Survey {
   static final int MAX_ROWS = 1_000;
 
   private static final int MAX_TOKENS = 4_000;
+
+  /** Where a part of the key goes, by its number. No statement can hold this character. */
+  private static final Pattern PART = Pattern.compile("\0(\\d+)\0");
 
   /** What one key needs of a lookup: to hear of the rows that arrive, or of those that leave. */
   private record Need(Lookup lookup, boolean arrivals, boolean leavings) {}
@@ -120,32 +125,46 @@ final class Survey {
     return List.copyOf(needs.keySet());
   }
 
-  List<String> parameters() {
-    return keys().stream()
-        .map(rules::parameters)
-        .flatMap(parts -> rules.parameterNames().stream().map(parts::get))
-        .toList();
+  /** Each row has the number of its key, that of its kind, and then texts. */
+  Indexer.Answer ask(Indexer.Site site) throws SQLException {
+    List<String> names = List.copyOf(rules.parameterNames());
+    List<Map<String, String>> keys = keys().stream().map(rules::parameters).toList();
+    String ofAKey = ofAKey();
+    if (dialect.hasLateral()) {
+      return site.ask(
+          "select k.i, x.* from (values %s) k(i%s), lateral (%s) x"
+              .formatted(
+                  IntStream.range(0, keys.size())
+                      .mapToObj(i -> "(" + i + ", ?".repeat(names.size()) + ")")
+                      .collect(joining(", ")),
+                  IntStream.range(0, names.size()).mapToObj(i -> ", p" + i).collect(joining()),
+                  PART.matcher(ofAKey).replaceAll("k.p$1")),
+          keys.stream().flatMap(parts -> names.stream().map(parts::get)).toList());
+    }
+    List<String> used =
+        PART.matcher(ofAKey)
+            .results()
+            .map(part -> names.get(Integer.parseInt(part.group(1))))
+            .toList();
+    String bound = PART.matcher(ofAKey).replaceAll("?");
+    return site.ask(
+        IntStream.range(0, keys.size())
+            .mapToObj(i -> "select " + i + ", x.* from (" + bound + ") x")
+            .collect(joining(" union all ")),
+        keys.stream().flatMap(parts -> used.stream().map(parts::get)).toList());
   }
 
-  /** Each row has the number of its key, that of its kind, and then texts. */
-  String sql() {
-    int parts = rules.parameterNames().size();
+  private String ofAKey() {
     int width =
         read.keySet().stream()
             .filter(lookup -> asked.contains(new Rows(lookup)))
             .mapToInt(lookup -> lookup.table().identity().size())
             .max()
             .orElse(1);
-    return "select k.i, x.* from (values %s) k(i%s), lateral (%s %s) x"
-        .formatted(
-            IntStream.range(0, needs.size())
-                .mapToObj(i -> "(" + i + ", ?".repeat(parts) + ")")
-                .collect(joining(", ")),
-            IntStream.range(0, parts).mapToObj(i -> ", p" + i).collect(joining()),
-            read.isEmpty()
-                ? ""
-                : read.keySet().stream().map(this::rowsOf).collect(joining(", ", "with ", "")),
-            asked.stream().flatMap(what -> selects(what, width)).collect(joining(" union all ")));
+    return (read.isEmpty()
+            ? ""
+            : read.keySet().stream().map(this::rowsOf).collect(joining(", ", "with ", " ")))
+        + asked.stream().flatMap(what -> selects(what, width)).collect(joining(" union all "));
   }
 
   private String rowsOf(Lookup lookup) {
@@ -165,8 +184,9 @@ final class Survey {
         + (sources.stream().allMatch(source -> source.from().isEmpty())
             ? sources.stream().map(Source::value).collect(joining(", "))
             : sources.stream()
-                .map(source -> "select " + source.value() + source.from())
-                .collect(joining(" union all ")))
+                .map(source -> "select " + source.value() + " as v" + source.from())
+                // MySQL would run a bare union again for each row.
+                .collect(joining(" union all ", "select v from (", ") s")))
         + ")";
   }
 
@@ -181,9 +201,9 @@ final class Survey {
       } else if (term instanceof Term.Constant constant) {
         String sql = constant.sql();
         for (String part : constant.parts()) {
-          sql = sql.replaceFirst("\\?", "k.p" + names.indexOf(part));
+          sql = sql.replaceFirst("\\?", "\0" + names.indexOf(part) + "\0");
         }
-        sources.add(new Source("cast(" + sql + " as " + match.column().sqlType() + ")", ""));
+        sources.add(new Source(dialect.cast(sql, match.column()), ""));
       }
     }
     return sources;
@@ -197,14 +217,14 @@ final class Survey {
               source ->
                   select(
                       kind,
-                      List.of(textOf(source.value(), values.match().column())),
+                      List.of(dialect.textOf(source.value(), values.match().column())),
                       width,
                       source.from()));
     }
     if (what instanceof Rows rows) {
       List<String> texts =
           rows.lookup().table().identity().stream()
-              .map(column -> textOf(nameOf(column), column))
+              .map(column -> dialect.textOf(nameOf(column), column))
               .toList();
       return Stream.of(select(kind, texts, width, from(rows.lookup())));
     }
@@ -219,14 +239,11 @@ final class Survey {
   private String select(int kind, List<String> texts, int width, String from) {
     return "select distinct "
         + kind
+        + " as kind"
         + IntStream.range(0, width)
-            .mapToObj(i -> ", " + (i < texts.size() ? texts.get(i) : "''"))
+            .mapToObj(i -> ", " + (i < texts.size() ? texts.get(i) : "''") + " as t" + i)
             .collect(joining())
         + from;
-  }
-
-  private String textOf(String value, Column column) {
-    return dialect.textOf(value, requireNonNull(column.equality()));
   }
 
   private String from(Lookup lookup) {

@@ -1,10 +1,12 @@
 package dev.keepwarm.feed.index;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.model.TagTemplate;
 import dev.keepwarm.feed.reads.Column;
+import dev.keepwarm.feed.reads.Equality;
 import dev.keepwarm.feed.reads.Lookup;
 import dev.keepwarm.feed.reads.Table;
 import java.util.ArrayList;
@@ -29,7 +31,7 @@ public final class TableRule {
   /** The columns of each kind of token. */
   private final Set<List<Column>> shapes = new LinkedHashSet<>();
 
-  /** Those whose old values the index counts on. */
+  /** Those whose old values it counts on. */
   private final Set<String> oldColumns = new HashSet<>();
 
   private final Set<String> columns = new HashSet<>();
@@ -53,7 +55,6 @@ public final class TableRule {
       }
     }
     shapes.forEach(this::use);
-    columns.stream().filter(table.logged()::contains).forEach(oldColumns::add);
   }
 
   void addListing(List<Column> named, @Nullable TagTemplate tag) {
@@ -67,6 +68,12 @@ public final class TableRule {
 
   private void use(List<Column> some) {
     some.forEach(column -> columns.add(column.name()));
+    columns.stream().filter(table.logged()::contains).forEach(oldColumns::add);
+  }
+
+  /** The only ones that it looks at. */
+  public Set<String> columns() {
+    return columns;
   }
 
   public Table table() {
@@ -144,8 +151,10 @@ public final class TableRule {
     if (text == null) {
       return Set.of();
     }
-    Set<String> all = new HashSet<>(following.speller().spellings(text, column.type()));
-    all.add(column.equality() == null ? text : column.equality().plain(text));
+    Equality equality = requireNonNullElse(column.equality(), Equality.TEXT);
+    Set<String> all =
+        new HashSet<>(following.speller().spellings(equality.written(text), column.type()));
+    all.add(equality.usual(text));
     return all;
   }
 }

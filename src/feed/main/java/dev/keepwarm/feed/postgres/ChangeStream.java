@@ -6,6 +6,7 @@ import dev.keepwarm.core.Failures;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Threads;
 import dev.keepwarm.feed.ChangeLog;
+import dev.keepwarm.feed.Connector;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;

@@ -9,9 +9,11 @@ import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.feed.ChangeLog;
 import dev.keepwarm.feed.reads.Dialect;
+import dev.keepwarm.feed.reads.NotUnderstoodException;
 import dev.keepwarm.feed.reads.Query;
 import dev.keepwarm.feed.reads.Relation;
 import dev.keepwarm.feed.reads.Table;
+import java.lang.reflect.Type;
 import java.sql.SQLException;
 import java.sql.SQLSyntaxErrorException;
 import java.util.ArrayList;
@@ -53,14 +55,7 @@ where c.oid not in (select unnest(?::oid[]))""";
 
   @Override
   public ChangeLog.Version version() {
-    return new ChangeLog.Version(
-        digest(ChangeLog.Version::meaning),
-        digest(ChangeLog.Version::history),
-        digest(ChangeLog.Version::storage));
-  }
-
-  private String digest(Function<ChangeLog.Version, String> part) {
-    return Text.stamp(versions.stream().map(part).toList());
+    return ChangeLog.Version.ofAll(versions);
   }
 
   @Override
@@ -89,19 +84,19 @@ where c.oid not in (select unnest(?::oid[]))""";
   }
 
   @Override
-  public @Nullable String doubtOf(String sql) throws SQLException {
+  public String readable(String sql) throws SQLException {
     if (OTHERWISE_READ.matcher(sql).find()) {
-      return "an escaped or dollar-quoted text, or a nested comment";
+      throw new NotUnderstoodException("an escaped or dollar-quoted text, or a nested comment");
     }
-    return answers.usersOperators().stream()
-        .filter(sql::contains)
-        .findFirst()
-        .map(
-            name ->
-                name.isEmpty()
-                    ? "values that a user's own cast could convert"
-                    : "a user's own operator " + name)
-        .orElse(null);
+    for (String name : answers.usersOperators()) {
+      if (sql.contains(name)) {
+        throw new NotUnderstoodException(
+            name.isEmpty()
+                ? "values that a user's own cast could convert"
+                : "a user's own operator " + name);
+      }
+    }
+    return sql;
   }
 
   @Override

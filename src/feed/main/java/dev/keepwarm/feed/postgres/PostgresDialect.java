@@ -1,7 +1,9 @@
 package dev.keepwarm.feed.postgres;
 
+import dev.keepwarm.feed.reads.Column;
 import dev.keepwarm.feed.reads.Dialect;
 import dev.keepwarm.feed.reads.Equality;
+import dev.keepwarm.feed.reads.Table;
 import org.jspecify.annotations.Nullable;
 
 /** PostgreSQL's names and texts. */
@@ -32,13 +34,42 @@ public final class PostgresDialect implements Dialect {
     return '"' + name.replace("\"", "\"\"") + '"';
   }
 
+  @Override
+  public Equality ofText() {
+    return Equality.TEXT;
+  }
+
+  @Override
+  public boolean shapesKeys(String function) {
+    return function.matches("lower|upper");
+  }
+
+  @Override
+  public String cast(String constant, Column column) {
+    return "cast(" + constant + " as " + column.sqlType() + ")";
+  }
+
+  @Override
+  public boolean hasLateral() {
+    return true;
+  }
+
+  @Override
+  public String wayToOldValues(Table table) {
+    return table.columns().stream().anyMatch(Column::generated)
+        ? "as it has a generated column, follow it by its primary key"
+        : "run ALTER TABLE " + table + " REPLICA IDENTITY FULL;";
+  }
+
   /** A cast would write some types otherwise than their own output does. */
   @Override
-  public String textOf(String expression, Equality equality) {
+  public String textOf(String expression, Column column) {
     return "case when %s is not null then pg_catalog.concat(%s) end"
         .formatted(
             expression,
-            equality == Equality.INSTANT ? expression + " at time zone 'UTC'" : expression);
+            column.equality() == Equality.INSTANT
+                ? expression + " at time zone 'UTC'"
+                : expression);
   }
 
   /** Of a type that is no domain, and whose collation, if any, compares bytes. */

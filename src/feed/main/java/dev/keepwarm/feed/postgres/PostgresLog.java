@@ -7,7 +7,9 @@ import static java.util.stream.Collectors.toSet;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.Namespace;
-import dev.keepwarm.feed.ChangeLog;
+import dev.keepwarm.feed.Connector;
+import dev.keepwarm.feed.DatabaseLog;
+import dev.keepwarm.feed.Echo;
 import dev.keepwarm.feed.reads.Table;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -27,7 +29,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** PostgreSQL's logical replication, through a publication and a temporary slot. */
-public final class PostgresLog implements ChangeLog {
+public final class PostgresLog implements DatabaseLog {
   private static final Logger log = LoggerFactory.getLogger(PostgresLog.class);
   private static final Duration SLOT_PATIENCE = ofSeconds(60);
 
@@ -120,10 +122,6 @@ public final class PostgresLog implements ChangeLog {
     return servesTheLoads ? loads : session;
   }
 
-  public Publication publication() {
-    return publication;
-  }
-
   @Override
   public boolean servesTheLoads() {
     return servesTheLoads;
@@ -167,7 +165,7 @@ public final class PostgresLog implements ChangeLog {
   }
 
   @Override
-  public long start(Collection<Table> tables) throws SQLException {
+  public long start(Collection<Table> tables, long resumeAt) throws SQLException {
     throwIf(publication.obstacle());
     publication.create();
     ChangeStream opened = connect();
@@ -195,7 +193,23 @@ public final class PostgresLog implements ChangeLog {
     return opened;
   }
 
-  /** Runs a feed of no table for one heartbeat, and leaves nothing behind. */
+  @Override
+  public @Nullable String obstacleTo(Table table) throws SQLException {
+    return publication.obstacle(table);
+  }
+
+  @Override
+  public @Nullable String warningOf(Table table) throws SQLException {
+    return publication.mayUnpublish(table)
+        ? null
+        : "this role cannot take "
+            + table
+            + " out of publication "
+            + publication.name()
+            + " and put it back. Take it out before a migration replaces its primary key, or its updates will fail";
+  }
+
+  @Override
   public void rehearse(Duration patience) throws SQLException {
     throwIf(publication.obstacle());
     boolean isOwn = !publication.exists();
@@ -204,17 +218,8 @@ public final class PostgresLog implements ChangeLog {
     used.create();
     try (ChangeStream opened = connect()) {
       opened.start(used.name(), patience);
-      Echo echo = new Echo(opened.slot);
-      long sentAt = clock.nanos();
       emit(opened.slot);
-      while (echo.position() == 0 || !isVisible(List.of(), echo.position())) {
-        opened.poll(echo, 50);
-        if (clock.millisSince(sentAt) > patience.toMillis()) {
-          throw new SQLException(
-              "a heartbeat has not come through the feed, or reached the replica, within "
-                  + Text.of(patience));
-        }
-      }
+      Echo.await(this, opened.slot, patience, clock);
     } finally {
       if (isOwn) {
         used.drop();

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A reader holds a shared advisory lock for each table that it follows, which goes with its
  * connection.
  */
-public final class Publication {
+final class Publication {
   private static final int MAX_NAME = 63;
   private static final int CHANGED_AT_ONCE = 100;
 
@@ -67,12 +67,12 @@ select lack from pg_roles r, lateral (values
     return name.substring(0, Math.min(MAX_NAME, name.length()));
   }
 
-  public String name() {
+  String name() {
     return name;
   }
 
   /** Why no table can be followed, with the remedy. */
-  public @Nullable String obstacle() throws SQLException {
+  @Nullable String obstacle() throws SQLException {
     List<String> found = new ArrayList<>(session.query(LACKS, row -> row.getString(1), name, name));
     if (!exists() && !mayAlter()) {
       found.add("run CREATE PUBLICATION " + name + ";");
@@ -234,12 +234,12 @@ select lack from pg_roles r, lateral (values
   }
 
   /** The same, but for what a reader would see to by itself. It alters nothing. */
-  public @Nullable String obstacle(Table table) throws SQLException {
+  @Nullable String obstacle(Table table) throws SQLException {
     return obstacle(table, partsOf(table), !mayAlter());
   }
 
   /** Whether a reader could take the table out again. */
-  public boolean mayUnpublish(Table table) throws SQLException {
+  boolean mayUnpublish(Table table) throws SQLException {
     return mayAlter()
         && partsOf(table).stream()
             .allMatch(part -> part.owned() && (part.listed() || part.entry() == null));

@@ -2,6 +2,7 @@ package dev.keepwarm.feed.postgres;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.keepwarm.feed.Connector;
 import dev.keepwarm.feed.reads.Catalogue;
 import java.sql.Connection;
 import java.sql.PreparedStatement;

@@ -28,13 +28,15 @@ public interface Catalogue {
   void collates(String name) throws SQLException;
 
   /**
-   * Why the parser could read this text otherwise than the database does, or why its operators may
-   * hide a read; null if neither is so.
+   * The statement in a form that the parser reads as the database does.
+   *
+   * @throws NotUnderstoodException if there is none, or its operators may hide a read
    */
-  @Nullable String doubtOf(String sql) throws SQLException;
+  String readable(String sql) throws SQLException;
 
   /**
-   * The tables in the database's own plan for a query, other than the parts of these.
+   * The tables that a query is seen to read without parsing it, as in the database's own plan,
+   * other than the parts of these.
    *
    * @throws java.sql.SQLSyntaxErrorException if the database refuses the query
    */

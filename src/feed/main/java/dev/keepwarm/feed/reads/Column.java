@@ -5,8 +5,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A column of a table.
  *
- * @param type the database's own name for it, under any domains, and {@code sqlType} that name as a
- *     cast takes it
+ * @param type PostgreSQL's name for it or its like, under any domains
+ * @param sqlType what its {@link Dialect#cast} needs
  * @param equality null if equal values can have different texts
  * @param generated such a column is not in the log
  */

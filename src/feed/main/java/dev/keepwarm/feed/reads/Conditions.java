@@ -6,6 +6,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import net.sf.jsqlparser.expression.AnyComparisonExpression;
 import net.sf.jsqlparser.expression.AnyType;
 import net.sf.jsqlparser.expression.BinaryExpression;
@@ -87,6 +88,19 @@ final class Conditions {
     List<List<Operand>> rows = new ArrayList<>();
     for (Expression item : list) {
       rows.add(row(item, scope));
+    }
+    // MySQL compares a whole list in one type and collation.
+    for (int i = 0; i < wanted.size(); i++) {
+      int place = i;
+      if (Stream.concat(Stream.of(wanted), rows.stream())
+              .flatMap(row -> row.stream().skip(place).limit(1))
+              .flatMap(operand -> operand.cells().stream())
+              .map(cell -> cell.column().equality())
+              .distinct()
+              .count()
+          > 1) {
+        return Condition.NONE;
+      }
     }
     return new Condition.Any(rows.stream().map(each -> pairwise(wanted, each)).toList());
   }

@@ -1,14 +1,18 @@
 package dev.keepwarm.feed.reads;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.keepwarm.core.Text;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import net.sf.jsqlparser.expression.BooleanValue;
 import net.sf.jsqlparser.expression.CastExpression;
 import net.sf.jsqlparser.expression.DateTimeLiteralExpression;
 import net.sf.jsqlparser.expression.DoubleValue;
 import net.sf.jsqlparser.expression.Expression;
+import net.sf.jsqlparser.expression.Function;
 import net.sf.jsqlparser.expression.JdbcParameter;
 import net.sf.jsqlparser.expression.LongValue;
 import net.sf.jsqlparser.expression.SignedExpression;
@@ -50,10 +54,12 @@ record Constants(Findings found) {
     if (expression instanceof Concat both) {
       return text("(%s || %s)", both.getLeftExpression(), both.getRightExpression());
     }
-    for (String function : List.of("lower", "upper")) {
-      Expression argument = Expressions.argumentOf(expression, function);
-      if (argument != null) {
-        return text(function + "(%s)", argument);
+    if (expression instanceof Function call && call.getParameters() != null) {
+      String name = call.getName().toLowerCase(Locale.ROOT);
+      if (found.catalogue.dialect().shapesKeys(name)) {
+        return text(
+            call.getParameters().stream().map(each -> "%s").collect(joining(", ", name + "(", ")")),
+            call.getParameters().toArray(Expression[]::new));
       }
     }
     return null;
@@ -64,7 +70,8 @@ record Constants(Findings found) {
       return null;
     }
     Query.Parameter part = found.parameters.get(mark.getIndex() - 1);
-    return new Term.Constant("?", List.of(part.name()), part.typed() ? Equality.TEXT : null);
+    return new Term.Constant(
+        "?", List.of(part.name()), part.typed() ? found.catalogue.dialect().ofText() : null);
   }
 
   private static Term.Constant literal(String sql, @Nullable Equality equality) {
@@ -72,10 +79,12 @@ record Constants(Findings found) {
   }
 
   private Term.@Nullable Constant text(String form, Expression... arguments) throws SQLException {
+    Equality ofText = found.catalogue.dialect().ofText();
     List<Term.Constant> all = new ArrayList<>();
     for (Expression argument : arguments) {
       Term.Constant each = of(argument);
-      if (each == null || (each.equality() != null && each.equality() != Equality.TEXT)) {
+      if (each == null
+          || (ofText != null && each.equality() != null && each.equality() != ofText)) {
         return null;
       }
       all.add(each);
@@ -83,7 +92,7 @@ record Constants(Findings found) {
     return new Term.Constant(
         form.formatted(all.stream().map(Term.Constant::sql).toArray()),
         all.stream().flatMap(each -> each.parts().stream()).toList(),
-        Equality.TEXT);
+        ofText);
   }
 
   Operand cast(Operand operand, String typeName) throws SQLException {

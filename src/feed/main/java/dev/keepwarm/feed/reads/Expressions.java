@@ -22,16 +22,22 @@ import net.sf.jsqlparser.expression.DoubleValue;
 import net.sf.jsqlparser.expression.Expression;
 import net.sf.jsqlparser.expression.ExtractExpression;
 import net.sf.jsqlparser.expression.Function;
+import net.sf.jsqlparser.expression.HexValue;
 import net.sf.jsqlparser.expression.IntervalExpression;
 import net.sf.jsqlparser.expression.JdbcParameter;
+import net.sf.jsqlparser.expression.JsonAggregateFunction;
 import net.sf.jsqlparser.expression.JsonExpression;
+import net.sf.jsqlparser.expression.JsonFunction;
+import net.sf.jsqlparser.expression.JsonFunctionExpression;
 import net.sf.jsqlparser.expression.LongValue;
+import net.sf.jsqlparser.expression.MySQLGroupConcat;
 import net.sf.jsqlparser.expression.NotExpression;
 import net.sf.jsqlparser.expression.NullValue;
 import net.sf.jsqlparser.expression.SignedExpression;
 import net.sf.jsqlparser.expression.StringValue;
 import net.sf.jsqlparser.expression.TimeKeyExpression;
 import net.sf.jsqlparser.expression.TimezoneExpression;
+import net.sf.jsqlparser.expression.TranscodingFunction;
 import net.sf.jsqlparser.expression.TrimFunction;
 import net.sf.jsqlparser.expression.WhenClause;
 import net.sf.jsqlparser.expression.operators.relational.Between;
@@ -62,17 +68,23 @@ final class Expressions {
           ExistsExpression.class,
           ExpressionList.class,
           ExtractExpression.class,
+          HexValue.class,
           InExpression.class,
           IntervalExpression.class,
           IsBooleanExpression.class,
           IsNullExpression.class,
           JdbcParameter.class,
+          JsonAggregateFunction.class,
           JsonExpression.class,
+          JsonFunction.class,
+          JsonFunctionExpression.class,
           LongValue.class,
+          MySQLGroupConcat.class,
           NotExpression.class,
           NullValue.class,
           SignedExpression.class,
           TimezoneExpression.class,
+          TranscodingFunction.class,
           TrimFunction.class,
           WhenClause.class);
 
@@ -160,7 +172,8 @@ final class Expressions {
     return !qualified && BARE_CALL.matcher(column.getColumnName()).matches()
         ? null
         : scope.column(
-            qualified ? found.nameOf(table.getName()) : null, found.nameOf(column.getColumnName()));
+            qualified ? found.tableNameOf(table.getName()) : null,
+            found.nameOf(column.getColumnName()));
   }
 
   /** {@code outputs} are the further names that it may use, as an {@code order by} can. */

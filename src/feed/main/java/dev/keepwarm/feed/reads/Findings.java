@@ -24,6 +24,10 @@ final class Findings {
     return catalogue.dialect().nameOf(identifier);
   }
 
+  String tableNameOf(String identifier) {
+    return catalogue.dialect().tableNameOf(identifier);
+  }
+
   /** The result may depend on more than tables. What is known of those still holds. */
   void doubt(@Nullable String why) {
     doubt = doubt == null ? why : doubt;

@@ -1,10 +1,10 @@
 package dev.keepwarm.feed.reads;
 
 /** A statement's structure is not known for sure, so nothing that was found in it counts. */
-final class NotUnderstoodException extends RuntimeException {
+public final class NotUnderstoodException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
-  NotUnderstoodException(String what) {
+  public NotUnderstoodException(String what) {
     super(what, null, false, false);
   }
 

@@ -39,6 +39,18 @@ public record Reads(
     return Resolution.of(found.scans, found.doubt());
   }
 
+  /** As of a query for the rows of a table in which these columns equal these parts of a key. */
+  public Reads andRowsBy(Table table, List<Column> columns, List<String> parts) {
+    Scan scan = new Scan(table);
+    for (int i = 0; i < columns.size(); i++) {
+      scan.conditions.add(
+          new Condition.Equal(
+              new Operand.Cell(scan, columns.get(i)),
+              Operand.of(new Term.Constant("?", List.of(parts.get(i)), null))));
+    }
+    return and(Resolution.of(List.of(scan), table.doubt()));
+  }
+
   /** Adds what only the database's own plans show, which is everything if a query is not parsed. */
   public Reads checkedAgainstPlans(List<Query> queries, Catalogue catalogue) throws SQLException {
     Reads all = this;
@@ -51,7 +63,7 @@ public record Reads(
                       ? new Reads(
                           List.of(table),
                           List.of(),
-                          Map.of(table.id(), "only the database's plan shows that it is read"),
+                          Map.of(table.id(), "its query does not show which rows it reads"),
                           "it is not clear how its query reads " + table)
                       : doubting("its query reads more than tables"));
         }

@@ -9,9 +9,9 @@ import org.jspecify.annotations.Nullable;
 record Scope(List<Field> fields, Map<String, Subquery> subqueries, @Nullable Scope outer) {
   static final Scope NONE = new Scope(List.of(), Map.of(), null);
 
-  /** A common table expression, which is read anew for each use. */
+  /** A common table expression, which is read anew for each use. It is found by its folded name. */
   interface Subquery {
-    List<Field> read() throws SQLException;
+    List<Field> read(String spelled) throws SQLException;
   }
 
   Scope with(List<Field> inner) {

@@ -12,11 +12,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import net.sf.jsqlparser.expression.AnalyticExpression;
 import net.sf.jsqlparser.expression.AnalyticType;
 import net.sf.jsqlparser.expression.CastExpression;
 import net.sf.jsqlparser.expression.Expression;
+import net.sf.jsqlparser.expression.Function;
+import net.sf.jsqlparser.expression.JsonAggregateFunction;
+import net.sf.jsqlparser.expression.MySQLGroupConcat;
 import net.sf.jsqlparser.statement.select.AllColumns;
 import net.sf.jsqlparser.statement.select.AllTableColumns;
 import net.sf.jsqlparser.statement.select.GroupByElement;
@@ -36,6 +41,10 @@ import org.jspecify.annotations.Nullable;
  * same rows with the filter inside it. That is not so under a limit or a window, nor across groups.
  */
 final class Selects {
+  private static final Pattern AGGREGATE =
+      Pattern.compile(
+          "(?i)count|sum|avg|min|max|std\\w*|var\\w*|bit_(and|x?or)|\\w*agg|group_concat");
+
   final Findings found;
   final Expressions expressions;
   final Conditions conditions;
@@ -49,11 +58,7 @@ final class Selects {
   }
 
   List<Field> statement(String sql, Scope scope) throws SQLException {
-    String doubt = found.catalogue.doubtOf(sql);
-    if (doubt != null) {
-      throw new NotUnderstoodException(doubt);
-    }
-    return read(Syntax.treeOf(sql), scope);
+    return read(Syntax.treeOf(found.catalogue.readable(sql)), scope);
   }
 
   List<Field> read(Select select, Scope outer) throws SQLException {
@@ -66,8 +71,11 @@ final class Selects {
     List<Field> result;
     if (select instanceof PlainSelect plain) {
       List<Field> inputs = inputs(plain, scope, done);
-      scope = scope.with(inputs);
-      result = outputs(plain, scope, done);
+      // In MySQL a subquery can also mean an alias: after the columns in the list, and before them
+      // later.
+      List<Field> aliases = aliasesOf(plain);
+      result = outputs(plain, scope.with(aliases).with(inputs), done);
+      scope = scope.with(inputs).with(aliases);
     } else if (select instanceof SetOperationList set) {
       done.addAll(set.getSelects());
       result = combined(set.getSelects(), scope);
@@ -86,6 +94,13 @@ final class Selects {
       }
     }
     return isCut(select) ? unfiltered(result) : result;
+  }
+
+  private List<Field> aliasesOf(PlainSelect select) {
+    return select.getSelectItems().stream()
+        .filter(item -> item.getAlias() != null)
+        .map(item -> Field.of(nameOf(item), Operand.UNKNOWN))
+        .toList();
   }
 
   private static boolean isCut(Select select) {
@@ -111,16 +126,21 @@ final class Selects {
       Scope visible = new Scope(List.of(), recursive ? all : Map.copyOf(all), outer);
       all.put(
           name,
-          () ->
-              Field.renamed(
-                  recursive ? recursion(name, body, visible) : read(body, visible), columns));
+          spelled -> {
+            if (!spelled.equals(found.tableNameOf(item.getAliasName()))) {
+              throw new NotUnderstoodException("two tables whose names differ only in case");
+            }
+            return Field.renamed(
+                recursive ? recursion(name, body, visible) : read(body, visible), columns);
+          });
     }
     return new Scope(List.of(), all, outer);
   }
 
   /** Nothing is known of the rows that feed back into it, nor of those that it gives. */
   private List<Field> recursion(String name, Select body, Scope scope) throws SQLException {
-    return read(body, new Scope(List.of(), Map.of(name, () -> List.of(Field.MANY)), scope)).stream()
+    return read(body, new Scope(List.of(), Map.of(name, spelled -> List.of(Field.MANY)), scope))
+        .stream()
         .map(field -> field.with(Operand.UNKNOWN))
         .toList();
   }
@@ -152,7 +172,7 @@ final class Selects {
       done.add(item);
       Expression expression = item.getExpression();
       if (expression instanceof AllTableColumns all) {
-        List<Field> own = scope.nearest(found.nameOf(all.getTable().getName()));
+        List<Field> own = scope.nearest(found.tableNameOf(all.getTable().getName()));
         outputs.addAll(own.isEmpty() ? List.of(Field.MANY) : own);
       } else if (expression instanceof AllColumns) {
         scope.fields().stream()
@@ -192,18 +212,9 @@ final class Selects {
   }
 
   private Set<Operand.Cell> filterable(PlainSelect select, Scope scope) {
-    boolean hasWindow =
-        Syntax.childrenOf(select).stream()
-            .anyMatch(
-                clause ->
-                    Syntax.has(
-                        clause,
-                        node ->
-                            node instanceof AnalyticExpression call
-                                && call.getType() != AnalyticType.FILTER_ONLY
-                                && call.getType() != AnalyticType.WITHIN_GROUP,
-                        node -> node instanceof Select));
-    if (hasWindow
+    GroupByElement groups = select.getGroupBy();
+    if (calls(select, Selects::isWindow)
+        || (groups == null && calls(select, Selects::isAggregate))
         || (select.getDistinct() != null && select.getDistinct().getOnSelectItems() != null)) {
       return Set.of();
     }
@@ -211,7 +222,6 @@ final class Selects {
         scope.fields().stream()
             .flatMap(field -> field.operand().filters().stream())
             .collect(toSet());
-    GroupByElement groups = select.getGroupBy();
     if (groups != null) {
       // Each set of groups has a column that is named beside a rollup.
       cells.retainAll(
@@ -222,6 +232,28 @@ final class Selects {
                   .collect(toSet()));
     }
     return cells;
+  }
+
+  private static boolean calls(PlainSelect select, Predicate<Object> kind) {
+    return Syntax.childrenOf(select).stream()
+        .anyMatch(clause -> Syntax.has(clause, kind, node -> node instanceof Select));
+  }
+
+  private static boolean isWindow(Object node) {
+    AnalyticType type =
+        node instanceof AnalyticExpression call
+            ? call.getType()
+            : node instanceof JsonAggregateFunction call
+                ? call.getAnalyticType()
+                : AnalyticType.FILTER_ONLY;
+    return type != AnalyticType.FILTER_ONLY && type != AnalyticType.WITHIN_GROUP;
+  }
+
+  /** MariaDB lets a plain column stand beside one, and takes it from any of the rows. */
+  private static boolean isAggregate(Object node) {
+    return node instanceof MySQLGroupConcat
+        || node instanceof JsonAggregateFunction
+        || (node instanceof Function call && AGGREGATE.matcher(call.getName()).matches());
   }
 
   /** A filter on a union, an intersection or a difference holds for each side. */

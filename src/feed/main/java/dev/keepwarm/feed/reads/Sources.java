@@ -63,7 +63,9 @@ final class Sources {
             + (join.isCross() ? 1 : 0)
             + (join.isNatural() ? 1 : 0)
             + (join.getUsingColumns().isEmpty() ? 0 : 1);
-    if (ways != 1 || join.isSemi() || join.isApply() || join.isAsOf()) {
+    // Where joins are nested, the one that closes the nest has two.
+    boolean isOuter = join.isLeft() || join.isRight() || join.isFull();
+    if (ways > 1 || (ways == 0 && isOuter) || join.isSemi() || join.isApply() || join.isAsOf()) {
       throw new NotUnderstoodException("joins that are nested with no brackets");
     }
     int end = found.scans.size();
@@ -157,7 +159,7 @@ final class Sources {
     Scope.Subquery subquery =
         name.getSchemaName() == null ? scope.subquery(found.nameOf(name.getName())) : null;
     if (subquery != null) {
-      return subquery.read();
+      return subquery.read(found.tableNameOf(name.getName()));
     }
     Relation relation = found.catalogue.relation(name.getFullyQualifiedName());
     if (relation instanceof Table table) {
@@ -177,7 +179,7 @@ final class Sources {
 
   private List<Field> aliased(List<Field> fields, @Nullable Alias alias, @Nullable String own) {
     String written = alias == null ? own : alias.getName();
-    String table = written == null ? null : found.nameOf(written);
+    String table = written == null ? null : found.tableNameOf(written);
     List<String> names =
         alias == null || alias.getAliasColumns() == null
             ? List.of()

@@ -2,6 +2,7 @@ package dev.keepwarm.feed.reads;
 
 import dev.keepwarm.feed.ChangeLog;
 import dev.keepwarm.feed.postgres.PostgresDialect;
+import java.lang.reflect.Type;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.HashMap;
@@ -88,8 +89,8 @@ public class FakeCatalogue implements ChangeLog.Definitions {
   public void collates(String name) {}
 
   @Override
-  public String doubtOf(String sql) {
-    return null;
+  public String readable(String sql) {
+    return sql;
   }
 
   @Override

@@ -78,6 +78,7 @@ final class WorkerSetup {
               observe ? CacheConfig.Mode.OBSERVE : CacheConfig.Mode.WARM,
               new JavaFetch(null, true),
               List.of(),
+              null,
               CacheConfig.Compression.NONE,
               Set.of(),
               Team.MAIN,

@@ -211,9 +211,18 @@ final class CheckCommand extends ConfigCommand {
     config.contents().servers().values().stream()
         .filter(server -> !server.isMain() && !config.on(server).caches().isEmpty())
         .forEach(server -> new RedisChecks(config.on(server), servers.redis(server), list).run());
-    config.origins().values().stream()
-        .filter(origin -> !config.cachesOf(origin).isEmpty())
-        .forEach(origin -> origin(origin, config.cachesOf(origin), list));
+    for (OriginConfig origin : config.origins().values()) {
+      List<CacheConfig> asking =
+          config.caches().values().stream()
+              .filter(
+                  cache ->
+                      cache.origin().equals(origin)
+                          || (cache.versions() != null && cache.versions().origin().equals(origin)))
+              .toList();
+      if (!asking.isEmpty()) {
+        origin(origin, asking, list);
+      }
+    }
     FeedChecks.run(config, list);
   }
 
@@ -271,8 +280,8 @@ final class CheckCommand extends ConfigCommand {
   private static void origin(OriginConfig config, List<CacheConfig> caches, Checklist list) {
     try (Origin origin = Origin.open(config, Map.of(), Clock.SYSTEM)) {
       for (CacheConfig cache : caches) {
-        cache
-            .followedTopics()
+        cache.followedTopics().stream()
+            .filter(follow -> cache.origin().equals(config))
             .forEach(
                 follow ->
                     list.step(

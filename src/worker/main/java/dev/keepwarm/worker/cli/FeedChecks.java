@@ -6,10 +6,9 @@ import static java.util.stream.Collectors.joining;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.feed.ChangeLog;
+import dev.keepwarm.feed.DatabaseLog;
 import dev.keepwarm.feed.Footing;
 import dev.keepwarm.feed.TableReport;
-import dev.keepwarm.feed.postgres.PostgresLog;
-import dev.keepwarm.feed.postgres.Publication;
 import dev.keepwarm.feed.reads.Table;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -17,8 +16,12 @@ import dev.keepwarm.worker.invalidation.FeedPlan;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
-/** Tests whether PostgreSQL can give the changes that each cache needs, and leaves it as it was. */
+/**
+ * Tests whether each followed database can give the changes that each cache needs, and leaves it as
+ * it was.
+ */
 final class FeedChecks {
   private static final Duration PATIENCE = ofSeconds(10);
   private static final String LOCK_TIMEOUT = "55P03";
@@ -28,7 +31,7 @@ final class FeedChecks {
   static void run(WorkerConfig config, Checklist list) {
     for (FeedPlan plan : FeedPlan.of(config)) {
       String name = "the feed of origin " + plan.database().name();
-      try (PostgresLog log = plan.open(config.namespace(), Clock.SYSTEM)) {
+      try (DatabaseLog log = plan.open(config.namespace(), Clock.SYSTEM)) {
         list.step(name, () -> rehearse(log));
         plan.caches().forEach(cache -> cache(cache, plan, log, list));
       } catch (SQLException e) {
@@ -37,7 +40,7 @@ final class FeedChecks {
     }
   }
 
-  private static String rehearse(PostgresLog log) throws SQLException, Checklist.Warning {
+  private static String rehearse(DatabaseLog log) throws SQLException, Checklist.Warning {
     try {
       log.rehearse(PATIENCE);
       return "a heartbeat has come through it";
@@ -51,27 +54,32 @@ final class FeedChecks {
     }
   }
 
-  private static void cache(CacheConfig cache, FeedPlan plan, PostgresLog log, Checklist list) {
+  private static void cache(CacheConfig cache, FeedPlan plan, DatabaseLog log, Checklist list) {
     String name = "cache " + cache.name();
-    Publication publication = log.publication();
+
     try {
       Footing footing =
           Footing.of(
-              FeedPlan.following(cache, plan.database().name()),
+              FeedPlan.following(cache, plan.database()),
               log,
-              table -> new ChangeLog.Delivery("", publication.obstacle(table), false));
+              table -> new ChangeLog.Delivery("", log.obstacleTo(table), false));
       footing.faults().forEach(fault -> list.fail(name + ", following", new SQLException(fault)));
       for (TableReport table : footing.report(each -> null, each -> 0)) {
         if (!footing.faults().contains(table.why())) {
           list.step(name + ", following", () -> judge(table, cache));
         }
       }
-      warnOfLimits(name, cache, footing, publication, list);
+      warnOfLimits(name, cache, footing, log, list);
       String obstacle = footing.obstacle();
       if (cache.isRenewedByFeed() && obstacle != null && footing.faults().isEmpty()) {
         list.fail(name + ", renewal", new SQLException(obstacle));
       } else if (cache.isRenewedByFeed() && obstacle == null) {
-        list.step(name + ", renewal", () -> "its query reads only the tables that it follows");
+        list.step(
+            name + ", renewal",
+            () ->
+                cache.fetch().queries().isEmpty()
+                    ? "it rests on the listed tables, so list each one that a load reads"
+                    : "its query reads only the tables that it follows");
       }
     } catch (SQLException e) {
       list.fail(name + ", following", e);
@@ -92,7 +100,7 @@ final class FeedChecks {
   }
 
   private static void warnOfLimits(
-      String name, CacheConfig cache, Footing footing, Publication publication, Checklist list)
+      String name, CacheConfig cache, Footing footing, DatabaseLog log, Checklist list)
       throws SQLException {
     List<Table> indexed = footing.plan().needingTheIndex();
     if (!indexed.isEmpty()) {
@@ -107,15 +115,7 @@ final class FeedChecks {
       }
     }
     for (Table table : footing.tables()) {
-      if (!publication.mayUnpublish(table)) {
-        list.warn(
-            name,
-            "this role cannot take "
-                + table
-                + " out of publication "
-                + publication.name()
-                + " and put it back. Take it out before a migration replaces its primary key, or its updates will fail");
-      }
+      Optional.ofNullable(log.warningOf(table)).ifPresent(warning -> list.warn(name, warning));
     }
   }
 }

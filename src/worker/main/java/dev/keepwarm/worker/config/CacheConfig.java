@@ -29,6 +29,7 @@ public record CacheConfig(
     Mode mode,
     Fetch fetch,
     List<Follow> follow,
+    @Nullable Versions versions,
     Compression compression,
     Set<String> alwaysWarm,
     Team team,
@@ -45,6 +46,7 @@ public record CacheConfig(
         mode,
         fetch,
         follow,
+        versions,
         compression,
         alwaysWarm,
         team,
@@ -128,14 +130,23 @@ public record CacheConfig(
     return renewForMs() > 0;
   }
 
-  /** Whether its proof is a feed. A {@code versionQuery} goes before that. */
+  /** Whether its proof is a feed. A {@code versionQuery} goes before that, and an ETag after. */
   public boolean isRenewedByFeed() {
-    return isRenewed() && !fetch.hasVersions();
+    return isRenewed() && versions == null && followedOrigins().size() == 1;
+  }
+
+  public boolean isRenewedByItsRequest() {
+    return isRenewed() && versions == null && !isRenewedByFeed();
   }
 
   /** Changes with whatever a proof of its values rests on, and is the same on every worker. */
   public String proofStamp() {
-    return Text.stamp(name(), placement(), origin.name(), fetch.queries(), renewForMs());
+    return Text.stamp(
+        name(),
+        placement(),
+        origin.name(),
+        fetch.queries() + (versions == null ? "" : ";" + versions.query().queries()),
+        renewForMs());
   }
 
   public boolean isTagged() {
@@ -231,6 +242,9 @@ public record CacheConfig(
   public boolean isObserved() {
     return mode == Mode.OBSERVE;
   }
+
+  /** A {@code versionQuery}, and the database that answers it. */
+  public record Versions(OriginConfig origin, Fetch query) {}
 
   public enum Compression {
     NONE,

@@ -17,7 +17,6 @@ import dev.keepwarm.core.model.ValueRules;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -29,7 +28,7 @@ final class CacheConfigReader {
   private static final int MAX_ALWAYS_WARM = 1_000;
 
   private static final String SQL_NAME =
-      "([\\p{L}_][\\p{L}\\p{N}_$]{0,62}|\"[^\"\\p{Cntrl}]{1,63}\")";
+      "([\\p{L}_][\\p{L}\\p{N}_$]{0,62}|\"[^\"\\p{Cntrl}]{1,64}\"|`[^`\\p{Cntrl}]{1,64}`)";
   private static final String TABLE = "(" + SQL_NAME + "\\.)?" + SQL_NAME;
 
   private static final String AUTO = "auto";
@@ -42,6 +41,7 @@ final class CacheConfigReader {
           .and(OriginConfigReader.OF_CACHE)
           .items(
               "follow", Layout.EMPTY.text("table", "origin", "topic", "tag").map("columns"), AUTO)
+          .textOrSection("versionQuery", Layout.EMPTY.text("origin", "query").required("query"))
           .list("tags", "alwaysWarm")
           .choice("compress", CacheConfig.Compression.class)
           .required("origin", "ttl");
@@ -94,7 +94,14 @@ final class CacheConfigReader {
             .flatMap(follow -> follow.attempt(() -> follow(follow, keys, origin, origins)).stream())
             .toList();
     Fetch fetch = fetch(cache, origin, keys);
-    if (redis == null || follows.size() < cache.get("follow").items().size()) {
+    YamlNode versionQuery = cache.get("versionQuery");
+    CacheConfig.Versions versions =
+        versionQuery.isSet()
+            ? versionQuery.attempt(() -> versions(versionQuery, keys, origin, origins)).orElse(null)
+            : null;
+    if (redis == null
+        || follows.size() < cache.get("follow").items().size()
+        || (versions == null && versionQuery.isSet())) {
       return null;
     }
     CacheConfig read =
@@ -108,35 +115,71 @@ final class CacheConfigReader {
             mode,
             fetch,
             follows,
+            versions,
             compression,
             alwaysWarm,
             team,
             redis,
-            Text.stamp(cache.stamp(), origin.stamp(), redis.stamp(), team.file(), team.owner()));
+            Text.stamp(
+                cache.stamp(),
+                origin.stamp()
+                    + (versions == null || versions.origin().equals(origin)
+                        ? ""
+                        : versions.origin().stamp()),
+                redis.stamp(),
+                team.file(),
+                team.owner()));
     if (!settings.get(WorkerSettings.RENEW_FOR).isZero()) {
-      checkRenewable(cache, read);
-    } else if (cache.get("versionQuery").isSet()) {
-      cache.get("versionQuery").note("is used only with renewFor");
+      checkRenewable(cache, read, origins);
+    } else if (versionQuery.isSet()) {
+      versionQuery.note("is used only with renewFor");
     }
     return read;
   }
 
-  private static void checkRenewable(YamlNode node, CacheConfig cache) {
-    YamlNode renewFor = node.get(WorkerSettings.RENEW_FOR.name());
-    long databases =
-        cache.follow().stream()
-            .map(CacheConfig.Follow::origin)
-            .filter(Objects::nonNull)
-            .distinct()
-            .count();
-    if (!cache.fetch().hasVersions()
-        && !node.get("versionQuery").isSet()
-        && !(cache.origin().source().hasChangeFeed() && databases == 1)) {
-      throw renewFor.mistake(
-          "needs a proof that a value is unchanged: follow: auto on a PostgreSQL query, or its tables in follow, all in one origin; a versionQuery; or an HTTP GET of one key");
+  private static CacheConfig.@Nullable Versions versions(
+      YamlNode node, KeyRules keys, OriginConfig own, Map<String, Optional<OriginConfig>> origins) {
+    OriginConfig database =
+        node.isMapping() && node.get("origin").isSet()
+            ? named(node.get("origin"), "origin", origins)
+            : own;
+    if (database == null) {
+      return null;
     }
-    for (CacheConfig.Follow follow :
-        cache.fetch().hasVersions() ? List.<CacheConfig.Follow>of() : cache.follow()) {
+    Fetch query = database.source().versions(node.isMapping() ? node.get("query") : node, keys);
+    if (query == null) {
+      throw node.mistake(
+          "needs a database, which origin "
+              + database.name()
+              + " is not; write it as {origin: NAME, query: SQL}");
+    }
+    if (!database.equals(own)
+        && own.source().kind().name().equals(database.source().kind().name())) {
+      throw node.mistake(
+          "must run in " + own.name() + ", as a version proves only a value from the same server");
+    }
+    return new CacheConfig.Versions(database, query);
+  }
+
+  private static void checkRenewable(
+      YamlNode node, CacheConfig cache, Map<String, Optional<OriginConfig>> origins) {
+    YamlNode renewFor = node.get(WorkerSettings.RENEW_FOR.name());
+    List<OriginConfig> databases =
+        cache.followedTables().stream()
+            .map(CacheConfig.Follow::origin)
+            .distinct()
+            .flatMap(name -> requireNonNull(origins.get(name)).stream())
+            .toList();
+    boolean byFeed =
+        cache.versions() == null
+            && databases.size() == 1
+            && (cache.fetch().queries().isEmpty()
+                || cache.origin().sharesFeedKind(databases.get(0)));
+    if (!byFeed && cache.versions() == null && !cache.fetch().isConditional()) {
+      throw renewFor.mistake(
+          "needs a proof that a value is unchanged: follow: auto on a query of PostgreSQL, MySQL or MariaDB, or the tables that it reads in follow, all in one origin; a versionQuery; or an HTTP GET of one key");
+    }
+    for (CacheConfig.Follow follow : byFeed ? cache.follow() : List.<CacheConfig.Follow>of()) {
       TagTemplate tag = follow.tag();
       if (tag != null
           && follow.origin() != null
@@ -295,7 +338,7 @@ final class CacheConfigReader {
     }
     if (isTable && !database.source().hasChangeFeed()) {
       throw name.mistake(
-          "needs PostgreSQL, which origin "
+          "needs PostgreSQL, MySQL or MariaDB, which origin "
               + database.name()
               + " is not; name the table's database in origin, or follow a topic");
     }
@@ -331,10 +374,18 @@ final class CacheConfigReader {
     for (OriginConfig each : List.of(own, database)) {
       if (!each.source().hasChangeFeed()) {
         throw follow.mistake(
-            "needs PostgreSQL to find the tables that a query reads, which origin "
+            "needs PostgreSQL, MySQL or MariaDB to find the tables that a query reads, which origin "
                 + each.name()
                 + " is not; list the tables with their origin, or follow a topic");
       }
+    }
+    if (!own.sharesFeedKind(database)) {
+      throw follow.mistake(
+          "origin "
+              + database.name()
+              + " is another kind of database than "
+              + own.name()
+              + ", so it cannot be its primary");
     }
     return new CacheConfig.Follow(CacheConfig.Follow.AUTO, database.name(), List.of(), null);
   }

@@ -11,8 +11,8 @@ public interface Fetch {
     return false;
   }
 
-  /** Whether the origin can be asked if a value has changed, for less than a load. */
-  default boolean hasVersions() {
+  /** Whether the request itself can ask if a value has changed. */
+  default boolean isConditional() {
     return false;
   }
 

@@ -94,17 +94,22 @@ public final class Layout {
     return plain(ofType("object"), names);
   }
 
-  public Layout secret(String... names) {
-    return with(
-        new Field(
-            either(scalar(), SECRET_FILE.schema()),
-            SECRET_FILE,
-            node -> node.isMapping() ? List.of(node) : List.of()),
-        names);
+  public Layout secret(String name) {
+    return textOrSection(name, SECRET_FILE);
   }
 
   public Layout section(String name, Layout inner) {
     return with(new Field(inner.schema(), inner, List::of), name);
+  }
+
+  /** A value or a section. */
+  public Layout textOrSection(String name, Layout inner) {
+    return with(
+        new Field(
+            either(scalar(), inner.schema()),
+            inner,
+            node -> node.isMapping() ? List.of(node) : List.of()),
+        name);
   }
 
   /** A mapping from the user's names to sections. */

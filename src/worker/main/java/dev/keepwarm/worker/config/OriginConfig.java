@@ -5,6 +5,8 @@ import dev.keepwarm.core.model.OriginLimits;
 import dev.keepwarm.core.model.SettingValues;
 import dev.keepwarm.core.model.Settings;
 import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where values come from, and how hard it may be pressed.
@@ -30,13 +32,27 @@ public record OriginConfig(
         includeReaders);
   }
 
+  /** Whether both can be followed, and one could be the other's replica. */
+  public boolean sharesFeedKind(OriginConfig other) {
+    return source.hasChangeFeed() && Objects.equals(source.feedKind(), other.source.feedKind());
+  }
+
   /** Where an origin is, in its kind's own settings. */
   public interface Source {
     OriginKind kind();
 
-    /** Whether its tables can be followed directly. */
+    /** Names its kind of log, if its tables can be followed directly. */
+    default @Nullable String feedKind() {
+      return null;
+    }
+
     default boolean hasChangeFeed() {
-      return false;
+      return feedKind() != null;
+    }
+
+    /** Reads a {@code versionQuery}; null unless it is a database. */
+    default @Nullable Fetch versions(YamlNode query, KeyRules keys) {
+      return null;
     }
 
     /** Reads how a cache asks it. */

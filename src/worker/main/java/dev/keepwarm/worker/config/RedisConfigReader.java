@@ -18,7 +18,8 @@ final class RedisConfigReader {
           .list("url")
           .flag("cluster", "hashTags")
           .text("user", "sentinelUser", "caFile", "certFile", "keyFile")
-          .secret("password", "sentinelPassword")
+          .secret("password")
+          .secret("sentinelPassword")
           .setting("timeout", Settings.REDIS_TIMEOUT)
           .required("url");
 

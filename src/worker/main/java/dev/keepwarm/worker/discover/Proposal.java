@@ -122,7 +122,7 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
         + "origins:\n"
         + (proposed.stream().anyMatch(Proposal::isBySql)
             ? "  db:\n    jdbc:\n      url: jdbc:postgresql://localhost/your_database    # fill in, with user and password\n"
-            : "")
+            : "  # db: {jdbc: {url: 'jdbc:mysql://localhost/your_database'}}    # for follow, with user and password\n")
         + (proposed.stream().allMatch(Proposal::isBySql)
             ? ""
             : "  service:\n    http:\n      baseUrl: http://localhost:9000    # fill in: your service, with an endpoint as in docs/recipes.md\n      headers: {Keepwarm-Token: \"${KEEPWARM_TOKEN:-fill-in}\"}    # the secret that the endpoint requires\n");
@@ -189,8 +189,9 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
                                 + finding.format()
                                 + ": see docs/recipes.md"),
                 isBySql(evidence)
-                    ? "# follow: auto    # on PostgreSQL, a change then shows at once: see docs/following.md"
-                    : "")
+                    ? "# follow: auto    # on PostgreSQL, MySQL or MariaDB, a change then shows at once: see docs/following.md"
+                    : "# follow: [{table: your_table, origin: db}]    # each table that the endpoint reads; a change then shows at once: see docs/following.md",
+                "# renewFor: 6h    # with follow, an unchanged value is renewed with no load: see docs/renewal.md")
             .filter(line -> !line.isEmpty())
             .map(line -> "    " + line + "\n")
             .collect(joining());

@@ -6,12 +6,13 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.feed.DatabaseLog;
 import dev.keepwarm.feed.index.Following;
-import dev.keepwarm.feed.postgres.PostgresLog;
+import dev.keepwarm.feed.reads.Query;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
-import dev.keepwarm.worker.origin.jdbc.Postgres;
+import dev.keepwarm.worker.origin.jdbc.Feeds;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -24,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The caches that share one change feed.
  *
- * @param replica the other PostgreSQL origin that they are loaded from, if there is one
+ * @param replica the other origin of its kind that they are loaded from, if there is one
  */
 public record FeedPlan(
     OriginConfig database, @Nullable OriginConfig replica, List<CacheConfig> caches) {
@@ -32,7 +33,10 @@ public record FeedPlan(
     Map<List<String>, List<CacheConfig>> groups = new LinkedHashMap<>();
     for (CacheConfig cache : new TreeMap<>(config.caches()).values()) {
       for (String origin : cache.followedOrigins()) {
-        String loads = cache.origin().source().hasChangeFeed() ? cache.origin().name() : origin;
+        String loads =
+            cache.origin().sharesFeedKind(requireNonNull(config.origins().get(origin)))
+                ? cache.origin().name()
+                : origin;
         groups.computeIfAbsent(List.of(origin, loads), first -> new ArrayList<>()).add(cache);
       }
     }
@@ -50,27 +54,26 @@ public record FeedPlan(
   }
 
   /** What a cache asks of the feed of one of its followed origins. */
-  public static Following following(CacheConfig cache, String origin) {
+  public static Following following(CacheConfig cache, OriginConfig origin) {
+    List<Query> queries = Feeds.queriesOf(cache, origin);
     List<CacheConfig.Follow> own =
-        cache.followedTables().stream().filter(each -> origin.equals(each.origin())).toList();
+        cache.followedTables().stream()
+            .filter(each -> origin.name().equals(each.origin()))
+            .toList();
     return new Following(
         cache.keys(),
-        Postgres.queriesOf(cache),
+        queries,
         own.stream().anyMatch(CacheConfig.Follow::isAuto),
         own.stream()
             .filter(each -> !each.isAuto())
             .map(each -> new Following.Listing(each.source(), each.columns(), each.tag()))
             .toList(),
-        cache.isRenewed(),
+        queries.isEmpty() ? cache.isRenewedByFeed() : cache.isRenewed(),
         RowKeys.SPELLER);
   }
 
-  public PostgresLog open(Namespace namespace, Clock clock) throws SQLException {
-    return PostgresLog.open(
-        Postgres.connector(database),
-        replica == null ? null : Postgres.connector(replica),
-        namespace,
-        clock);
+  public DatabaseLog open(Namespace namespace, Clock clock) throws SQLException {
+    return Feeds.open(database, replica, namespace, clock);
   }
 
   /** The same for as long as its origins keep their names. */

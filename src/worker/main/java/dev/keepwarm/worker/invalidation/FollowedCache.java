@@ -11,6 +11,7 @@ import dev.keepwarm.feed.Follower;
 import dev.keepwarm.feed.index.Following;
 import dev.keepwarm.feed.index.ReadIndex;
 import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.registry.CacheRuntime;
 import java.util.Collection;
 import java.util.List;
@@ -31,13 +32,13 @@ final class FollowedCache implements Follower {
   private final Invalidator invalidator;
   private final InFlightLimiter tagsInFlight = new InFlightLimiter(TAGS_AT_ONCE);
 
-  FollowedCache(TableFeeds feeds, CacheRuntime runtime, String origin) {
+  FollowedCache(TableFeeds feeds, CacheRuntime runtime, OriginConfig origin) {
     this.feeds = feeds;
     this.runtime = runtime;
     cache = runtime.config;
-    version = cache.feedVersion(origin);
+    version = cache.feedVersion(origin.name());
     following = FeedPlan.following(cache, origin);
-    index = Indexers.indexOf(runtime, origin, feeds.registry.config().namespace());
+    index = Indexers.indexOf(runtime, origin.name(), feeds.registry.config().namespace());
     invalidator = feeds.invalidators.of(cache, runtime.redis());
   }
 

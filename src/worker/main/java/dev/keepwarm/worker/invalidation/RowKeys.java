@@ -11,7 +11,7 @@ import java.math.BigDecimal;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Spells a value of PostgreSQL's own feed as services do, as for a record of Debezium's. */
+/** Spells a value of a database's own feed as services do, as for a record of Debezium's. */
 final class RowKeys implements Following.Speller {
   static final RowKeys SPELLER = new RowKeys();
 

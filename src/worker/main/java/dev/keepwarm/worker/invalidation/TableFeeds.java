@@ -106,7 +106,7 @@ public final class TableFeeds {
         plan.caches().stream()
             .map(cache -> registry.caches.named(cache.name()))
             .filter(Objects::nonNull)
-            .<Follower>map(cache -> new FollowedCache(this, cache, plan.database().name()))
+            .<Follower>map(cache -> new FollowedCache(this, cache, plan.database()))
             .toList());
   }
 

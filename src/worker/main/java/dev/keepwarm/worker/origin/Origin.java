@@ -58,6 +58,10 @@ public interface Origin extends AutoCloseable {
           bulk);
     }
 
+    public Fetcher with(Versions others) {
+      return new Fetcher(source, bulk, others);
+    }
+
     /** The same, with its values as the cache stores them. */
     public Fetcher storing(CacheConfig.Compression compression) {
       return compression == CacheConfig.Compression.NONE
@@ -102,9 +106,14 @@ public interface Origin extends AutoCloseable {
   /** Throws a {@link ConfigException} if the cache cannot be loaded at all. */
   Fetcher fetcher(CacheConfig cache);
 
+  /** The cache's {@code versionQuery}, for an origin that it names. */
+  default Versions versions(CacheConfig cache, BoundedSource values) {
+    throw new IllegalStateException("only a database has versions");
+  }
+
   /**
-   * Tests the connection and what can be tested of the cache without loading a key, and says what
-   * that was.
+   * * Tests the connection and what can be tested of its part in the cache without loading a key,
+   * and says what that was.
    */
   String check(CacheConfig cache) throws Exception;
 

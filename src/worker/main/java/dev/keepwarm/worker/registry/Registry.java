@@ -173,9 +173,7 @@ public final class Registry implements AutoCloseable {
               opened,
               cache ->
                   new CacheRuntime(
-                      cache,
-                      requireNonNull(nextServers.get(cache.redis().name())),
-                      requireNonNull(nextOrigins.get(cache.origin().name()))));
+                      cache, requireNonNull(nextServers.get(cache.redis().name())), nextOrigins));
     } catch (RuntimeException e) {
       close(opened);
       throw e;

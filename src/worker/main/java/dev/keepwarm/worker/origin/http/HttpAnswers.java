@@ -104,7 +104,7 @@ final class HttpAnswers {
             Arrays.equals(body, 0, Math.min(body.length, BOM.length), BOM, 0, BOM.length)
                 ? Arrays.copyOfRange(body, BOM.length, body.length)
                 : body)
-        : value.isNull() ? Map.of() : Map.of(keys.get(0), Json.write(value));
+        : value.isNull() ? Map.of() : Map.of(keys.get(0), bytesOf(value));
   }
 
   private boolean fits(String type) {
@@ -239,13 +239,27 @@ final class HttpAnswers {
       throw OriginException.ofKey("the answer has an item for a key that was not asked for");
     }
     Map<String, byte[]> values = new HashMap<>();
-    items.forEach(
-        (key, item) -> {
-          if (!item.isNull()) {
-            values.put(key, Json.write(item));
-          }
-        });
+    for (Map.Entry<String, JsonNode> item : items.entrySet()) {
+      if (!item.getValue().isNull()) {
+        values.put(item.getKey(), bytesOf(item.getValue()));
+      }
+    }
     return values;
+  }
+
+  private byte[] bytesOf(JsonNode value) throws OriginException {
+    byte[] bytes;
+    try {
+      bytes =
+          expected.encoding() == HttpFetch.Encoding.JSON ? Json.write(value) : value.binaryValue();
+    } catch (IOException e) {
+      bytes = null;
+    }
+    if (bytes == null) {
+      throw OriginException.ofOrigin(
+          "a value of the answer is not Base64, as valueEncoding says", 0);
+    }
+    return bytes;
   }
 
   private OriginException refusal(ResponseStream response) {

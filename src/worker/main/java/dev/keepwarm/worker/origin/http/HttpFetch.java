@@ -38,7 +38,14 @@ record HttpFetch(
       @Nullable JsonPointer errorField,
       Set<Integer> absentStatuses,
       @Nullable JsonPointer valueAt,
+      Encoding encoding,
       boolean raw) {}
+
+  /** How a value stands inside a JSON answer. */
+  enum Encoding {
+    JSON,
+    BASE64
+  }
 
   @Override
   public boolean isBatch() {
@@ -46,7 +53,7 @@ record HttpFetch(
   }
 
   @Override
-  public boolean hasVersions() {
+  public boolean isConditional() {
     return !batch && body == null;
   }
 

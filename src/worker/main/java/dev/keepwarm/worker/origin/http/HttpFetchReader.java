@@ -71,6 +71,11 @@ final class HttpFetchReader {
     if (raw && json) {
       throw cache.get("decompress").mistake("cannot be off for an answer that is read as JSON");
     }
+    HttpFetch.Encoding encoding = cache.get("valueEncoding").choice(HttpFetch.Encoding.JSON);
+    if (cache.get("valueEncoding").isSet()
+        && (batch ? cache.get("batchKey").isSet() : valueAt == null)) {
+      throw cache.get("valueEncoding").mistake("needs a batch with no batchKey, or valueAt");
+    }
     YamlNode statuses = cache.get("absentStatuses");
     return new HttpFetch.Answer(
         expect.get("contentType").asOrNull(HttpFetchReader::mediaType),
@@ -83,6 +88,7 @@ final class HttpFetchReader {
                 .collect(toSet())
             : batch || (valueAt != null && cache.get("body").isSet()) ? Set.of() : Set.of(404, 410),
         valueAt,
+        encoding,
         raw);
   }
 

@@ -43,6 +43,7 @@ public final class HttpKind implements OriginKind {
         .text("path", "body", "bodyType", "valueAt")
         .section("expect", Layout.EMPTY.text("contentType", "errorField").flag("json", "notEmpty"))
         .list("absentStatuses", "batchKey")
+        .choice("valueEncoding", HttpFetch.Encoding.class)
         .flag("decompress")
         .map("ttlFrom", "tagsFrom");
   }

@@ -89,7 +89,7 @@ final class HttpOrigin implements Origin {
     return new Fetcher(
         source,
         fetch.batch(),
-        !cache.isRenewed()
+        !cache.isRenewedByItsRequest()
             ? null
             : (keys, bases, room) -> {
               String basis = bases.get(keys.get(0));
@@ -138,7 +138,7 @@ final class HttpOrigin implements Origin {
               : ask(cache, answers, keys, null, room);
         }
         Map<String, LoadedValue> values = answers.read(open, keys, room);
-        if (cache.isRenewed()) {
+        if (cache.isRenewedByItsRequest()) {
           values.replaceAll(
               (key, value) ->
                   value.basedOn(Validators.of(open.response().headers(), fetch.labels())));

@@ -30,7 +30,7 @@ public final class JdbcKind implements OriginKind {
   @Override
   public Layout cacheSettings() {
     return Layout.EMPTY
-        .text("query", "batchQuery", "versionQuery")
+        .text("query", "batchQuery")
         .choice("result", SqlFetch.Shape.class)
         .map("ttlFrom", "tagsFrom");
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.core.Text;
+import dev.keepwarm.feed.mysql.MySqlDialect;
 import dev.keepwarm.feed.postgres.PostgresDialect;
 import java.io.PrintWriter;
 import java.sql.Connection;
@@ -29,8 +30,7 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
           + ", set_config('TimeZone', ?, false), set_config('extra_float_digits', '1', false),"
           + " set_config('IntervalStyle', 'postgres', false), set_config('bytea_output', 'hex', false)";
 
-  private static final String MYSQL_SESSION =
-      "select concat_ws(' ', @@hostname, @@port, @@server_id)";
+  private static final String MYSQL_SESSION = "select " + MySqlDialect.SERVER;
 
   private static final com.github.benmanes.caffeine.cache.Cache<Connection, String> SERVERS =
       Caffeine.newBuilder().weakKeys().executor(Runnable::run).build();

@@ -1,11 +1,14 @@
 package dev.keepwarm.worker.origin.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.worker.ConfigException;
 import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.Fetch;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.origin.LoadMemory;
 import dev.keepwarm.worker.origin.Origin;
@@ -22,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Loads keys with SQL. In a renewed cache, a value's basis is at first the server that gave it. */
@@ -44,6 +48,21 @@ final class JdbcOrigin implements Origin {
 
   @Override
   public Fetcher fetcher(CacheConfig cache) {
+    requireDriver(cache);
+    SqlFetch sql = (SqlFetch) cache.fetch();
+    return new Fetcher(
+        (keys, room) -> new Load(cache, sql, room).all(keys), sql.batchQuery() != null);
+  }
+
+  @Override
+  public Versions versions(CacheConfig cache, BoundedSource values) {
+    requireDriver(cache);
+    SqlFetch sql = (SqlFetch) requireNonNull(cache.versions()).query();
+    return new VersionQuery(
+        (keys, room) -> new Load(cache, sql, room).all(keys), values, transactions);
+  }
+
+  private void requireDriver(CacheConfig cache) {
     try {
       DriverManager.getDriver(jdbc.url());
     } catch (SQLException e) {
@@ -53,18 +72,6 @@ final class JdbcOrigin implements Origin {
               + config.name()
               + "; jdbc:postgresql:, jdbc:mysql: and jdbc:mariadb: are included, and another driver's jar goes in the plugins folder");
     }
-
-    SqlFetch sql = (SqlFetch) cache.fetch();
-    BoundedSource source = (keys, room) -> new Load(cache, sql, room).all(keys);
-    return new Fetcher(
-        source,
-        sql.batchQuery() != null,
-        sql.hasVersions()
-            ? new VersionQuery(
-                (keys, room) -> new Load(cache, sql.ofVersions(), room).all(keys),
-                source,
-                transactions)
-            : null);
   }
 
   /** One call's statements, which run one after another under one deadline. */
@@ -192,12 +199,16 @@ final class JdbcOrigin implements Origin {
   /** Has the server parse and plan each query, without running it. */
   @Override
   public String check(CacheConfig cache) throws SQLException {
-    fetcher(cache);
-    // Outside the pool, which would answer a wrong password with a timeout.
+    requireDriver(cache); // Outside the pool, which would answer a wrong password with a timeout.
     try (Connection connection = new JdbcLogin(jdbc).getConnection()) {
       String sample = cache.keys().join(Collections.nCopies(cache.keys().partNames().size(), "1"));
-      SqlFetch own = (SqlFetch) cache.fetch();
-      for (SqlFetch sql : own.hasVersions() ? List.of(own, own.ofVersions()) : List.of(own)) {
+      List<Fetch> own =
+          Stream.concat(
+                  Stream.of(cache.fetch()),
+                  Stream.ofNullable(cache.versions()).map(CacheConfig.Versions::query))
+              .toList();
+      for (SqlFetch sql :
+          own.stream().filter(SqlFetch.class::isInstance).map(SqlFetch.class::cast).toList()) {
         for (List<String> keys :
             sql.batchQuery() == null
                 ? List.of(List.of(sample))

@@ -20,8 +20,13 @@ record JdbcSource(
   }
 
   @Override
-  public boolean hasChangeFeed() {
-    return dialect() == SqlDialect.POSTGRESQL;
+  public @Nullable String feedKind() {
+    return dialect() == SqlDialect.OTHER ? null : dialect().name();
+  }
+
+  @Override
+  public Fetch versions(YamlNode query, KeyRules keys) {
+    return SqlFetch.ofVersions(query, keys, dialect());
   }
 
   @Override

@@ -14,11 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A cache's queries, at least one of which is set. */
 record SqlFetch(
-    @Nullable NamedSql query,
-    @Nullable NamedSql batchQuery,
-    Shape result,
-    LabelNames labels,
-    @Nullable NamedSql versionQuery)
+    @Nullable NamedSql query, @Nullable NamedSql batchQuery, Shape result, LabelNames labels)
     implements Fetch {
   enum Shape {
     ROW,
@@ -34,11 +30,7 @@ record SqlFetch(
       throw cache.get("query").mistake("is required with a jdbc origin");
     }
     return new SqlFetch(
-        query,
-        batchQuery,
-        cache.get("result").choice(Shape.ROW),
-        LabelNames.read(cache, "column"),
-        cache.get("versionQuery").asOrNull(sql -> batchQuery(sql, dialect, keys)));
+        query, batchQuery, cache.get("result").choice(Shape.ROW), LabelNames.read(cache, "column"));
   }
 
   private static NamedSql batchQuery(String sql, SqlDialect dialect, KeyRules keys) {
@@ -61,9 +53,13 @@ record SqlFetch(
     return query;
   }
 
-  /** The {@code versionQuery}, as a query whose value is a list of each key's rows. */
-  SqlFetch ofVersions() {
-    return new SqlFetch(null, versionQuery, Shape.ROWS, new LabelNames(null, null), null);
+  /** A {@code versionQuery}, as a query whose value is a list of each key's rows. */
+  static SqlFetch ofVersions(YamlNode query, KeyRules keys, SqlDialect dialect) {
+    return new SqlFetch(
+        null,
+        query.as(sql -> batchQuery(sql, dialect, keys)),
+        Shape.ROWS,
+        new LabelNames(null, null));
   }
 
   List<NamedSql> loads() {
@@ -71,13 +67,8 @@ record SqlFetch(
   }
 
   @Override
-  public boolean hasVersions() {
-    return versionQuery != null;
-  }
-
-  @Override
   public String queries() {
-    return Stream.concat(loads().stream(), Stream.ofNullable(versionQuery))
+    return loads().stream()
         .map(sql -> sql.render(index -> ":" + sql.names().get(index)))
         .collect(joining(";"));
   }

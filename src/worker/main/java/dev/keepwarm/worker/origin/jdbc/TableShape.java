@@ -27,10 +27,10 @@ public record TableShape(
     Map<String, String> types, Set<String> primaryKey, Set<String> oldColumns) {
   /**
    * Types that Debezium cannot give as an application would spell them. An array's name starts with
-   * an underscore.
+   * an underscore, and that of one which MySQL's own feed does not spell with its name.
    */
   private static final Pattern UNSPELT =
-      Pattern.compile("bytea|bit|varbit|interval|timetz|jsonb?|xml|_.*");
+      Pattern.compile("bytea|bit|varbit|interval|timetz|jsonb?|xml|_.*|MySQL .*");
 
   /** A MySQL {@code TIMESTAMP}, which changes come in UTC, in a session that has another zone. */
   private static final String LOCAL_INSTANT = "timestamp outside UTC";

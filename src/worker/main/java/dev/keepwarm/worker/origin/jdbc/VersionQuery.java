@@ -43,7 +43,7 @@ final class VersionQuery implements Origin.Versions {
   private final OpenTransactions transactions;
   private volatile boolean hasTimes = true;
 
-  /** Each source gives its server as a value's basis. */
+  /** A source that is a query gives its server as a value's basis. */
   VersionQuery(
       Origin.BoundedSource versions, Origin.BoundedSource values, OpenTransactions transactions) {
     this.versions = versions;
@@ -75,7 +75,8 @@ final class VersionQuery implements Origin.Versions {
             .collect(toSet()),
         values.basedOn(
             (key, value) ->
-                rows.containsKey(key) && Objects.equals(rows.get(key).basis(), value.basis())
+                rows.containsKey(key)
+                        && (value.basis() == null || value.basis().equals(rows.get(key).basis()))
                     ? stamps.getOrDefault(key, "")
                     : ""));
   }

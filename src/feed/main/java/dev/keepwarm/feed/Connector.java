@@ -1,4 +1,4 @@
-package dev.keepwarm.feed.postgres;
+package dev.keepwarm.feed;
 
 import java.sql.Connection;
 import java.sql.SQLException;

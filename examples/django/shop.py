@@ -1,5 +1,6 @@
-"""A Django service with Django's own Redis cache. Only the view named uncached is there for Keepwarm."""
+"""A Django service with Django's own Redis cache. Only the views under /uncached are there for Keepwarm."""
 
+import base64
 import os
 import sys
 from decimal import Decimal
@@ -34,15 +35,30 @@ def product(request: HttpRequest, number: int) -> HttpResponse:
     return JsonResponse(cache.get_or_set(f"product:{number}", lambda: load(number, "service")))
 
 
+def is_worker(request: HttpRequest) -> bool:
+    token = os.environ.get("KEEPWARM_TOKEN", "")
+    return bool(token) and constant_time_compare(token, request.headers.get("Keepwarm-Token", ""))
+
+
 def uncached(request: HttpRequest, number: int) -> HttpResponse:
-    token = os.environ.get("KEEPWARM_TOKEN")
-    if not token or not constant_time_compare(token, request.headers.get("Keepwarm-Token", "")):
+    if not is_worker(request):
         return HttpResponse(status=403)
     value = RedisSerializer().dumps(load(number, "fleet"))
     return HttpResponse(value, content_type="application/x-django-cache")
 
 
-urlpatterns = [path("products/<int:number>", product), path("uncached/products/<int:number>", uncached)]
+def uncached_batch(request: HttpRequest) -> HttpResponse:
+    if not is_worker(request):
+        return HttpResponse(status=403)
+    values = {key: RedisSerializer().dumps(load(int(key), "fleet")) for key in request.GET["ids"].split(",")}
+    return JsonResponse({key: base64.b64encode(value).decode() for key, value in values.items()})
+
+
+urlpatterns = [
+    path("products/<int:number>", product),
+    path("uncached/products/<int:number>", uncached),
+    path("uncached/products", uncached_batch),
+]
 
 if __name__ == "__main__":
     execute_from_command_line([sys.argv[0], "runserver", "--noreload", os.environ.get("PORT", "9000")])

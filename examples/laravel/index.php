@@ -1,5 +1,5 @@
 <?php
-// Laravel's own router and Redis cache, in one file. Only the route under /uncached is there for Keepwarm.
+// Laravel's own router and Redis cache, in one file. Only the routes under /uncached are there for Keepwarm.
 declare(strict_types=1);
 
 require getenv('AUTOLOAD') ?: 'Illuminate/autoload.php';
@@ -25,11 +25,16 @@ $router->get('/products/{id}', fn (string $id) =>
 
 $request = Http\Request::capture();
 
-$router->get('/uncached/products/{id}', function (string $id) use ($request) {
-    $token = getenv('KEEPWARM_TOKEN');
-    return $token && hash_equals($token, $request->header('Keepwarm-Token', ''))
-        ? new Http\Response(serialize(load((int) $id, 'fleet')), 200, ['Content-Type' => 'application/x-laravel-cache'])
-        : new Http\Response('', 403);
-});
+$token = getenv('KEEPWARM_TOKEN');
+$isWorker = $token && hash_equals($token, $request->header('Keepwarm-Token', ''));
+
+$router->get('/uncached/products/{id}', fn (string $id) => $isWorker
+    ? new Http\Response(serialize(load((int) $id, 'fleet')), 200, ['Content-Type' => 'application/x-laravel-cache'])
+    : new Http\Response('', 403));
+
+$router->get('/uncached/products', fn () => $isWorker
+    ? new Http\JsonResponse((object) collect(explode(',', $request->query('ids')))
+        ->mapWithKeys(fn (string $id) => [$id => base64_encode(serialize(load((int) $id, 'fleet')))])->all())
+    : new Http\Response('', 403));
 
 $router->dispatch($request)->send();

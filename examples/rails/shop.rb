@@ -1,4 +1,4 @@
-# A Rails service with Rails' own Redis cache. Only the action named uncached is there for Keepwarm.
+# A Rails service with Rails' own Redis cache. Only the actions under /uncached are there for Keepwarm.
 require "action_controller/railtie"
 require "rack/handler/webrick"
 
@@ -12,21 +12,29 @@ class Shop < Rails::Application
 end
 
 class ProductsController < ActionController::API
-  before_action :require_token, only: :uncached
+  before_action :require_token, except: :show
 
   def show
-    product = Rails.cache.fetch("product:#{number}") { load_product("service") }
+    product = Rails.cache.fetch("product:#{number}") { load_product(number, "service") }
     render json: {id: product.fetch(:id), name: product.fetch(:name), price: product.fetch(:price)}
   end
 
-  # An entry with no expiry of its own: Redis's TTL then decides alone.
   def uncached
-    entry = ActiveSupport::Cache::Entry.new(load_product("fleet"))
-    entry.instance_variable_set(:@created_at, 0.0) # The same row then gives the same bytes.
-    send_data Rails.cache.send(:serialize_entry, entry), type: "application/x-rails-cache"
+    send_data stored(number), type: "application/x-rails-cache"
+  end
+
+  def uncached_batch
+    render json: params[:ids].split(",").to_h { |id| [id, Base64.strict_encode64(stored(Integer(id, 10)))] }
   end
 
   private
+
+  # An entry with no expiry of its own: Redis's TTL then decides alone.
+  def stored(number)
+    entry = ActiveSupport::Cache::Entry.new(load_product(number, "fleet"))
+    entry.instance_variable_set(:@created_at, 0.0) # The same row then gives the same bytes.
+    Rails.cache.send(:serialize_entry, entry)
+  end
 
   def require_token
     token = ENV["KEEPWARM_TOKEN"].presence
@@ -35,7 +43,7 @@ class ProductsController < ActionController::API
 
   def number = Integer(params[:id], 10)
 
-  def load_product(by)
+  def load_product(number, by)
     puts "load #{number} by the #{by}"
     {id: number, name: "Product #{number}", price: 10}
   end
@@ -46,5 +54,6 @@ Shop.initialize!
 Shop.routes.draw do
   get "/products/:id", to: "products#show"
   get "/uncached/products/:id", to: "products#uncached"
+  get "/uncached/products", to: "products#uncached_batch"
 end
 Rack::Handler::WEBrick.run(Shop, Host: "127.0.0.1", Port: ENV.fetch("PORT", "9000"), AccessLog: [])

@@ -20,7 +20,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "bench",
     mixinStandardHelpOptions = true,
-    subcommands = {TraceBench.class, RenewalBench.class},
+    subcommands = {TraceBench.class, RenewalBench.class, DjangoBench.class},
     description = "Runs benchmarks on local servers. All of them take about two hours.")
 public final class Bench implements Callable<Integer> {
   /** One benchmark. */
@@ -36,7 +36,8 @@ public final class Bench implements Callable<Integer> {
     STEPS.put("near", NearBench::run);
     STEPS.put("grace", GraceBench::run);
     STEPS.put("tags", TagsBench::run);
-    STEPS.put("feed", FeedBench::run);
+    STEPS.put("feed", stage -> FeedBench.run(stage, false));
+    STEPS.put("feed-mariadb", stage -> FeedBench.run(stage, true));
     STEPS.put("million", MillionBench::run);
     STEPS.put("watch", WatchBench::run);
     STEPS.put("probe", ProbeBench::run);
@@ -56,7 +57,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "hit, cacheable, near, grace, tags, feed, million, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
+          "hit, cacheable, near, grace, tags, feed, feed-mariadb, million, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
   private List<String> names = new ArrayList<>();
 
   private Bench() {}

@@ -36,21 +36,17 @@ final class FeedBench {
 
   private FeedBench() {}
 
-  static void awaitFeed(Database database) {
-    Stage.await(
-        "the feed",
-        () -> database.ask("select state from pg_stat_replication").equals("streaming"));
-  }
-
-  static void run(Stage stage) throws Exception {
-    Database database = new Database(0, Duration.ZERO);
+  static void run(Stage stage, boolean onMariaDb) throws Exception {
+    Database database = new Database(0, Duration.ZERO, onMariaDb);
     database.ask(
-        "create table item as select id, 0 as version from generate_series(1, "
-            + ROWS
-            + ") id; alter table item add primary key (id); analyze item");
+        "create table item as select id, 0 as version from "
+            + database.series(1, ROWS)
+            + "; alter table item add primary key (id); "
+            + database.sql("analyze item", "analyze table item"));
     database.ask(
-        "create table import (id int primary key, name text); create table unread (id int); create table part (id int primary key) partition by list (id)");
-    String item = cacheOf("item") + ", " + cacheOf("import");
+        "create table import (id int primary key, name text); create table unread (id int); create table part (id int primary key)"
+            + database.sql(" partition by list (id)", ""));
+    String item = cacheOf(database, "item") + ", " + cacheOf(database, "import");
     Worker worker = start(stage, database, item);
     RedisCommands<String, String> redis = stage.connect();
     Latencies delays = new Latencies();
@@ -75,7 +71,7 @@ final class FeedBench {
         "From a commit to Redis, at " + ROWS_PER_COMMIT * COMMITS_PER_SECOND + " rows a second",
         new Table("p50 ms", "p99 ms")
             .row(Table.decimal(delays.millisAt(50), 0), Table.decimal(delays.millisAt(99), 0)));
-    Stage.figure("feedP99Ms", delays.millisAt(99));
+    Stage.figure(database.sql("feedP99Ms", "feedMariaDbP99Ms"), delays.millisAt(99));
     besideAnImport(database, redis);
 
     Table idle =
@@ -84,17 +80,19 @@ final class FeedBench {
             "Other writes a second",
             "% of a core, without a worker",
             "With one");
-    for (int partitions : List.of(0, PARTITIONS)) {
+    for (int partitions : onMariaDb ? List.of(0) : List.of(0, PARTITIONS)) {
       worker.close();
       IntStream.range(0, partitions)
           .forEach(
               i ->
                   database.ask(
                       "create table part%d partition of part for values in (%<d)".formatted(i)));
-      database.ask("vacuum analyze");
-      database.ask("checkpoint");
+      if (!onMariaDb) {
+        database.ask("vacuum analyze");
+        database.ask("checkpoint");
+      }
       List<String> without = List.of(idleShare(database, 0), idleShare(database, 1));
-      worker = start(stage, database, item + ", " + cacheOf("part"));
+      worker = start(stage, database, item + ", " + cacheOf(database, "part"));
       Thread.sleep(10_000);
       for (int writes : List.of(0, 1)) {
         idle.row(partitions, writes, without.get(writes), idleShare(database, writes));
@@ -103,9 +101,9 @@ final class FeedBench {
     Stage.print("The database's processor time while no followed table changes", idle);
   }
 
-  private static String cacheOf(String table) {
-    return "%s: {origin: db, ttl: 10m, follow: auto, query: 'select * from %<s where id = cast(:key as int)'}"
-        .formatted(table);
+  private static String cacheOf(Database database, String table) {
+    return "%s: {origin: db, ttl: 10m, follow: auto, query: 'select * from %<s where id = %2$s'}"
+        .formatted(table, database.key());
   }
 
   private static Worker start(Stage stage, Database database, String caches)
@@ -117,7 +115,7 @@ final class FeedBench {
                         stage.config("keepwarm", "jdbc: {url: '" + database.url() + "'}", caches))
                     .start())
             .awaitReady(ofMinutes(2));
-    awaitFeed(database);
+    database.awaitFeed();
     return worker;
   }
 
@@ -139,8 +137,8 @@ final class FeedBench {
               () -> {
                 for (int from = 0; from < ROWS; from += rowsPerCommit) {
                   database.ask(
-                      "insert into import select id, 'row ' || id from generate_series(%d, %d) id"
-                          .formatted(from + 1, from + rowsPerCommit));
+                      "insert into import select id, concat('row ', id) from "
+                          + database.series(from + 1, from + rowsPerCommit));
                 }
                 return Clock.SYSTEM.millisSince(startedAt);
               },

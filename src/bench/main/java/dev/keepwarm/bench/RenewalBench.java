@@ -52,7 +52,7 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "renewal",
     mixinStandardHelpOptions = true,
-    description = "Replay a time,key trace, sped up, on a PostgreSQL table that changes.")
+    description = "Replay a time,key trace, sped up, on a table that changes.")
 final class RenewalBench implements Callable<Integer> {
   private static final int KEPT_TTLS = 64;
   private static final int CUT_TTLS = 8;
@@ -91,6 +91,9 @@ final class RenewalBench implements Callable<Integer> {
       names = "--loader",
       description = "Add renewal for readers that have a loader, at the first rate.")
   private boolean withLoader;
+
+  @Option(names = "--mariadb", description = "Use MariaDB in place of PostgreSQL.")
+  private boolean onMariaDb;
 
   /** Which rows change. */
   private enum Changes {
@@ -146,8 +149,8 @@ final class RenewalBench implements Callable<Integer> {
 
   private void run(Stage stage, List<Replay.Read> reads, Duration life) throws Exception {
     int keys = reads.stream().mapToInt(Replay.Read::key).max().orElseThrow();
-    Database database = new Database(keys, Duration.ZERO);
-    database.ask("create role fleet login superuser");
+    Database database = new Database(keys, Duration.ZERO, onMariaDb);
+    String fleet = database.addFleet();
     Duration kept = life.multipliedBy(KEPT_TTLS);
     Duration mean = life.plus(life.dividedBy(20));
     trace = reads;
@@ -201,14 +204,10 @@ final class RenewalBench implements Callable<Integer> {
             Worker.builder()
                 .configText(
                     stage.config(
-                        "keepwarm",
-                        "jdbc: {url: '"
-                            + database.url().replace("user=postgres", "user=fleet")
-                            + "'}",
-                        String.join(", ", caches)))
+                        "keepwarm", "jdbc: {url: '" + fleet + "'}", String.join(", ", caches)))
                 .start())
         .awaitReady(ofMinutes(2));
-    FeedBench.awaitFeed(database);
+    database.awaitFeed();
     RedisCommands<String, String> redis = stage.connect();
     // Changes before the first read alter no count, and let the JVM compile their path.
     play(changes(WARM_UP_MS, keys, life, database));
@@ -247,12 +246,11 @@ final class RenewalBench implements Callable<Integer> {
                   bytes / 1_000,
                   entry.oldestMs.getAndSet(0))));
       if (entry.title.equals("Renewal") && entry.changeRate == 0.01) {
-        Stage.figure("renewalWaitsVsLock", waits);
-        Stage.figure("renewalLoadsVsLock", loads);
+        Stage.figure("renewalWaitsVsLock" + database.sql("", "OnMariaDb"), waits);
+        Stage.figure("renewalLoadsVsLock" + database.sql("", "OnMariaDb"), loads);
       }
     }
-    database.ask("alter role fleet nosuperuser; grant pg_read_all_data to fleet");
-    database.ask("select pg_terminate_backend(active_pid) from pg_replication_slots");
+    database.cutFeed();
     long cutFrom = reads.get(reads.size() - 1).at() - CUT_TTLS * life.toMillis();
     replay(
         reads.stream()
@@ -317,20 +315,18 @@ final class RenewalBench implements Callable<Integer> {
       if (changes == Changes.JOINED) {
         database.ask(
 """
-alter table %1$s add brand int; update %1$s set brand = id / %2$d;
-create table %1$s_brand as select distinct brand as id, brand / %3$d as maker, 0 as version from %1$s;
+alter table %1$s add brand int; update %1$s set brand = floor(id / %2$d);
+create table %1$s_brand as select distinct brand as id, cast(floor(brand / %3$d) as int) as maker, 0 as version from %1$s;
 create table %1$s_maker as select distinct maker as id, 0 as version from %1$s_brand;
-alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary key (id); analyze"""
-                .formatted(name, KEYS_PER_BRAND, BRANDS_PER_MAKER));
+alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary key (id); analyze %4$s %1$s, %1$s_brand, %1$s_maker"""
+                .formatted(name, KEYS_PER_BRAND, BRANDS_PER_MAKER, database.sql("", "table")));
       }
       String query =
-          changes == Changes.JOINED
-              ? "select "
-                  + JOINED_VERSION
-                  + " || '|' || body from "
-                  + joined(name)
-                  + " where t.id = cast(:key as int)"
-              : "select version || '|' || body from " + name + " t where id = cast(:key as int)";
+          "select concat(%s, '|', body) from %s where t.id = %s"
+              .formatted(
+                  changes == Changes.JOINED ? JOINED_VERSION : "version",
+                  changes == Changes.JOINED ? joined(name) : name + " t",
+                  database.key());
       if (settings != null) {
         caches.add(
             "%s: {origin: db, result: column, ttl: %s, follow: auto, query: \"%s\"%s}"
@@ -426,7 +422,19 @@ alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary 
   }
 
   /** One statement changes a row in the tables of all these, and gives its key and old version. */
-  private static String ofRows(List<Entry> alike, int key) {
+  private String ofRows(List<Entry> alike, int key) {
+    if (onMariaDb) {
+      return alike.stream()
+          .map(
+              entry ->
+                  "update %s set version = version + 1 where id = %d; ".formatted(entry.name, key))
+          .collect(
+              joining(
+                  "",
+                  "select concat(id, ' ', version) from %s where id = %d; begin; "
+                      .formatted(alike.get(0).name, key),
+                  "commit"));
+    }
     return alike.stream()
         .map(
             entry ->
@@ -440,12 +448,14 @@ alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary 
   /**
    * A row that many values read changes as much less often, so this is null for most draws of it.
    */
-  private static @Nullable String ofAJoin(String name, int key, RandomGenerator random) {
+  private @Nullable String ofAJoin(String name, int key, RandomGenerator random) {
     int level = random.nextInt(3);
     int values = List.of(1, KEYS_PER_BRAND, KEYS_PER_BRAND * BRANDS_PER_MAKER).get(level);
     return random.nextInt(values) > 0
         ? null
-        : "with changed as (update %s set version = version + 1 where id = %d) select string_agg(t.id || ' ' || %s, ',') from %s where %s.id = %2$d"
+        : (onMariaDb
+                ? "select group_concat(t.id, ' ', %3$s) from %4$s where %5$s.id = %2$d; update %1$s set version = version + 1 where id = %2$d"
+                : "with changed as (update %s set version = version + 1 where id = %d) select string_agg(t.id || ' ' || %s, ',') from %s where %s.id = %2$d")
             .formatted(
                 name + List.of("", "_brand", "_maker").get(level),
                 key / values,

@@ -78,6 +78,9 @@ public final class LocalMySql implements AutoCloseable {
                         "no-defaults",
                         "user=" + System.getProperty("user.name"),
                         "datadir=" + folder.resolve("data"),
+
+                        // A server that starts removes the temporary tables that it finds.
+                        "tmpdir=" + folder,
                         "innodb-flush-log-at-trx-commit=0"),
                     Stream.of(options))
                 .map(option -> "--" + option))

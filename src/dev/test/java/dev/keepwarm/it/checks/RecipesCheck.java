@@ -3,12 +3,15 @@ package dev.keepwarm.it.checks;
 import static java.time.Duration.ofSeconds;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
+import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.keepwarm.core.Json;
+import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
+import dev.keepwarm.dev.LocalMySql;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.Cli;
@@ -16,7 +19,11 @@ import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestServers;
+import dev.keepwarm.worker.config.CacheConfig;
+import dev.keepwarm.worker.config.WorkerConfig;
+import dev.keepwarm.worker.origin.Origin;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -40,6 +47,9 @@ class RecipesCheck extends EnvironmentTest {
   private AdminPort worker;
 
   private ChildProcess workerProcess;
+
+  /** The variables that a recipe has otherwise than the rest. */
+  private Map<String, String> own = Map.of();
 
   /** Stands in for the recipe's file while it is set. */
   private Path mistaken;
@@ -81,6 +91,7 @@ class RecipesCheck extends EnvironmentTest {
             "" + service.port(),
             "TTL_SECONDS",
             "" + TTL_SECONDS));
+    environment.putAll(own);
     process =
         env.own(new ChildProcess(List.of(command), environment, env.folder.resolve("service.log")));
     startWorker(recipe);
@@ -88,12 +99,16 @@ class RecipesCheck extends EnvironmentTest {
         .atMost(ofSeconds(90))
         .ignoreExceptions()
         .until(() -> service.get("/products/1").statusCode() == 200);
-    if (Files.readString(EXAMPLES.resolve(recipe + "/keepwarm.yaml")).contains("/uncached/")) {
+    if (Files.readString(EXAMPLES.resolve(recipe + "/keepwarm.yaml"))
+        .contains("/uncached/products/")) {
       assertThat(
               Stream.of(
                   service.get("/uncached/products/1"),
                   service.get("/uncached/products/1", "Keepwarm-Token", "a guess")))
           .allMatch(answer -> answer.statusCode() == 403);
+      if (!recipe.equals("flask")) {
+        assertLoadsBatches(recipe);
+      }
     }
   }
 
@@ -177,6 +192,62 @@ class RecipesCheck extends EnvironmentTest {
     mistaken = null;
     startWorker(recipe);
     awaitWarm();
+  }
+
+  /** The endpoint for a batch gives a key the same bytes as the one for a single key. */
+  private void assertLoadsBatches(String recipe) throws IOException {
+    String single = Files.readString(EXAMPLES.resolve(recipe + "/keepwarm.yaml"));
+    String batch =
+        single.replace("/{key}", "?ids={keys}").replaceFirst("expect: .*", "valueEncoding: base64");
+    assertThat(load(batch, "1", "2"))
+        .containsAllEntriesOf(load(single, "1"))
+        .containsAllEntriesOf(load(single, "2"))
+        .hasSize(2);
+    assertThat(service.get("/uncached/products?ids=1").statusCode()).isEqualTo(403);
+  }
+
+  private Map<String, ByteBuffer> load(String yaml, String... keys) {
+    CacheConfig cache = WorkerConfig.parse(yaml, environment).cache("product");
+    try (Origin origin = Origin.open(cache.origin(), Map.of(), Clock.SYSTEM)) {
+      return origin.fetcher(cache).loadAlone(List.of(keys)).entrySet().stream()
+          .collect(toMap(Map.Entry::getKey, each -> ByteBuffer.wrap(each.getValue().bytes())));
+    } catch (Exception e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  @Test
+  @RealTime
+  void djangoOnMySqlIsRenewedUntilARowChanges() throws Exception {
+    LocalMySql db = env.own(LocalMySql.mariaDb());
+    TestServers.sql(db.url(), Files.readString(EXAMPLES.resolve("django-mysql/product.sql")));
+    String gateway = "" + Local.freePort();
+    own =
+        Map.of(
+            "JDBC_URL",
+            db.url(),
+            "DB_URL",
+            "mysql://root@" + Local.HOST + ":" + db.port() + "/shop",
+            "GATEWAY_PORT",
+            gateway,
+            "GATEWAY_URL",
+            "http://" + Local.HOST + ":" + gateway);
+    start(
+        "django-mysql",
+        Local.home().resolve(".tools/django/bin/python").toString(),
+        EXAMPLES.resolve("django-mysql/shop.py").toString());
+    assertThat(service.get("/products/404").statusCode()).isEqualTo(404);
+    await()
+        .atMost(ofSeconds(60))
+        .pollInSameThread()
+        .until(
+            () -> {
+              readForTtls(1, 3);
+              return worker.metric("keepwarm_rebuilds_total", "outcome=\"renewed\"") >= 2;
+            });
+    TestServers.sql(db.url(), "update shop_product set name = 'Changed' where id = 2");
+    await().atMost(ofSeconds(3)).until(() -> service.get("/products/2").body().contains("Changed"));
+    assertThat(worker.status().get("problems")).isEmpty();
   }
 
   private void awaitWarm() {

@@ -4,124 +4,35 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Threads;
-import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalPostgres;
-import dev.keepwarm.it.support.AdminPort;
-import dev.keepwarm.it.support.ChangingRows;
-import dev.keepwarm.it.support.EnvironmentTest;
 import dev.keepwarm.it.support.FollowedCaches;
 import dev.keepwarm.it.support.FollowedDatabase;
 import dev.keepwarm.it.support.Relay;
 import dev.keepwarm.it.support.TestServers;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.DoubleSupplier;
-import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.api.parallel.ResourceLock;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/**
- * Rows change at random under loads and renewals, while their feed fails. No read may get a value
- * past its bound. A TTL of an hour shows the losses that one of seconds would hide.
- */
-@Timeout(400)
-class FeedFaultsIT extends EnvironmentTest {
+/** PostgreSQL's feed. */
+class FeedFaultsIT extends FeedDrills {
   /** The drills run in two lines, which is all that two cores can take. */
   private static final String LONG = "the long feed drills";
 
   private static final String SHORT = "the short feed drills";
 
-  private final Map<ChildProcess, Long> readingSpells = new HashMap<>();
-  private final List<ChildProcess> workers = new ArrayList<>();
   private final FollowedDatabase db = new FollowedDatabase(env, "synchronous_commit=local");
-  private ChangingRows rows;
 
-  private void start(int workerCount, String loadsUrl, int ttlSeconds) throws InterruptedException {
-    rows = new ChangingRows(env, db, loadsUrl);
-    env.ttl = ofSeconds(ttlSeconds);
-    env.cacheSettings += ", renewFor: 1h";
-    Stream.generate(() -> env.process("")).limit(workerCount).forEach(workers::add);
-    env.awaitFleet(workerCount);
-    rows.read(List.of(env.waiter().build(), env.waiter().nearCache(1 << 20).build()));
-    awaitRecovery();
-  }
-
-  private ChildProcess newReader() {
-    return await()
-        .until(
-            () ->
-                workers.stream()
-                    .filter(
-                        worker -> {
-                          long spells =
-                              StringUtils.countMatches(worker.output(), "This worker follows");
-                          return spells
-                              > Objects.requireNonNullElse(readingSpells.put(worker, spells), 0L);
-                        })
-                    .findAny(),
-            Optional::isPresent)
-        .orElseThrow();
-  }
-
-  private JsonNode proof() {
-    return FollowedCaches.proofOf(env, "item");
-  }
-
-  private void awaitRecovery() throws InterruptedException {
-    if (env.ttl.toMinutes() == 0) {
-      awaitRenewals();
-      return;
-    }
-    long now = System.currentTimeMillis();
-    await("a proof")
-        .atMost(ofSeconds(30))
-        .until(() -> proof().path("at").asLong() > now && proof().hasNonNull("epoch"));
-    // Long enough for each key to be read.
-    Thread.sleep(1_200);
-    rows.awaitRight(ofSeconds(25));
-  }
-
-  /** Over a TTL's worth, so that a wrong one would have been read past the bound. */
-  private void awaitRenewals() {
-    List<AdminPort> ports = workers.stream().map(AdminPort::of).toList();
-    DoubleSupplier renewed =
-        () ->
-            ports.stream()
-                .mapToDouble(port -> port.metric("keepwarm_rebuilds_total", "renewed"))
-                .sum();
-    double before = renewed.getAsDouble();
-    await("renewals")
-        .atMost(ofSeconds(60))
-        .until(() -> renewed.getAsDouble() > before + 2 * ChangingRows.KEYS);
-  }
-
-  private void survive(String name, Executable fault) throws Throwable {
-    fault.execute();
-    awaitRecovery();
-    FaultHarness.report(name + ", with a TTL of " + Text.of(env.ttl), rows.judge(), "|", "");
-    assertThat(AdminPort.of(workers.get(0)).status().get("problems").toString())
-        .as(name)
-        .doesNotContain("no longer renewed");
-  }
-
-  private void outlastTheBound() throws InterruptedException {
-    Thread.sleep(4_000);
+  @BeforeEach
+  void createVersions() {
+    db.sql("create sequence version");
   }
 
   @ParameterizedTest
@@ -130,7 +41,7 @@ class FeedFaultsIT extends EnvironmentTest {
   @ResourceLock(LONG)
   void noValueOutlivesItsBoundAndNoSlotItsReader(int ttlSeconds) throws Throwable {
     env.cacheSettings = "follow: auto";
-    start(2, db.server.url(), ttlSeconds);
+    start(db, 2, db.server.url(), ttlSeconds);
     newReader();
     survive(
         "The feed cut",
@@ -142,24 +53,7 @@ class FeedFaultsIT extends EnvironmentTest {
                   + ", 10000); update item set name = nextval('version')");
           db.awaitReader(pid);
         });
-    survive(
-        "The feed's reader paused",
-        () -> {
-          String pid = db.awaitReader(null);
-          ChildProcess paused = newReader();
-          paused.signal("STOP");
-          db.awaitReader(pid);
-          paused.signal("CONT");
-        });
-    survive(
-        "The feed's reader killed",
-        () -> {
-          String pid = db.awaitReader(null);
-          ChildProcess killed = newReader();
-          killed.close();
-          workers.remove(killed);
-          db.awaitReader(pid);
-        });
+    loseTheReader(db);
     survive(
         "The feed stalled",
         () -> {
@@ -218,22 +112,7 @@ class FeedFaultsIT extends EnvironmentTest {
   @Execution(ExecutionMode.CONCURRENT)
   @ResourceLock(SHORT)
   void aRollingRestartAndAnotherCachesArrivalAreNoGap() throws Throwable {
-    env.cacheSettings = "follow: auto";
-    start(3, db.server.url(), 3_600);
-    JsonNode epoch = proof().get("epoch");
-    env.otherCaches =
-        "other: {origin: main, ttl: 1h, follow: auto, query: 'select name from item where slug = :key'}";
-    for (int turn = 0; turn < 3; turn++) {
-      ChildProcess stopped = turn == 0 ? newReader() : workers.get(0);
-      stopped.signal("TERM");
-      stopped.awaitExit(ofSeconds(40));
-      workers.remove(stopped);
-      workers.add(env.process(""));
-      env.awaitFleet(3);
-    }
-    rows.awaitRight(ofSeconds(5));
-    assertThat(proof().get("epoch")).isEqualTo(epoch);
-    survive("A rolling restart of three workers", () -> {});
+    restartInTurn(db);
   }
 
   @Test
@@ -265,7 +144,7 @@ class FeedFaultsIT extends EnvironmentTest {
     env.otherOrigins = "primary: {" + env.originKind + "}";
     env.originKind = "jdbc: {url: '" + replica.url() + "'}";
     env.cacheSettings = "follow: {origin: primary}";
-    start(1, replica.url(), ttlSeconds);
+    start(db, 1, replica.url(), ttlSeconds);
     survive(
         "Loads from a replica that lags by 4 s",
         () -> {

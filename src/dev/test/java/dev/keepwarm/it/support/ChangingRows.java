@@ -2,6 +2,7 @@ package dev.keepwarm.it.support;
 
 import static java.time.Duration.ofMillis;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -16,6 +17,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -57,24 +59,31 @@ public final class ChangingRows {
   private volatile boolean resting;
 
   /** {@code loadsUrl} is the server that the cache is loaded from. */
-  public ChangingRows(TestEnvironment env, FollowedDatabase db, String loadsUrl) {
+  public ChangingRows(TestEnvironment env, FollowedServer db, String loadsUrl) {
     this.env = env;
-    db.sql(
-        "create sequence version; truncate item; insert into item select n, null, '0' from generate_series(1, "
-            + KEYS
-            + ") n");
+    db.sql("delete from item; " + insert("item", KEYS, "0"));
+    AtomicLong version = new AtomicLong();
     Random random = new Random(1);
     repeat(
-        db.server.url(),
+        db.url(),
         ofMillis(50),
         statement -> {
           if (!resting) {
             statement.execute(
-                "update item set name = nextval('version') where id = "
+                "update item set name = 'v"
+                    + version.incrementAndGet()
+                    + "' where id = "
                     + (1 + random.nextInt(KEYS)));
           }
         });
     repeat(loadsUrl, ofMillis(50), this::look);
+  }
+
+  /** Of the rows from 1 on, all with this name. */
+  public static String insert(String table, int rows, String name) {
+    return IntStream.rangeClosed(1, rows)
+        .mapToObj(id -> "(" + id + ", '" + name + "')")
+        .collect(joining(", ", "insert into " + table + " (id, name) values ", ""));
   }
 
   private interface Step {
@@ -103,11 +112,13 @@ public final class ChangingRows {
 
   private void look(Statement statement) throws SQLException {
     Set<Row> earlier = new HashSet<>(current);
-    ResultSet row =
-        statement.executeQuery(
-            "select n, name from generate_series(1, " + KEYS + ") n left join item on id = n");
-    while (row.next()) {
-      Row found = new Row(row.getString(1), row.getString(2));
+    Map<String, String> names = new HashMap<>();
+    for (ResultSet row = statement.executeQuery("select id, name from item where id <= " + KEYS);
+        row.next(); ) {
+      names.put(row.getString(1), row.getString(2));
+    }
+    for (int id = 1; id <= KEYS; id++) {
+      Row found = new Row(Integer.toString(id), names.get(Integer.toString(id)));
       current.add(found);
       rightUntil.remove(found);
       earlier.remove(found);

@@ -8,7 +8,7 @@ import dev.keepwarm.dev.LocalPostgres;
 import java.util.stream.Stream;
 
 /** A PostgreSQL of a test's own, whose table {@code item} the cache follows. */
-public final class FollowedDatabase {
+public final class FollowedDatabase implements FollowedServer {
   public final LocalPostgres server;
   private final TestEnvironment env;
 
@@ -23,15 +23,12 @@ public final class FollowedDatabase {
     env.cacheSettings = "follow: [{table: public.item}]";
   }
 
-  /** Returns the first column of the first row, if any. */
-  public String sql(String sql) {
-    return TestServers.sql(server.url(), sql);
+  @Override
+  public String url() {
+    return server.url();
   }
 
-  /**
-   * Waits until exactly one slot is read, by another of the server's processes than this one, and
-   * returns that.
-   */
+  @Override
   public String awaitReader(String former) {
     return await("a reader of the feed")
         .atMost(ofSeconds(60))

@@ -159,6 +159,16 @@ class MySqlFollowCheck extends EnvironmentTest {
   }
 
   @Test
+  void aBatchFindsACompositeKeyBeyondAsciiInAnotherCharacterSet() throws Exception {
+    db = new FollowedMySql(env, FollowedMySql.MARIADB);
+    db.sql(
+        "create table label (id varchar(9), part varchar(9), name varchar(9), primary key (id, part)) charset latin1; insert into label values ('é', 'a', 'found')");
+    env.fetch =
+        "key: '{id}:{part}', result: column, batchQuery: 'select id as _id, part as _part, name from label where (id, part) in (:keys)'";
+    assertThat(env.load("é:a", "b:c")).isEqualTo(Map.of("é:a", "found"));
+  }
+
+  @Test
   void aReplicaThatDoesNotLogWhatItAppliesIsRefused() {
     db = new FollowedMySql(env, FollowedMySql.MARIADB);
     env.originKind = FollowedMySql.originAt(db.replica(env).port());

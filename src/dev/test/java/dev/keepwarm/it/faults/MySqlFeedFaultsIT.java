@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @EnabledIfSystemProperty(
     named = "keepwarm.mysql",
     matches = ".+",
-    disabledReason = "bin/faults runs it with --mysql")
+    disabledReason = "bin/faults mysql runs it")
 @Execution(ExecutionMode.CONCURRENT)
 class MySqlFeedFaultsIT extends FeedDrills {
   /** The drills run in two lines, which is all that two cores can take. */

@@ -238,7 +238,11 @@ final class Shapes {
             "(select %s from %s where %s)".formatted(scope.aggregate(b), b, link),
             "(select %s from %s where %s%s)".formatted(scope.show(b), b, link, scope.page(b, 1)),
             "array(select %s from %s where %s order by 1)".formatted(b.label(), b, link),
-            "exists (select from %s where %s)".formatted(b, link),
+            // MariaDB would take the whole text for binary.
+            (dice.isMySql()
+                    ? "if(exists (select from %s where %s), 't', 'f')"
+                    : "exists (select from %s where %s)")
+                .formatted(b, link),
             "(select %s from %s where %s)".formatted(scope.aggregate(b), b, keyed(b)),
             "(select %s from %s)".formatted(scope.aggregate(b), b),
             // The equality is on the outer row, and says nothing of the inner ones.

@@ -139,7 +139,7 @@ final class JdbcOrigin implements Origin {
                               .mapToLong(value -> value.bytes().length)
                               .sum()),
                   clock));
-      if (rows.hasStrangers()) {
+      if (rows.hasStrangers() || rows.doubtful().size() == keys.size()) {
         load(keys.subList(0, keys.size() / 2));
         load(keys.subList(keys.size() / 2, keys.size()));
         return;

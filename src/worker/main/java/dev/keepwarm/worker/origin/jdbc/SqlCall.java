@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +36,7 @@ final class SqlCall {
   /**
    * What came back.
    *
-   * @param doubtful the keys with no row that may have matched another key's
+   * @param doubtful the keys with no row that may have one when they are asked for apart
    * @param hasStrangers whether the rows cannot be told apart by the keys that were asked for
    */
   record Rows(Map<String, LoadedValue> values, List<String> doubtful, boolean hasStrangers) {}
@@ -176,12 +177,22 @@ final class SqlCall {
       }
     }
     List<String> doubtful = new ArrayList<>();
-    for (String key : matched.isEmpty() ? List.<String>of() : keys) {
-      if (!matched.contains(key) && !isOnlySpelling(key, keyColumns, rows.getMetaData())) {
+    for (String key : keys) {
+      if (!matched.contains(key)
+          && (mayBeOverlooked(key)
+              || (!matched.isEmpty() && !isOnlySpelling(key, keyColumns, rows.getMetaData())))) {
         doubtful.add(key);
       }
     }
     return new Rows(values, doubtful, false);
+  }
+
+  /** MariaDB does not convert a list of several rows to its columns' character set. */
+  private boolean mayBeOverlooked(String key) {
+    return limit.dialect() == SqlDialect.MARIADB
+        && keys.size() > 1
+        && cache.keys().partNames().size() > 1
+        && !StringUtils.isAsciiPrintable(key);
   }
 
   private boolean isOnlySpelling(String key, List<Integer> columns, ResultSetMetaData meta)

@@ -158,14 +158,17 @@ class MySqlFollowCheck extends EnvironmentTest {
             });
   }
 
-  @Test
-  void aBatchFindsACompositeKeyBeyondAsciiInAnotherCharacterSet() throws Exception {
-    db = new FollowedMySql(env, FollowedMySql.MARIADB);
+  @ParameterizedTest
+  @ValueSource(strings = {FollowedMySql.MARIADB, FollowedMySql.MYSQL})
+  void aBatchFindsEveryCompositeKeyThatAnEqualityWould(String kind) throws Exception {
+    db = new FollowedMySql(env, kind);
     db.sql(
-        "create table label (id varchar(9), part varchar(9), name varchar(9), primary key (id, part)) charset latin1; insert into label values ('é', 'a', 'found')");
+        "create table label (id bigint unsigned, part varchar(9), name varchar(9), primary key (id, part)) charset latin1; insert into label values (1, 'é', 'found'), (18446744073709551615, 'a', 'found')");
     env.fetch =
         "key: '{id}:{part}', result: column, batchQuery: 'select id as _id, part as _part, name from label where (id, part) in (:keys)'";
-    assertThat(env.load("é:a", "b:c")).isEqualTo(Map.of("é:a", "found"));
+    for (String key : List.of("1:é", "18446744073709551615:a")) {
+      assertThat(env.load(key)).isEqualTo(env.load(key, "2:b")).isEqualTo(Map.of(key, "found"));
+    }
   }
 
   @Test

@@ -517,10 +517,6 @@ final class Shapes {
             : dice.isMySql() || dice.chance(75)
                 ? tuple + " in (:keys)"
                 : "%s = any (cast(:keys as %s[]))".formatted(tuple, parts.get(0).kind().cast);
-    if (dice.isMySql() && parts.size() > 1) {
-      // MySQL takes '7abc' for 7 in an equality, and not always in a row. So both have one form.
-      equalities = List.of(among.replace(":keys", "(:id, :part)"));
-    }
     boolean grouped = dice.chance(25);
     String value = grouped ? scope.aggregate(b) : scope.show(a, b);
     String rest = filter + (grouped ? " group by " + tuple : "") + " order by v";

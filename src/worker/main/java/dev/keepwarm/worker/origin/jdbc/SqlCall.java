@@ -65,6 +65,13 @@ final class SqlCall {
   PreparedStatement prepare(Connection connection) throws SQLException {
     List<String> parts = cache.keys().partNames();
     String tuple = NamedSql.placeOfKey(parts);
+    // MySQL finds no unsigned number over 2^63 by a list of one row.
+    boolean isDoubled =
+        keys.size() == 1
+            && parts.size() > 1
+            && limit.dialect() == SqlDialect.MARIADB
+            && !connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
+    List<String> listed = isDoubled ? Collections.nCopies(2, keys.get(0)) : keys;
     PreparedStatement statement =
         limit.prepare(
             connection,
@@ -72,7 +79,7 @@ final class SqlCall {
             query.render(
                 i ->
                     batch && query.isInList(i)
-                        ? String.join(",", Collections.nCopies(keys.size(), tuple))
+                        ? String.join(",", Collections.nCopies(listed.size(), tuple))
                         : "?"));
 
     // A list has no place for a cast, so PostgreSQL is left to infer its type.
@@ -85,7 +92,7 @@ final class SqlCall {
       } else if (!query.isInList(i)) {
         statement.setArray(++index, connection.createArrayOf("varchar", keys.toArray()));
       } else {
-        for (String key : keys) {
+        for (String key : listed) {
           Map<String, String> values = cache.keys().parameters(key);
           for (String part : parts) {
             statement.setObject(++index, values.get(part), listType);

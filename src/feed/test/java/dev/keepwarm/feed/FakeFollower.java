@@ -17,7 +17,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import org.springframework.data.domain.Page;
 
 /** A cache that notes what is done to it, with one reader's record in place of Redis. */
 final class FakeFollower implements Follower, ReadIndex {

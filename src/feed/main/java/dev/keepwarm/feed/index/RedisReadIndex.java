@@ -17,7 +17,6 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.springframework.data.domain.Page;
 
 /** A cache's index has one hash tag, so that on Cluster too each step is one script. */
 public final class RedisReadIndex implements ReadIndex {

@@ -68,6 +68,7 @@ class MySqlCheck extends EnvironmentTest {
   create database shop;
   create user shop identified by 'secret';
   grant all on shop.* to shop;
+            grant replication slave, replication client, process on *.* to shop;
   create table shop.p (id bigint unsigned primary key, at datetime, seen timestamp, code varbinary(9));
   insert into shop.p values (1, '2026-03-29 02:30:00', '2026-03-29 02:30:00', 'a');
   """);
@@ -94,8 +95,10 @@ class MySqlCheck extends EnvironmentTest {
 
     for (String driver : List.of("mariadb", "mysql")) {
       use(driver, driver.equals("mysql") ? "" : "sslMode: trust");
-      // Paris has no such time: its clocks skip that hour.
       env.fetch = "query: 'select at from p where id = :key'";
+      env.cacheSettings = "follow: auto";
+      assertThat(run(List.of(), "check")).contains("a heartbeat has come through it");
+      // Paris has no such time: its clocks skip that hour.
       env.cacheSettings = "result: column";
       assertThat(run(List.of("-Duser.timezone=Europe/Paris"), "check", "--key", "item", "1"))
           .contains("2026-03-29T02:30:00");

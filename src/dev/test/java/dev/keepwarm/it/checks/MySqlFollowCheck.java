@@ -182,6 +182,7 @@ class MySqlFollowCheck extends EnvironmentTest {
   @ValueSource(
       strings = {
         "follow: [{table: item, origin: db, columns: {key: Slug}}]",
+        "follow: [{table: item, origin: db, wholeTable: true}]",
         "versionQuery: {origin: db, query: 'select slug as _key, name from item where slug in (:keys)'}"
       })
   void aLoadersValueIsRenewedUntilItsRowChanges(String proof) throws Exception {

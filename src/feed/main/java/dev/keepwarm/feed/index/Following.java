@@ -25,8 +25,10 @@ public record Following(
    * A table whose columns give a key, or with a tag that tag's parts.
    *
    * @param columns none stands for the primary key
+   * @param isWhole if so, each of its changes clears the cache, and the columns do not count
    */
-  public record Listing(String table, List<String> columns, @Nullable TagTemplate tag) {}
+  public record Listing(
+      String table, List<String> columns, @Nullable TagTemplate tag, boolean isWhole) {}
 
   /** How services write a column's value in a key. It serves the values that they store. */
   public interface Speller {

@@ -123,6 +123,10 @@ public final class ReadPlan {
 
   private void addListing(Following.Listing listing, Table table) {
     TableRule rule = ruleOf(table);
+    if (listing.isWhole()) {
+      rule.addReads(List.of(), "it is listed with wholeTable");
+      return;
+    }
     TagTemplate tag = listing.tag();
     boolean byKey = isByKey(listing);
     List<Column> columns = columnsOf(listing, table);

@@ -146,7 +146,9 @@ final class Server {
   boolean has(String file, long offset) throws SQLException {
     try {
       var unused =
-          session.query("show binlog events in ? from " + offset + " limit 1", row -> true, file);
+          session.query(
+              "show binlog events in '" + file.replace("'", "''") + "' from " + offset + " limit 1",
+              row -> true);
       return true;
     } catch (SQLException e) {
       if (e.getErrorCode() == 1220) {

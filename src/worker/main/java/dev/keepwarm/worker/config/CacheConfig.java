@@ -262,6 +262,13 @@ public record CacheConfig(
     /** The source that stands for every table which the cache's queries read. */
     static final String AUTO = "*";
 
+    /** The columns of a table whose every change clears the cache. */
+    static final List<String> WHOLE = List.of("*");
+
+    public boolean isWhole() {
+      return columns.equals(WHOLE);
+    }
+
     public boolean isAuto() {
       return source.equals(AUTO);
     }

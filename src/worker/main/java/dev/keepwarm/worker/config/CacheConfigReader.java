@@ -40,7 +40,12 @@ final class CacheConfigReader {
           .settings(WorkerSettings.OF_CACHE)
           .and(OriginConfigReader.OF_CACHE)
           .items(
-              "follow", Layout.EMPTY.text("table", "origin", "topic", "tag").map("columns"), AUTO)
+              "follow",
+              Layout.EMPTY
+                  .text("table", "origin", "topic", "tag")
+                  .map("columns")
+                  .flag("wholeTable"),
+              AUTO)
           .textOrSection("versionQuery", Layout.EMPTY.text("origin", "query").required("query"))
           .list("tags", "alwaysWarm")
           .choice("compress", CacheConfig.Compression.class)
@@ -341,6 +346,13 @@ final class CacheConfigReader {
           "needs PostgreSQL, MySQL or MariaDB, which origin "
               + database.name()
               + " is not; name the table's database in origin, or follow a topic");
+    }
+    YamlNode whole = follow.get("wholeTable");
+    if (whole.flag(false)) {
+      if (!isTable || follow.get("tag").isSet() || follow.get("columns").isSet()) {
+        throw whole.mistake("applies only to a table with no columns and no tag");
+      }
+      return new CacheConfig.Follow(source, database.name(), CacheConfig.Follow.WHOLE, null);
     }
     TagTemplate tag =
         follow.get("tag").isSet()

@@ -66,7 +66,10 @@ public record FeedPlan(
         own.stream().anyMatch(CacheConfig.Follow::isAuto),
         own.stream()
             .filter(each -> !each.isAuto())
-            .map(each -> new Following.Listing(each.source(), each.columns(), each.tag()))
+            .map(
+                each ->
+                    new Following.Listing(
+                        each.source(), each.columns(), each.tag(), each.isWhole()))
             .toList(),
         queries.isEmpty() ? cache.isRenewedByFeed() : cache.isRenewed(),
         RowKeys.SPELLER);

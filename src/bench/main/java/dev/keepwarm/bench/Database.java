@@ -154,7 +154,7 @@ final class Database {
   }
 
   Use useOf(String table) {
-    return useLike(sql("select %from " + table + " t%", "SELECT %FROM `" + table + "` `t`%"));
+    return useLike(sql("select %from " + table + " t%", "%SELECT %FROM `" + table + "` `t`%"));
   }
 
   /** By the statements that find which rows a load of it reads. */
@@ -162,7 +162,7 @@ final class Database {
     return useLike(
         sql(
             "select % lateral %from public." + table + " t%",
-            "SELECT % WITH %FROM `shop` . `" + table + "` `t`%"));
+            "%SELECT % WITH %FROM `shop` . `" + table + "` `t`%"));
   }
 
   private Use useLike(String pattern) {

@@ -127,9 +127,9 @@ class MySqlFollowCheck extends EnvironmentTest {
         """
         create database owners; create table owners.owner (id bigint primary key); insert into owners.owner values (1), (2), (3); create database ignored; create table ignored.item like item;
         alter table item add foreign key (id) references owners.owner (id) on delete cascade; grant select on ignored.* to fleet@'127.0.0.1';
-        revoke replication slave, replication client on *.* from fleet@'127.0.0.1'; set global binlog_format = MIXED""");
+        revoke select, show view on shop.* from fleet@'127.0.0.1'; revoke replication slave, replication client on *.* from fleet@'127.0.0.1'; set global binlog_format = MIXED""");
     Pattern remedy = Pattern.compile("run ((?:GRANT|SET) [^,;]+(?:, [A-Z][^,;]+)*)");
-    for (int remedies : List.of(2, 1)) {
+    for (int remedies : List.of(1, 2, 1)) {
       String out = env.cli("check").out();
       assertThat(remedy.matcher(out).results().map(found -> found.group(1)).distinct())
           .as(out)

@@ -248,6 +248,18 @@ class RecipesCheck extends EnvironmentTest {
     TestServers.sql(db.url(), "update shop_product set name = 'Changed' where id = 2");
     await().atMost(ofSeconds(3)).until(() -> service.get("/products/2").body().contains("Changed"));
     assertThat(worker.status().get("problems")).isEmpty();
+
+    // The feed misses this, as it would a table that is not listed.
+    readForTtls(1, 1);
+    TestServers.sql(db.url(), "set sql_log_bin = 0; update shop_product set price = 11");
+    await()
+        .atMost(ofSeconds(30))
+        .pollInSameThread()
+        .until(
+            () -> {
+              Stream.of(1, 2, 3).forEach(id -> service.get("/products/" + id));
+              return worker.metric("keepwarm_problems", "kind=\"audit\"") == 1;
+            });
   }
 
   private void awaitWarm() {

@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -43,6 +44,11 @@ public final class Probes {
   public interface Loads {
     /** Loads the key, if its value has this expiry. */
     void replace(String key, long expiresAt);
+
+    /** The same for a key that is about to be hidden, whose value it may look at first. */
+    default CompletableFuture<LongConsumer> replacerOf(String key) {
+      return completedFuture(expiresAt -> replace(key, expiresAt));
+    }
 
     /** False while the cache is paused, or once it has changed. */
     boolean isAllowed();
@@ -153,15 +159,22 @@ public final class Probes {
     long pauseMs =
         Math.max(3 * rebuilder.typicalMs(), Math.min(MAX_PAUSE_MS, service.ttlCapMs() / 10));
     long hiddenAt = scheduler.millis();
-    return keyspace
-        .hide(key, HIDDEN_MS.get(number), Math.max(LEAST_LOAD_MS, 4 * rebuilder.typicalMs()))
+    return rebuilder
+        .replacerOf(key)
         .thenCompose(
-            expiresAt -> {
-              if (expiresAt > 0) {
-                rebuilder.replace(key, expiresAt);
-              }
-              return look(key, new Wait(0, hiddenAt, hiddenAt + pauseMs, false));
-            })
+            replacer ->
+                keyspace
+                    .hide(
+                        key,
+                        HIDDEN_MS.get(number),
+                        Math.max(LEAST_LOAD_MS, 4 * rebuilder.typicalMs()))
+                    .thenCompose(
+                        expiresAt -> {
+                          if (expiresAt > 0) {
+                            replacer.accept(expiresAt);
+                          }
+                          return look(key, new Wait(0, hiddenAt, hiddenAt + pauseMs, false));
+                        }))
         .thenCompose(by -> by == Filler.SERVICE ? completedFuture(by) : round(key, number + 1));
   }
 

@@ -66,7 +66,7 @@ record Job(
   }
 
   Job asProbe() {
-    return new Job(request, cache, place, deadline, 1, false, true, null);
+    return new Job(request, cache, place, deadline, 1, false, true, step);
   }
 
   CheckedCall.Want want() {

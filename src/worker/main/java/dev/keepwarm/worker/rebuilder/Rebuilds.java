@@ -1,6 +1,7 @@
 package dev.keepwarm.worker.rebuilder;
 
 import static java.time.Duration.ofSeconds;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toMap;
@@ -10,6 +11,7 @@ import dev.keepwarm.core.Threads;
 import dev.keepwarm.core.load.LoadPipeline;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.core.store.KnownValues;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -31,6 +33,7 @@ import dev.keepwarm.worker.registry.CacheRuntime;
 import dev.keepwarm.worker.registry.OriginRuntime;
 import dev.keepwarm.worker.registry.Registry;
 import dev.keepwarm.worker.registry.Runtimes;
+import dev.keepwarm.worker.renewal.CacheRenewal;
 import dev.keepwarm.worker.renewal.Renewals;
 import java.time.Duration;
 import java.util.Collections;
@@ -41,8 +44,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import org.apache.kafka.common.TopicPartition;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a worker keeps for rebuilding each cache and each origin. {@link Rebuilder}s bring it the
@@ -172,15 +177,35 @@ public final class Rebuilds {
     return new Probes.Loads() {
       @Override
       public void replace(String key, long expiresAt) {
+        replace(key, expiresAt, null);
+      }
+
+      @Override
+      public CompletableFuture<LongConsumer> replacerOf(String key) {
+        // A hidden value comes back with no proof, and its load is to test the one that it had.
+        CompletableFuture<Optional<KnownValues.Known>> proven =
+            rebuilt.renewal == null
+                ? completedFuture(Optional.empty())
+                : rebuilt.renewal.proven(key);
+        return proven.thenApply(value -> expiresAt -> replace(key, expiresAt, value.orElse(null)));
+      }
+
+      private void replace(String key, long expiresAt, KnownValues.@Nullable Known proven) {
         if (isAllowed()) {
+          Job job =
+              Job.of(
+                  ownRequest(cache, key, expiresAt),
+                  rebuilt,
+                  ownOffsets.open(HERE, ownCount.incrementAndGet()));
           origins
               .of(cache.origin)
               .requests()
               .acceptProbe(
-                  Job.of(
-                      ownRequest(cache, key, expiresAt),
-                      rebuilt,
-                      ownOffsets.open(HERE, ownCount.incrementAndGet())));
+                  proven == null
+                      ? job
+                      : job.taking(
+                          new CacheRenewal.Audit(
+                              new KnownValues.Known(key, expiresAt, proven.ttl(), proven.note()))));
         }
       }
 

@@ -142,6 +142,19 @@ public final class CacheRenewal {
                         : completedFuture(step));
   }
 
+  /** Empty unless the key's value has a basis, and the bytes that were loaded on it. */
+  public CompletableFuture<Optional<KnownValues.Known>> proven(String key) {
+    return values
+        .find(key)
+        .thenCompose(
+            found ->
+                found.isEmpty() || basisOf(found.get()).isEmpty()
+                    ? completedFuture(Optional.empty())
+                    : values
+                        .isIntact(found.get())
+                        .thenApply(intact -> found.filter(same -> intact)));
+  }
+
   private Step step(RebuildRequest request, KnownValues.@Nullable Known value) {
     Long idleMs = request.idleMs();
     FeedProof last = proof;

@@ -30,6 +30,8 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
           + ", set_config('TimeZone', ?, false), set_config('extra_float_digits', '1', false),"
           + " set_config('IntervalStyle', 'postgres', false), set_config('bytea_output', 'hex', false)";
 
+  private static final int NO_RIGHT_TO_DATABASE = 1044;
+
   private static final String MYSQL_SESSION = "select " + MySqlDialect.SERVER;
 
   private static final com.github.benmanes.caffeine.cache.Cache<Connection, String> SERVERS =
@@ -73,9 +75,16 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
       throw Text.of(e).matches("(?i).*public key.*")
           ? new SQLException(
               Text.of(e)
-                  + "; MySQL 8 takes a password only over TLS or with its RSA key, so set sslMode or serverRsaPublicKeyFile in jdbc.properties",
+                  + "; MySQL 8 takes a password only over TLS or with its RSA key, so set sslMode or serverRsaPublicKeyFile in jdbc.properties. The server's own certificate needs sslMode: trust",
               e.getSQLState())
-          : e;
+          : jdbc.dialect() == SqlDialect.MARIADB && e.getErrorCode() == NO_RIGHT_TO_DATABASE
+              ? new SQLException(
+                  Text.of(e)
+                      .replaceFirst(
+                          ".*user (\\S+) to database '(\\w+)'",
+                          "$0; run GRANT SELECT, SHOW VIEW ON `$2`.* TO $1;"),
+                  e.getSQLState())
+              : e;
     }
     try {
       prepare(connection);

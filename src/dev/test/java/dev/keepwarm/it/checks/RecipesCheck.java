@@ -16,6 +16,7 @@ import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.Cli;
 import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.FollowedMySql;
 import dev.keepwarm.it.support.RealTime;
 import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestServers;
@@ -219,7 +220,7 @@ class RecipesCheck extends EnvironmentTest {
   @Test
   @RealTime
   void djangoOnMySqlIsRenewedUntilARowChanges() throws Exception {
-    LocalMySql db = env.own(LocalMySql.mariaDb());
+    LocalMySql db = env.own(new LocalMySql(FollowedMySql.programOf(FollowedMySql.MYSQL)));
     TestServers.sql(db.url(), Files.readString(EXAMPLES.resolve("django-mysql/product.sql")));
     String gateway = "" + Local.freePort();
     own =

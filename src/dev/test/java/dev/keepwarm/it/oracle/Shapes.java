@@ -517,6 +517,10 @@ final class Shapes {
             : dice.isMySql() || dice.chance(75)
                 ? tuple + " in (:keys)"
                 : "%s = any (cast(:keys as %s[]))".formatted(tuple, parts.get(0).kind().cast);
+    if (dice.dialect == Dialect.MYSQL && parts.size() > 1) {
+      // MySQL rounds '7.4' to 7 in a list of rows, and not in an equality. So both are such a list.
+      equalities = List.of(among.replace(":keys", "(:id, :part), (:id, :part)"));
+    }
     boolean grouped = dice.chance(25);
     String value = grouped ? scope.aggregate(b) : scope.show(a, b);
     String rest = filter + (grouped ? " group by " + tuple : "") + " order by v";

@@ -30,6 +30,7 @@ final class LoggedStatement {
   private final String schema;
   private final MySqlDialect dialect;
   private final int start;
+  private final boolean isReadable;
   final Kind kind;
 
   /** {@code schema} is its session's default. */
@@ -43,7 +44,8 @@ final class LoggedStatement {
     boolean isGarbled =
         IntStream.range(0, words.size())
             .anyMatch(i -> words.startsName(i) && words.at(i).contains("\uFFFD"));
-    kind = isGarbled || sql.length() > MAX_LENGTH ? Kind.UNKNOWN : kind();
+    isReadable = !isGarbled && sql.length() <= MAX_LENGTH;
+    kind = isReadable ? kind() : Kind.UNKNOWN;
   }
 
   private Kind kind() {
@@ -123,7 +125,7 @@ final class LoggedStatement {
 
   /** The objects whose definitions it may change, or that may be among those that it writes. */
   Predicate<Name> mentions() {
-    if (words.is(start, "grant", "revoke", "set") || isAbout("user", "role")) {
+    if (!isReadable || words.is(start, "grant", "revoke", "set") || isAbout("user", "role")) {
       return name -> true;
     }
     Set<Name> all = names(i -> true);

@@ -55,7 +55,7 @@ record Constants(Findings found) {
       return text("(%s || %s)", both.getLeftExpression(), both.getRightExpression());
     }
     if (expression instanceof Function call && call.getParameters() != null) {
-      String name = call.getName().toLowerCase(Locale.ROOT);
+      String name = String.valueOf(call.getName()).toLowerCase(Locale.ROOT);
       if (found.catalogue.dialect().shapesKeys(name)) {
         return text(
             call.getParameters().stream().map(each -> "%s").collect(joining(", ", name + "(", ")")),

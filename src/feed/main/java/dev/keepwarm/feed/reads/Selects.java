@@ -253,7 +253,8 @@ final class Selects {
   private static boolean isAggregate(Object node) {
     return node instanceof MySQLGroupConcat
         || node instanceof JsonAggregateFunction
-        || (node instanceof Function call && AGGREGATE.matcher(call.getName()).matches());
+        || (node instanceof Function call
+            && AGGREGATE.matcher(String.valueOf(call.getName())).matches());
   }
 
   /** A filter on a union, an intersection or a difference holds for each side. */

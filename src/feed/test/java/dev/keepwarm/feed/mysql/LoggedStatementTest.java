@@ -2,6 +2,7 @@ package dev.keepwarm.feed.mysql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -47,5 +48,13 @@ class LoggedStatementTest {
     assertThat(statement.kind).isEqualTo(kind);
     assertThat(statement.replaces().test(ITEM)).isEqualTo(replaces);
     assertThat(statement.mentions().test(ITEM) || !replaces).isTrue();
+  }
+
+  @Test
+  void aNameInAnotherCharacterSetMayBeAny() {
+    LoggedStatement statement =
+        new LoggedStatement("alter table caf\uFFFD add n int", "shop", new MySqlDialect(false));
+    assertThat(statement.kind).isEqualTo(LoggedStatement.Kind.UNKNOWN);
+    assertThat(statement.mentions()).accepts(ITEM);
   }
 }

@@ -114,7 +114,8 @@ select 1; select 2 | not understood
     "NUMBER, 100, 100",
     "PADDED, 'a b  ', a b"
   })
-  void equalValuesHaveOnePlainText(Equality equality, String text, String plain) {
+  void equalValuesHaveOnePlainText(String kind, String text, String plain) throws Exception {
+    Equality equality = (Equality) Equality.class.getField(kind).get(null);
     assertThat(equality.plain(text)).isEqualTo(plain);
   }
 }

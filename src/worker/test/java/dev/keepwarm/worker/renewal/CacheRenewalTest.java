@@ -29,7 +29,7 @@ class CacheRenewalTest {
 """
 kafka: {bootstrapServers: "localhost:1"}
 redis: {url: "redis://localhost:1"}
-origins: {db: {jdbc: {url: "jdbc:postgresql://localhost:1/db"}}, api: {http: {baseUrl: "http://localhost:1"}}}
+origins: {other: {jdbc: {url: 'jdbc:mysql://h/d'}}, db: {jdbc: {url: "jdbc:postgresql://localhost:1/db"}}, api: {http: {baseUrl: "http://localhost:1"}}}
 caches: {item: {ttl: 5m, %s}}
 """;
   private final CacheConfig cache =
@@ -178,13 +178,20 @@ caches: {item: {ttl: 5m, %s}}
 """
 origin: db, query: 'select :key', renewFor: 1h | needs a proof
 origin: db, query: 'select :key', follow: {topic: t}, renewFor: 1h | needs a proof
-origin: api, path: '/{keys}', follow: {table: t, origin: db}, renewFor: 1h | needs a proof
+origin: api, path: '/{keys}', renewFor: 1h | needs a proof
+origin: api, path: '/{keys}', follow: [{table: t, origin: db}, {table: t, origin: other}], renewFor: 1h | needs a proof
+origin: db, query: 'select :key', follow: {table: t, origin: other}, renewFor: 1h | needs a proof
+origin: db, query: 'select :key', follow: {origin: other} | another kind of database
+origin: db, query: 'select :key', versionQuery: {origin: other, query: 'select :keys as _key'}, renewFor: 1h | must run in db
+origin: api, path: '/{key}', versionQuery: 'select :keys as _key', renewFor: 1h | needs a database
+origin: api, path: '/{key}', follow: {table: t, origin: db, wholeTable: true, tag: t} | no columns and no tag
+origin: api, path: '/{key}', valueEncoding: base64 | needs a batch
 origin: api, path: '/{key}', renewFor: 1m | at least the ttl
 origin: db, query: 'select :key', tags: ['shop:{key}'], follow: {table: t, tag: 'shp:{id}'}, renewFor: 1h | cannot have the tag
 origin: api, path: '/{key}', ttlFrom: {header: Age}, renewFor: 1h | ttlFrom
 origin: db, query: 'select :key', versionQuery: 'select :keys as _key' | only with renewFor
 origin: api, path: '/{key}', follow: {table: t} | needs PostgreSQL
-origin: api, path: '/{key}', follow: auto | needs PostgreSQL to find the tables
+origin: api, path: '/{key}', follow: auto | needs PostgreSQL, MySQL or MariaDB to find the tables
 origin: db, query: 'select :key', follow: product | expected auto, {table: NAME}
 origin: db, query: 'select :key', follow: {table: 'a; drop'} | a table's name
 """)

@@ -20,7 +20,7 @@ class MariaDbCheck extends EnvironmentTest {
   @Test
   void rowsHaveTheirJsonFormAloneAndInBatches() throws Exception {
     String url = env.own(LocalMySql.mariaDb()).url();
-    try (Connection connection = DriverManager.getConnection(url + "?allowMultiQueries=true");
+    try (Connection connection = DriverManager.getConnection(url);
         Statement statement = connection.createStatement()) {
       statement.execute(
           "create table shop.p (id bigint unsigned, price decimal(8, 2), sold boolean, at datetime(3), doc json); insert into shop.p values (18446744073709551615, 1.50, true, '2026-03-01 12:00:00.5', '{\"a\": 1}'), (2, null, false, null, null)");
@@ -39,7 +39,7 @@ class MariaDbCheck extends EnvironmentTest {
         .containsExactly(
             entry("2", "{\"id\":2,\"price\":null,\"sold\":false,\"at\":null,\"doc\":null}"));
 
-    try (Connection connection = DriverManager.getConnection(url + "?allowMultiQueries=true");
+    try (Connection connection = DriverManager.getConnection(url);
         Statement statement = connection.createStatement()) {
       statement.execute(
           """

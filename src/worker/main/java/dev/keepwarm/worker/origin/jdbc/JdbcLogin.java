@@ -72,19 +72,7 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
     try {
       connection = DriverManager.getConnection(jdbc.url(), properties);
     } catch (SQLException e) {
-      throw Text.of(e).matches("(?i).*public key.*")
-          ? new SQLException(
-              Text.of(e)
-                  + "; MySQL 8 takes a password only over TLS or with its RSA key, so set sslMode or serverRsaPublicKeyFile in jdbc.properties. The server's own certificate needs sslMode: trust",
-              e.getSQLState())
-          : jdbc.dialect() == SqlDialect.MARIADB && e.getErrorCode() == NO_RIGHT_TO_DATABASE
-              ? new SQLException(
-                  Text.of(e)
-                      .replaceFirst(
-                          ".*user (\\S+) to database '(\\w+)'",
-                          "$0; run GRANT SELECT, SHOW VIEW ON `$2`.* TO $1;"),
-                  e.getSQLState())
-              : e;
+      throw withRemedy(e);
     }
     try {
       prepare(connection);
@@ -93,6 +81,24 @@ record JdbcLogin(JdbcSource jdbc) implements DataSource {
       connection.close();
       throw e;
     }
+  }
+
+  private SQLException withRemedy(SQLException refusal) {
+    String text = Text.of(refusal);
+    if (text.matches("(?i).*public key.*")) {
+      return new SQLException(
+          text
+              + "; MySQL 8 takes a password only over TLS or with its RSA key, so set sslMode or serverRsaPublicKeyFile in jdbc.properties. The server's own certificate needs sslMode: trust",
+          refusal.getSQLState());
+    }
+    if (jdbc.dialect() == SqlDialect.MARIADB && refusal.getErrorCode() == NO_RIGHT_TO_DATABASE) {
+      return new SQLException(
+          text.replaceFirst(
+              ".*user (\\S+) to database '([\\w-]+)'",
+              "$0; run GRANT SELECT, SHOW VIEW ON `$2`.* TO $1;"),
+          refusal.getSQLState());
+    }
+    return refusal;
   }
 
   private void prepare(Connection connection) throws SQLException {

@@ -199,7 +199,8 @@ final class JdbcOrigin implements Origin {
   /** Has the server parse and plan each query, without running it. */
   @Override
   public String check(CacheConfig cache) throws SQLException {
-    requireDriver(cache); // Outside the pool, which would answer a wrong password with a timeout.
+    requireDriver(cache);
+    // Outside the pool, which would answer a wrong password with a timeout.
     try (Connection connection = new JdbcLogin(jdbc).getConnection()) {
       String sample = cache.keys().join(Collections.nCopies(cache.keys().partNames().size(), "1"));
       List<Fetch> own =

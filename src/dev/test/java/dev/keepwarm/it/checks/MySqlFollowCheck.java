@@ -172,6 +172,22 @@ class MySqlFollowCheck extends EnvironmentTest {
   }
 
   @Test
+  void anotherDatabaseOfTheSameServerIsFollowedWithNoRightToReplicaStatus() throws Exception {
+    db = new FollowedMySql(env, FollowedMySql.MARIADB);
+    db.sql(
+        "create database stock; create table stock.level (id bigint primary key); grant select on stock.* to fleet@'127.0.0.1'; revoke slave monitor on *.* from fleet@'127.0.0.1'");
+    caches = new FollowedCaches(env);
+    env.otherOrigins = "stock: {" + env.originKind.replace("/shop", "/stock") + "}";
+    env.cacheSettings = "follow: [{table: level, origin: stock}]";
+    env.worker();
+    String sender = db.awaitReader(null);
+    // The reader inspects its servers every 5 s.
+    Thread.sleep(7_000);
+    caches.awaitApplied();
+    assertThat(db.awaitReader(null)).isEqualTo(sender);
+  }
+
+  @Test
   void aReplicaThatDoesNotLogWhatItAppliesIsRefused() {
     db = new FollowedMySql(env, FollowedMySql.MARIADB);
     env.originKind = FollowedMySql.originAt(db.replica(env).port());

@@ -285,9 +285,8 @@ public final class MySqlLog implements DatabaseLog {
                         .equals(loads.server.substring(loads.machine().length()))))) {
       throw new SQLException("new connections reach another server, or have other settings");
     }
-    if (!servesTheLoads
-        && replica == null
-        && other != null
+    if (replica == null
+        && !loads.machine().equals(session.machine())
         && new Replica(loads, server).follows()) {
       throw new SQLException("its loads' server has become its replica");
     }

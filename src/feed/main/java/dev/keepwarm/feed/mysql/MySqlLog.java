@@ -173,6 +173,7 @@ public final class MySqlLog implements DatabaseLog {
   @Override
   public void rehearse(Duration patience) throws SQLException {
     var unused = start(List.of(), -1);
+    // Heartbeats count only once the definitions are as of the start.
     var unusedSchema = schema();
     // The server answers with an event at once, unless it refuses.
     if (next((int) patience.toMillis()) == null) {
@@ -276,13 +277,7 @@ public final class MySqlLog implements DatabaseLog {
     // One address may have several replicas, of which the feed proves the one that it has reached.
     if (leadsElsewhere(primary, fresh -> fresh.server.equals(session.server))
         || (other != null
-            && leadsElsewhere(
-                other,
-                fresh ->
-                    fresh
-                        .server
-                        .substring(fresh.machine().length())
-                        .equals(loads.server.substring(loads.machine().length()))))) {
+            && leadsElsewhere(other, fresh -> fresh.settings().equals(loads.settings())))) {
       throw new SQLException("new connections reach another server, or have other settings");
     }
     if (replica == null

@@ -98,10 +98,10 @@ final class Rows {
         }
       }
     } catch (IOException | RuntimeException notUnderstood) {
-      whole.add(map.name());
       if (mayCascade) {
-        whole.clear();
         cascades.addAllRows(map.name(), whole);
+      } else {
+        whole.add(map.name());
       }
     }
     whole.forEach(table -> listener.onAllRows(table.id()));

@@ -89,6 +89,10 @@ public final class Session implements AutoCloseable {
     return server.substring(0, server.lastIndexOf('/'));
   }
 
+  String settings() {
+    return server.substring(machine().length());
+  }
+
   void execute(String sql) throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.execute(sql);

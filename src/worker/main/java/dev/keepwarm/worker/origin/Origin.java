@@ -112,8 +112,8 @@ public interface Origin extends AutoCloseable {
   }
 
   /**
-   * * Tests the connection and what can be tested of its part in the cache without loading a key,
-   * and says what that was.
+   * Tests the connection and what can be tested of its part in the cache without loading a key, and
+   * says what that was.
    */
   String check(CacheConfig cache) throws Exception;
 

@@ -334,5 +334,8 @@ abstract class ParitySuite {
       assertThat(Apps.atOnce(4, i -> i % 2 == 0 ? shop.crossed(key) : shop.crossedBack(key)))
           .allMatch(value -> value.startsWith(key));
     }
+    // A write in the background must not land in the next test. This one comes after them all.
+    shop.plain("last");
+    await().until(() -> redis.hasKey("shop:plain::last"));
   }
 }

@@ -15,6 +15,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.keepwarm</groupId>
+      <artifactId>keepwarm-feed</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.keepwarm</groupId>
       <artifactId>keepwarm-core</artifactId>
     </dependency>
     <dependency>

@@ -22,6 +22,11 @@
       <version>5.4</version>
     </dependency>
     <dependency>
+      <groupId>net.ttddyy</groupId>
+      <artifactId>datasource-proxy</artifactId>
+      <version>1.11.0</version>
+    </dependency>
+    <dependency>
       <groupId>io.debezium</groupId>
       <artifactId>mysql-binlog-connector-java</artifactId>
       <version>0.41.5</version>
@@ -51,4 +56,54 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- An application may have other versions of these, as MyBatis-Plus has of the parser. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.1</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <artifactSet>
+                <includes>
+                  <include>com.github.jsqlparser:jsqlparser</include>
+                  <include>net.ttddyy:datasource-proxy</include>
+                  <include>io.debezium:mysql-binlog-connector-java</include>
+                </includes>
+              </artifactSet>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>**/module-info.class</exclude>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>META-INF/services/**</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+              <relocations>
+                <relocation>
+                  <pattern>net.sf.jsqlparser</pattern>
+                  <shadedPattern>dev.keepwarm.shaded.jsqlparser</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>net.ttddyy.dsproxy</pattern>
+                  <shadedPattern>dev.keepwarm.shaded.dsproxy</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.github.shyiko.mysql.binlog</pattern>
+                  <shadedPattern>dev.keepwarm.shaded.binlog</shadedPattern>
+                </relocation>
+              </relocations>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -5,15 +5,18 @@ import static java.util.Objects.requireNonNull;
 import dev.keepwarm.core.load.ValueEncoder;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.KeyRules;
+import dev.keepwarm.core.model.Prover;
 import dev.keepwarm.core.model.Setting;
 import dev.keepwarm.core.model.SettingValues;
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.internal.reader.ClientRuntime;
+import dev.keepwarm.internal.reader.FollowedDataSource;
 import dev.keepwarm.internal.reader.Loaders;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.concurrent.Executor;
 import java.util.function.BiFunction;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +34,7 @@ public final class CacheBuilder<V> {
   private @Nullable BiFunction<String, ? super V, @Nullable Duration> ttlFrom;
   private @Nullable BiFunction<String, ? super V, ? extends @Nullable Collection<String>> tagsFrom;
   private Executor executor = Runnable::run;
+  private @Nullable Prover prover;
 
   CacheBuilder(ClientRuntime runtime, String name, Codec<V> codec) {
     this.runtime = runtime;
@@ -180,11 +184,41 @@ public final class CacheBuilder<V> {
     return this;
   }
 
+  /**
+   * Invalidates each value when a row changes that its loader read through this source, which
+   * {@link Keepwarm#follow} gave. A {@code put} then only invalidates.
+   */
+  public CacheBuilder<V> follow(DataSource source) {
+    prover = FollowedDataSource.databaseOf(requireNonNull(source, "source"));
+    if (prover == null) {
+      throw new IllegalArgumentException(
+          "follow takes the DataSource that Keepwarm.follow returns, and the loader must use that one");
+    }
+    return this;
+  }
+
+  /**
+   * Keeps a value for this long after its last read, with no further load, while its rows have not
+   * changed. It needs {@link #follow} and a loader.
+   */
+  public CacheBuilder<V> renewFor(Duration value) {
+    return with(Settings.READERS_RENEW_FOR, value);
+  }
+
   /** Builds the cache. Each name can be built once per {@link Keepwarm}. */
   public WarmCache<V> build() {
+    if (!settings.get(Settings.READERS_RENEW_FOR).isZero()
+        && (prover == null || (loader == null && bulkLoader == null) || ttlFrom != null)) {
+      throw new IllegalArgumentException(
+          "renewFor of cache "
+              + name
+              + " needs follow and a loader, and cannot be used with ttlFrom");
+    }
     ValueEncoder<V> encoder = new ValueEncoder<>(codec::encode, ttlFrom, tagsFrom);
     return runtime.cache(
-        CacheDefinition.of(name, KeyRules.under(keyPrefix), settings).with(encoder.rules()),
+        CacheDefinition.of(name, KeyRules.under(keyPrefix), settings)
+            .with(encoder.rules())
+            .provenBy(prover),
         new Loaders<>(codec, encoder, loader, bulkLoader, executor));
   }
 

@@ -13,7 +13,9 @@ import dev.keepwarm.core.store.MemoryBackend;
 import dev.keepwarm.core.store.RedisBackend;
 import dev.keepwarm.core.store.RedisClients;
 import dev.keepwarm.core.store.RedisLink;
+import dev.keepwarm.feed.jdbc.FollowedDatabase;
 import dev.keepwarm.internal.reader.ClientRuntime;
+import dev.keepwarm.internal.reader.FollowedDataSource;
 import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
@@ -28,6 +30,7 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.jspecify.annotations.Nullable;
 
@@ -81,6 +84,34 @@ public final class Keepwarm implements AutoCloseable {
   public <V> CacheBuilder<V> cache(String name, Codec<V> codec) {
     return new CacheBuilder<>(
         runtime, Limits.checkName("the cache's name", name), requireNonNull(codec, "codec"));
+  }
+
+  /**
+   * Follows a PostgreSQL, MySQL or MariaDB database. Use the source that it returns for loads and
+   * for writes, and pass it to {@link CacheBuilder#follow}. The feed is read with this source's
+   * address and login.
+   *
+   * @param application the same in all instances that share these caches
+   * @throws IllegalArgumentException with the remedy, if the database is not set up for a feed. One
+   *     that is down is no error.
+   */
+  public DataSource follow(String application, DataSource source) {
+    return follow(application, source, source);
+  }
+
+  /** The same, where the feed is read with the address and the login of another source. */
+  public DataSource follow(String application, DataSource source, DataSource feed) {
+    return new FollowedDataSource(
+            requireNonNull(source, "source"),
+            runtime.follow(
+                source,
+                new FollowedDatabase.Access(
+                    requireNonNull(application, "application"),
+                    requireNonNull(feed, "feed"),
+                    null,
+                    null,
+                    null)))
+        .asProxy();
   }
 
   /** Whether the connection to Redis is open. While it is not, reads go to their loaders. */

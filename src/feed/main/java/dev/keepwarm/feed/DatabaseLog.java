@@ -10,6 +10,9 @@ public interface DatabaseLog extends ChangeLog {
   /** Runs a feed of no table for one heartbeat, and leaves nothing behind. */
   void rehearse(Duration patience) throws SQLException;
 
+  /** Throws what the server or the user lacks, with the remedy. It waits for no transaction. */
+  void requireSetUp() throws SQLException;
+
   /** Why a table's changes would not arrive, with the remedy; null if they would. */
   @Nullable String obstacleTo(Table table) throws SQLException;
 

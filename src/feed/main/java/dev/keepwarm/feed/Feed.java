@@ -7,6 +7,7 @@ import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.Scheduler;
+import dev.keepwarm.feed.board.Board;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,11 +53,31 @@ public final class Feed {
 
   public static Feed start(
       String database, Subscription first, Leases leases, Scheduler scheduler) {
+    String origin = "origin " + database;
     return new Feed(
-        database,
+        origin,
         first,
         leases,
-        (id, subscription) -> ReaderThread.start(database, id, subscription, scheduler),
+        (id, subscription) ->
+            ReaderThread.start(
+                origin, subscription.log(), new Reader(id, subscription.followers(), scheduler)),
+        scheduler);
+  }
+
+  /** One whose reader follows what loads have wished for on this board, and writes to it. */
+  public static Feed start(
+      String database,
+      String version,
+      ChangeLog.Opener log,
+      Board board,
+      Leases leases,
+      Scheduler scheduler) {
+    return new Feed(
+        database,
+        new Subscription(version, version, log, List.of()),
+        leases,
+        (id, subscription) ->
+            ReaderThread.start(database, log, new BoardReader(id, board, scheduler)),
         scheduler);
   }
 
@@ -118,7 +139,7 @@ public final class Feed {
       release(own);
       if (warnings.allow()) {
         log.warn(
-            "The tables of origin {} are not followed, so until they are, a change shows only within the TTL: {}",
+            "The tables of {} are not followed, so until they are, a change may show only when a value expires: {}",
             database,
             cause);
       }
@@ -189,6 +210,11 @@ public final class Feed {
     ticks.cancel();
     dismiss();
     Futures.whenDone(Futures.all(retiring), (done, error) -> closed.complete(true));
+  }
+
+  /** Why this process's last reader has failed; null once any reader works again. */
+  public synchronized @Nullable String failure() {
+    return failure;
   }
 
   /** By cache, why its changes do not all arrive, as far as this process knows. */

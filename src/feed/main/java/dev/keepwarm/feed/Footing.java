@@ -117,7 +117,7 @@ public record Footing(
             table -> all.add(new TableReport(table.name(), Rung.UNKNOWN, "it is not listed", 0)));
     String doubt = servesTheLoads ? plan.doubt() : obstacle();
     if (doubt != null) {
-      all.add(new TableReport("anything else", Rung.UNKNOWN, doubt, 0));
+      all.add(new TableReport(TableReport.ANYTHING_ELSE, Rung.UNKNOWN, doubt, 0));
     }
     return all;
   }

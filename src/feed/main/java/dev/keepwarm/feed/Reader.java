@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It looks at the definitions before it sends a heartbeat. So once that has come through, and
  * the changes before it are applied, nothing from before that time has been missed.
  */
-final class Reader {
+final class Reader implements LogReader {
   static final long SHORTEST_BEAT_MS = 100;
   static final long LONGEST_BEAT_MS = 1_000;
 
@@ -47,7 +47,7 @@ final class Reader {
 
   private final Clock clock;
   private final List<Subscriber> subscribers;
-  private final Transactions transactions;
+  private final Transactions<Subscriber> transactions;
   private final long beatMs;
   private long from;
   private long beatAt;
@@ -67,7 +67,7 @@ final class Reader {
   Reader(String id, List<Follower> followers, Scheduler scheduler) {
     clock = scheduler;
     subscribers = followers.stream().map(each -> new Subscriber(each, scheduler)).toList();
-    transactions = new Transactions(id);
+    transactions = new Transactions<>(id);
     beatMs =
         followers.stream()
             .mapToLong(Follower::proofMs)
@@ -77,7 +77,8 @@ final class Reader {
     heardAt = clock.nanos();
   }
 
-  void start(ChangeLog log) throws SQLException {
+  @Override
+  public void start(ChangeLog log) throws SQLException {
     var unused = log.hasNewDefinitions();
     Set<Table> tables = new HashSet<>();
     for (Subscriber subscriber : subscribers) {
@@ -112,7 +113,8 @@ final class Reader {
         .orElse(-1);
   }
 
-  void step(ChangeLog log) throws SQLException {
+  @Override
+  public void step(ChangeLog log) throws SQLException {
     boolean takesOver = !covering && clock.millisSince(startedAt) < HANDOVER_MS;
     long periodMs = handsOver() || takesOver ? SHORTEST_BEAT_MS : beatMs;
     if (clock.millisSince(beatAt) >= periodMs) {
@@ -169,7 +171,7 @@ final class Reader {
             .toList();
     for (Subscriber subscriber : due) {
       if (subscriber.describe(log, log::deliveryOf, heard)) {
-        transactions.distrust(subscriber);
+        transactions.distrust(subscriber, table -> true);
       }
     }
     if (!due.isEmpty()) {
@@ -179,7 +181,7 @@ final class Reader {
   }
 
   private void passOn(ChangeLog log) throws SQLException {
-    Transactions.Batch batch = transactions.committed();
+    Transactions.Batch<Subscriber> batch = transactions.committed();
     waits = !log.isVisible(batch.transactions, batch.position);
     if (waits) {
       return;
@@ -209,25 +211,26 @@ final class Reader {
     }
   }
 
-  /** Whether the reader before it can stop. */
-  boolean isCovering() {
+  @Override
+  public boolean isCovering() {
     return covering;
   }
 
-  boolean needsSuccessor() {
+  @Override
+  public boolean needsSuccessor() {
     return started
         && subscribers.stream()
             .map(Subscriber::footing)
             .anyMatch(footing -> footing != null && footing.needsRestart());
   }
 
-  /** Its successor waits for it. */
-  void hurry() {
+  @Override
+  public void hurry() {
     hurriedAt = clock.nanos();
   }
 
-  /** By cache, why its changes do not all arrive. */
-  Map<String, List<String>> faults() {
+  @Override
+  public Map<String, List<String>> faults() {
     String shared =
         clock.millisSince(heardAt) <= STALLED_MS
             ? null
@@ -241,7 +244,8 @@ final class Reader {
                 each -> shared == null ? each.faults() : List.of(shared)));
   }
 
-  void stop() {
+  @Override
+  public void stop() {
     subscribers.forEach(subscriber -> subscriber.applier.attempts.stop());
   }
 }

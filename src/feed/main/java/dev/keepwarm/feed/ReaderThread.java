@@ -3,7 +3,6 @@ package dev.keepwarm.feed;
 import dev.keepwarm.core.Failures;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Threads;
-import dev.keepwarm.core.model.Scheduler;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -17,27 +16,27 @@ import org.slf4j.LoggerFactory;
 final class ReaderThread implements Reading {
   private static final Logger log = LoggerFactory.getLogger(ReaderThread.class);
 
-  private final Subscription subscription;
-  private final Reader reader;
+  private final ChangeLog.Opener opener;
+  private final LogReader reader;
   private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
   private volatile @Nullable ChangeLog changes;
   private volatile @Nullable String failure;
   private volatile boolean retired;
 
-  private ReaderThread(String id, Subscription subscription, Scheduler scheduler) {
-    this.subscription = subscription;
-    reader = new Reader(id, subscription.followers(), scheduler);
+  private ReaderThread(ChangeLog.Opener opener, LogReader reader) {
+    this.opener = opener;
+    this.reader = reader;
   }
 
-  static Reading start(String database, String id, Subscription subscription, Scheduler scheduler) {
-    ReaderThread thread = new ReaderThread(id, subscription, scheduler);
+  static Reading start(String database, ChangeLog.Opener opener, LogReader reader) {
+    ReaderThread thread = new ReaderThread(opener, reader);
     Threads.start("feed", () -> thread.run(database));
     return thread;
   }
 
   private void run(String database) {
     String cause = "its thread has died";
-    try (ChangeLog opened = subscription.log().open()) {
+    try (ChangeLog opened = opener.open()) {
       changes = opened;
       try {
         read(database, opened);
@@ -61,7 +60,7 @@ final class ReaderThread implements Reading {
   private void read(String database, ChangeLog opened) throws SQLException {
     if (!retired) {
       reader.start(opened);
-      log.info("This worker follows the tables of origin {}", database);
+      log.info("This process follows the tables of {}", database);
     }
     while (!retired) {
       reader.step(opened);

@@ -10,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One cache as one reader follows it. Only that reader's thread changes it. */
-final class Subscriber {
+final class Subscriber implements Transactions.Audience {
   final Follower follower;
   final Applier applier;
   final Witness witness;
@@ -32,7 +32,8 @@ final class Subscriber {
     return footing != null && failure == null;
   }
 
-  Collection<TableRule> rules() {
+  @Override
+  public Collection<TableRule> rules() {
     Footing last = footing;
     return last == null ? List.of() : last.plan().rules();
   }

@@ -3,21 +3,29 @@ package dev.keepwarm.feed;
 import dev.keepwarm.feed.index.Effects;
 import dev.keepwarm.feed.index.RowChange;
 import dev.keepwarm.feed.index.TableRule;
+import dev.keepwarm.feed.reads.Table;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers what each transaction invalidates, until it has committed and is passed on. */
-final class Transactions implements ChangeLog.Listener {
-  private record Target(Subscriber subscriber, TableRule rule) {}
+final class Transactions<A extends Transactions.Audience> implements ChangeLog.Listener {
+  /** Whoever wants to hear of some tables. */
+  interface Audience {
+    Collection<TableRule> rules();
+  }
+
+  private record Target<A>(A subscriber, TableRule rule) {}
 
   /** What some commits invalidate, and the reader's last heartbeat among them. */
-  static final class Batch {
-    final Map<Subscriber, Map<Long, Effects>> effects = new HashMap<>();
+  static final class Batch<A> {
+    final Map<A, Map<Long, Effects>> effects = new HashMap<>();
     final Set<Long> transactions = new HashSet<>();
     long position;
     @Nullable Mark heartbeat;
@@ -26,7 +34,7 @@ final class Transactions implements ChangeLog.Listener {
       return effects.isEmpty() && heartbeat == null;
     }
 
-    private Effects of(Subscriber subscriber, TableRule rule) {
+    private Effects of(A subscriber, TableRule rule) {
       return effects
           .computeIfAbsent(subscriber, first -> new HashMap<>())
           .computeIfAbsent(rule.table().id(), first -> new Effects(rule));
@@ -34,14 +42,14 @@ final class Transactions implements ChangeLog.Listener {
   }
 
   private final String heartbeatPrefix;
-  private final Map<Long, List<Target>> targets = new HashMap<>();
+  private final Map<Long, List<Target<A>>> targets = new HashMap<>();
   private final Map<Long, Set<String>> columns = new HashMap<>();
 
   /** A large transaction comes in pieces, before its end is known. */
-  private final Map<Long, Batch> open = new HashMap<>();
+  private final Map<Long, Batch<A>> open = new HashMap<>();
 
-  private Batch current = new Batch();
-  private Batch committed = new Batch();
+  private Batch<A> current = new Batch<>();
+  private Batch<A> committed = new Batch<>();
 
   /** Other readers' heartbeats come through the same log. */
   Transactions(String reader) {
@@ -52,15 +60,15 @@ final class Transactions implements ChangeLog.Listener {
     return heartbeatPrefix + nanos;
   }
 
-  void route(List<Subscriber> subscribers) {
+  void route(List<A> subscribers) {
     targets.clear();
     columns.clear();
-    for (Subscriber subscriber : subscribers) {
+    for (A subscriber : subscribers) {
       for (TableRule rule : subscriber.rules()) {
         for (long part : rule.table().parts()) {
           targets
               .computeIfAbsent(part, first -> new ArrayList<>())
-              .add(new Target(subscriber, rule));
+              .add(new Target<>(subscriber, rule));
           columns.computeIfAbsent(part, first -> new HashSet<>()).addAll(rule.columns());
         }
       }
@@ -68,34 +76,34 @@ final class Transactions implements ChangeLog.Listener {
   }
 
   /** What is not yet visible was read by other rules, and may matter to values of the new ones. */
-  void distrust(Subscriber subscriber) {
-    List<Batch> unseen = new ArrayList<>(open.values());
+  void distrust(A subscriber, Predicate<Table> tables) {
+    List<Batch<A>> unseen = new ArrayList<>(open.values());
     if (!committed.isEmpty()) {
       unseen.add(committed);
     }
-    for (Batch batch : unseen) {
-      subscriber
-          .rules()
+    for (Batch<A> batch : unseen) {
+      subscriber.rules().stream()
+          .filter(rule -> tables.test(rule.table()))
           .forEach(rule -> batch.of(subscriber, rule).addAllRows(Effects.Clearing.GENTLY));
     }
   }
 
-  Batch committed() {
+  Batch<A> committed() {
     return committed;
   }
 
   void passedOn() {
-    committed = new Batch();
+    committed = new Batch<>();
   }
 
   @Override
   public void onTransaction(long id) {
-    current = open.computeIfAbsent(id, first -> new Batch());
+    current = open.computeIfAbsent(id, first -> new Batch<>());
   }
 
   @Override
   public boolean wants(long part) {
-    for (Target target : targets.getOrDefault(part, List.of())) {
+    for (Target<A> target : targets.getOrDefault(part, List.of())) {
       if (!current.of(target.subscriber(), target.rule()).isWhole()) {
         return true;
       }
@@ -110,14 +118,14 @@ final class Transactions implements ChangeLog.Listener {
 
   @Override
   public void onRow(long part, RowChange change) {
-    for (Target target : targets.getOrDefault(part, List.of())) {
+    for (Target<A> target : targets.getOrDefault(part, List.of())) {
       current.of(target.subscriber(), target.rule()).add(change);
     }
   }
 
   @Override
   public void onAllRows(long part) {
-    for (Target target : targets.getOrDefault(part, List.of())) {
+    for (Target<A> target : targets.getOrDefault(part, List.of())) {
       current.of(target.subscriber(), target.rule()).addAllRows(Effects.Clearing.AT_ONCE);
     }
   }
@@ -140,7 +148,7 @@ final class Transactions implements ChangeLog.Listener {
 
   @Override
   public void onCommit(long id, long position) {
-    Batch ended = open.remove(id);
+    Batch<A> ended = open.remove(id);
     if (ended == null || ended.isEmpty()) {
       return;
     }

@@ -26,9 +26,11 @@ class ArchitectureTest {
               "core.invalidate",
               "feed.reads",
               "feed.index",
+              "feed.board",
               "feed",
               "feed.postgres",
               "feed.mysql",
+              "feed.jdbc",
               "internal.codec",
               "internal.reader",
               "worker.config",
@@ -57,6 +59,7 @@ class ArchitectureTest {
               "spring.properties",
               "spring.connect",
               "spring.calls",
+              "spring.follow",
               "spring.guard",
               "spring.rebuild",
               "spring.stock",
@@ -75,7 +78,11 @@ class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .withImportOption(
               location ->
-                  Stream.of("/keepwarm/dev/", "/keepwarm/testing/", "/keepwarm/it/")
+                  Stream.of(
+                          "/keepwarm/dev/",
+                          "/keepwarm/testing/",
+                          "/keepwarm/it/",
+                          "/keepwarm/shaded/")
                       .noneMatch(location::contains))
           .importPackages("dev.keepwarm");
 

@@ -147,8 +147,9 @@ class DefaultsIT {
                   true,
                   false,
                   false,
-                  List.of("no rebuild: its cache does not have rebuild: true")),
-              new Coverage.Entry("Books.near", "near", true, true, true, List.of()));
+                  List.of("no rebuild: its cache does not have rebuild: true"),
+                  null),
+              new Coverage.Entry("Books.near", "near", true, true, true, List.of(), null));
     }
   }
 }

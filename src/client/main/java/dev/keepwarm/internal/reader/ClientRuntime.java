@@ -13,12 +13,17 @@ import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.core.model.ThreadScheduler;
 import dev.keepwarm.core.store.Backend;
 import dev.keepwarm.core.store.CacheStore;
+import dev.keepwarm.core.store.RedisBackend;
+import dev.keepwarm.feed.jdbc.FollowedDatabase;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.DoubleSupplier;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 
 /** The connections and threads behind one {@link Keepwarm}. */
 public final class ClientRuntime implements AutoCloseable {
@@ -30,6 +35,7 @@ public final class ClientRuntime implements AutoCloseable {
   private final ReaderContext context;
 
   private final Map<String, ReaderCache<?>> caches = new ConcurrentHashMap<>();
+  private final List<FollowedDatabase> databases = new ArrayList<>();
   private final TagWrites tags;
   private volatile boolean closed;
 
@@ -85,6 +91,17 @@ public final class ClientRuntime implements AutoCloseable {
     housekeeping.after(definition.get(Settings.READ_TIMEOUT), ((ReaderCache<?>) cache)::close);
   }
 
+  /** Starts this process's part in following an application's database, until it is closed. */
+  public synchronized FollowedDatabase follow(DataSource source, FollowedDatabase.Access access) {
+    checkOpen();
+    if (!(backend instanceof RedisBackend redis)) {
+      throw new IllegalStateException("a client in memory follows no database");
+    }
+    FollowedDatabase database = new FollowedDatabase(source, access, redis);
+    databases.add(database);
+    return database;
+  }
+
   public void invalidateTag(String tag) {
     checkOpen();
     tags.invalidate(Limits.checkTag(tag));
@@ -128,6 +145,7 @@ public final class ClientRuntime implements AutoCloseable {
     context.pipeline().close(LAST_LOADS);
     lastWrites.join();
     caches.values().forEach(ReaderCache::close);
+    databases.forEach(FollowedDatabase::close);
     context.reporter().close();
     backend.close();
     callbacks.close();

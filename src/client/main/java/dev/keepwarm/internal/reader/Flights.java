@@ -16,6 +16,7 @@ import dev.keepwarm.core.load.Loaded;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.Claim;
 import dev.keepwarm.core.store.Due;
@@ -258,7 +259,12 @@ final class Flights {
     public void onOutcome(Loaded outcome) {
       if (outcome instanceof Loaded.Answered answered) {
         LoadedValue value = answered.value();
-        end(new Answer.Value(value == null ? null : value.bytes(), answered.asOf(), true));
+        Stamp stamp = answered.stamp();
+        CacheStore.Written written = answered.written();
+        if (stamp != null && stamp.isPrivate() && (written == null || !written.stored())) {
+          dismissJoiners(Answer.AGAIN);
+        }
+        end(new Answer.Value(value == null ? null : value.bytes(), answered.asOf(), true, stamp));
       } else if (outcome instanceof Loaded.Declined declined) {
         onDeclined(declined.claim(), declined.askedAt());
       } else if (outcome instanceof Loaded.Failed failed) {
@@ -286,13 +292,13 @@ final class Flights {
           advance(List.of(this));
         } else {
           table.learn(key(), new ReadTable.Probe(present.ttl(), askedAt), null, false);
-          end(new Answer.Value(present.value(), askedAt, waited));
+          end(new Answer.Value(present.value(), askedAt, waited, present.stamp()));
         }
       } else if (claim instanceof Claim.Foreign) {
         end(new Answer.Failure(new LoadFailedException(cache, Claim.Foreign.REASON, null)));
       } else if (claim instanceof Claim.Absent absent) {
         backstop.onAbsent(key(), absent.ttl());
-        end(new Answer.Value(null, askedAt, waited));
+        end(new Answer.Value(null, askedAt, waited, absent.stamp()));
       } else if (claim instanceof Claim.Failed failed) {
         end(new Answer.Failure(new LoadFailedException(cache, failed.error(), null)));
       } else {

@@ -30,6 +30,12 @@ public interface HostedCache<V> extends WarmCache<V> {
 
   CallNotes calls();
 
+  /** Whether it is followed, and this thread's transaction has written to a followed table. */
+  boolean readsAround();
+
+  /** Why an audit has ended its renewal; null if none has. */
+  @Nullable String renewalObstacle();
+
   /** Whether its keys go to Kafka. */
   boolean isReported();
 

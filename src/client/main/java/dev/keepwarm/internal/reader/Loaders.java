@@ -4,7 +4,9 @@ import dev.keepwarm.BulkLoader;
 import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
 import dev.keepwarm.core.load.ValueEncoder;
+import java.util.Arrays;
 import java.util.concurrent.Executor;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,10 +14,21 @@ import org.jspecify.annotations.Nullable;
  *
  * @param executor where loaders run; one that runs a task in place leaves them on the cache's
  *     threads
+ * @param areAlike whether two encodings are of the same value
  */
 public record Loaders<V>(
     Codec<V> codec,
     ValueEncoder<V> encoder,
     @Nullable Loader<? extends V> loader,
     @Nullable BulkLoader<? extends V> bulkLoader,
-    Executor executor) {}
+    Executor executor,
+    BiPredicate<byte[], byte[]> areAlike) {
+  public Loaders(
+      Codec<V> codec,
+      ValueEncoder<V> encoder,
+      @Nullable Loader<? extends V> loader,
+      @Nullable BulkLoader<? extends V> bulkLoader,
+      Executor executor) {
+    this(codec, encoder, loader, bulkLoader, executor, Arrays::equals);
+  }
+}

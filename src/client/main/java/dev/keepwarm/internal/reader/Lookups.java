@@ -5,7 +5,9 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Throttle;
+import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.model.Lifetime;
+import dev.keepwarm.core.model.LoadTrace;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.PendingReply;
 import io.lettuce.core.RedisException;
@@ -32,6 +34,7 @@ final class Lookups<V> {
   private final NearReads<V> nearReads;
   private final ReadTable table;
   private final Backstop backstop;
+  private final Renewals renewals;
   private final CacheCounters counters;
   private final BooleanSupplier passive;
   private final Throttle warnings = new Throttle();
@@ -45,9 +48,11 @@ final class Lookups<V> {
       NearReads<V> nearReads,
       ReadTable table,
       Backstop backstop,
+      Renewals renewals,
       CacheCounters counters,
       BooleanSupplier passive) {
     this.passive = passive;
+    this.renewals = renewals;
     this.store = store;
     this.near = near;
     this.nearReads = nearReads;
@@ -60,6 +65,7 @@ final class Lookups<V> {
   /** One read's round trip. If Redis fails, every key is a miss. */
   final class Trip {
     final long startedAt;
+    private final List<LoadTrace> outerLoads = LoadChain.currentTraces();
     private final List<Lookup<V>> lookups;
 
     /** Those that the near cache did not answer. */
@@ -109,6 +115,9 @@ final class Lookups<V> {
           counters.redisErrors.increment();
         } else {
           lookup.isHit = accept(lookup, stored.get(i), startedAt);
+          if (lookup.isHit) {
+            LoadChain.noteUse(outerLoads, stored.get(i).stamp());
+          }
         }
         (lookup.isHit ? counters.hits : counters.misses).increment();
       }
@@ -124,6 +133,9 @@ final class Lookups<V> {
     Lookup<V> lookup = begin(key, now);
     lookup.isHit = accept(lookup, new CacheStore.Stored(found, null, null), now);
     (lookup.isHit ? counters.hits : counters.misses).increment();
+    if (lookup.isHit) {
+      LoadChain.noteUse(LoadChain.currentTraces(), null);
+    }
     if (lookup.isHit && lookup.ttl != -1 && lookup.ttl <= 0) {
       Futures.detach(
           store
@@ -140,6 +152,7 @@ final class Lookups<V> {
   }
 
   private Lookup<V> begin(String key, long now) {
+    renewals.onRead(key);
     if (passive.getAsBoolean()) {
       return Lookup.uncounted(key);
     }
@@ -168,7 +181,8 @@ final class Lookups<V> {
       return false;
     }
     try {
-      lookup.value = near.decode(lookup.key, bytes, lookup.ttl, stored.watch(), askedAt);
+      lookup.value =
+          near.decode(lookup.key, bytes, lookup.ttl, stored.watch(), stored.stamp(), askedAt);
     } catch (IOException | RuntimeException e) {
       if (warnings.allow()) {
         log.warn(

@@ -14,6 +14,7 @@ import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.core.store.CacheStore;
 import java.io.IOException;
 import java.util.Collection;
@@ -28,6 +29,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Takes one read's missing keys through as many flights as they need, up to its deadline. Its steps
@@ -131,6 +133,7 @@ final class Miss<V> {
       try {
         lookup(key).value = bytes == null ? null : context.codec().decode(bytes);
         open.remove(key);
+        noteUse(value.stamp());
       } catch (IOException | RuntimeException e) {
         // One bad value is a miss. If its replacement is as bad, loading more would not help.
         if (read.undecodable.put(key, bytes) != null && value.waited()) {
@@ -177,11 +180,17 @@ final class Miss<V> {
     try {
       lookup(key).value = context.codec().decode(bytes);
       context.counters().staleReads.increment();
+      noteUse(null);
       return true;
     } catch (IOException | RuntimeException e) {
       read.undecodable.put(key, bytes);
       return false;
     }
+  }
+
+  private void noteUse(@Nullable Stamp stamp) {
+    LoadChain outer = read.loading.outer();
+    LoadChain.noteUse(outer == null ? List.of() : outer.traces(), stamp);
   }
 
   private void finish() {

@@ -1,5 +1,7 @@
 package dev.keepwarm.internal.reader;
 
+import com.github.benmanes.caffeine.cache.Cache;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -10,6 +12,7 @@ import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.ChangeListener;
 import dev.keepwarm.core.store.Watch;
@@ -42,6 +45,10 @@ final class NearCache<V> implements ChangeListener {
     final byte @Nullable [] bytes;
     final long freshUntil;
     final Watch watch;
+
+    /** Null unless the cache is followed. */
+    final @Nullable Stamp stamp;
+
     private final int weight;
 
     /** Where its hits are counted. */
@@ -57,7 +64,13 @@ final class NearCache<V> implements ChangeListener {
     volatile long aliveUntil;
 
     private Entry(
-        @Nullable V value, byte @Nullable [] bytes, long weight, long freshUntil, Watch watch) {
+        @Nullable V value,
+        byte @Nullable [] bytes,
+        long weight,
+        long freshUntil,
+        Watch watch,
+        @Nullable Stamp stamp) {
+      this.stamp = stamp;
       this.value = value;
       this.bytes = bytes;
       this.weight = (int) Math.min(Integer.MAX_VALUE, weight);
@@ -119,7 +132,13 @@ final class NearCache<V> implements ChangeListener {
   }
 
   /** Decodes what Redis gave, and keeps it if it is watched and fresh. */
-  @Nullable V decode(String key, byte[] bytes, long ttl, @Nullable Watch watch, long askedAt)
+  @Nullable V decode(
+      String key,
+      byte[] bytes,
+      long ttl,
+      @Nullable Watch watch,
+      @Nullable Stamp stamp,
+      long askedAt)
       throws IOException {
     // A value with no TTL is due for a rebuild, unless the application meant it to have none.
     long freshMs =
@@ -135,7 +154,8 @@ final class NearCache<V> implements ChangeListener {
             key,
             bytes,
             askedAt + MILLISECONDS.toNanos(Math.min(freshMs - 1, Limits.MAX_TTL.toMillis())),
-            watch);
+            watch,
+            stamp);
     V value = entry.value == null && entry.bytes == null ? null : valueOf(entry);
     put(key, entry, askedAt);
     return value;
@@ -145,9 +165,10 @@ final class NearCache<V> implements ChangeListener {
    * Keeps a value whose load began then, and which Redis is not there to take. Returns whether it
    * did.
    */
-  boolean keepUnwritten(String key, LoadedValue value, long startedAt) {
+  boolean keepUnwritten(String key, LoadedValue value, @Nullable Stamp stamp, long startedAt) {
     long ttl = cache.drawTtl(value, ThreadLocalRandom.current());
     if (outageNanos == 0
+        || (stamp != null && (stamp.isPrivate() || stamp.isRefuted()))
         || ttl == CacheDefinition.NOT_STORED
         || !isOutage(store.watchOf(key), clock.nanos())) {
       return false;
@@ -164,7 +185,8 @@ final class NearCache<V> implements ChangeListener {
               key,
               value.bytes(),
               clock.nanos() + MILLISECONDS.toNanos(freshMs),
-              Watch.endedAt(startedAt)),
+              Watch.endedAt(startedAt),
+              stamp),
           startedAt);
     } catch (IOException | RuntimeException undecodable) {
       return false;
@@ -176,14 +198,16 @@ final class NearCache<V> implements ChangeListener {
     return watch == null || (watch != Watch.REFUSED && !watch.isTrusted(now));
   }
 
-  private Entry<V> entry(String key, byte[] bytes, long freshUntil, Watch watch)
+  private Entry<V> entry(
+      String key, byte[] bytes, long freshUntil, Watch watch, @Nullable Stamp stamp)
       throws IOException {
-    long own = ENTRY_BYTES + 2L * key.length();
+    long own =
+        ENTRY_BYTES + 2L * key.length() + (stamp == null ? 0 : ENTRY_BYTES + stamp.bytes().length);
     if (cache.host().copiesValues()) {
-      return new Entry<>(null, bytes, own + bytes.length, freshUntil, watch);
+      return new Entry<>(null, bytes, own + bytes.length, freshUntil, watch, stamp);
     }
     HeapSizes.Sized<V> decoded = HeapSizes.decode(codec, bytes);
-    return new Entry<>(decoded.value(), null, own + decoded.bytes(), freshUntil, watch);
+    return new Entry<>(decoded.value(), null, own + decoded.bytes(), freshUntil, watch, stamp);
   }
 
   private boolean put(String key, Entry<V> entry, long askedAt) {

@@ -6,7 +6,9 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.keepwarm.core.Futures;
+import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.Watch;
 import java.io.IOException;
@@ -49,6 +51,7 @@ final class NearReads<V> {
   private final Clock clock;
   private final ReadTable table;
   private final Backstop backstop;
+  private final Renewals renewals;
   private final CacheCounters counters;
 
   NearReads(
@@ -57,7 +60,9 @@ final class NearReads<V> {
       Clock clock,
       ReadTable table,
       Backstop backstop,
+      Renewals renewals,
       CacheCounters counters) {
+    this.renewals = renewals;
     this.near = near;
     this.store = store;
     this.clock = clock;
@@ -74,8 +79,12 @@ final class NearReads<V> {
     }
     long now = clock.nanos();
     boolean watched = entry.watch.isTrusted(now);
+    Stamp stamp = entry.stamp;
     V value =
-        now - entry.freshUntil < 0 && (watched || standsIn(key, entry, now))
+        now - entry.freshUntil < 0
+                && (watched
+                    ? stamp == null || stamp.holds()
+                    : (stamp == null || !stamp.isRefuted()) && standsIn(key, entry, now))
             ? valueOf(entry)
             : null;
     if (value == null) {
@@ -83,6 +92,7 @@ final class NearReads<V> {
       return null;
     }
     counters.nearHits.increment();
+    LoadChain.noteUse(LoadChain.currentTraces(), stamp);
     boolean busy = now - entry.busyUntil < 0;
     if (!busy || ThreadLocalRandom.current().nextInt(SAMPLE) == 0) {
       count(key, entry, busy ? SAMPLE : 1, now);
@@ -95,6 +105,7 @@ final class NearReads<V> {
 
   private void count(String key, NearCache.Entry<V> entry, int hits, long now) {
     near.touch(key);
+    renewals.onRead(key);
     if (now - entry.aliveUntil >= 0) {
       // The most read keys are the first to come back when there is room.
       entry.aliveUntil = now + (toKeepAlive.offer(key) ? ALIVE_NANOS : KEEP_ALIVE.toNanos() / 2);

@@ -7,6 +7,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import dev.keepwarm.CacheStats;
 import dev.keepwarm.Codec;
 import dev.keepwarm.KeepwarmException;
+import dev.keepwarm.LoadFailedException;
 import dev.keepwarm.Loader;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.events.Reporter;
@@ -19,6 +20,8 @@ import dev.keepwarm.core.load.ValueEncoder;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Invalidation;
 import dev.keepwarm.core.model.Limits;
+import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.core.model.Prover;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.CallNotes;
@@ -64,6 +67,8 @@ final class ReaderCache<V> implements HostedCache<V> {
   private final Invalidator invalidator;
   private final Writes writes;
   private final Scheduler.Alarm reports;
+  private final Renewals renewals;
+  private final Scheduler.@Nullable Alarm renewing;
   private final BooleanSupplier loadsAreListed;
   private final AtomicBoolean nothingUsesTheGrace;
   private volatile boolean accepting = true;
@@ -95,7 +100,12 @@ final class ReaderCache<V> implements HostedCache<V> {
     near = new NearCache<>(store, codec, scheduler);
     ReaderLoads loads = new ReaderLoads(context, store, table, counters, near, loaders.executor());
     Backstop backstop = new Backstop(context, store, source, loads, table, near);
-    nearReads = new NearReads<>(near, store, scheduler, table, backstop, counters);
+    renewals = new Renewals(context, store, loads, loaders, source);
+    renewing =
+        renewals.isOn()
+            ? context.housekeeping().every(renewals.period(), renewals::renewDue)
+            : null;
+    nearReads = new NearReads<>(near, store, scheduler, table, backstop, renewals, counters);
     lookups =
         new Lookups<>(
             store,
@@ -103,6 +113,7 @@ final class ReaderCache<V> implements HostedCache<V> {
             nearReads,
             table,
             backstop,
+            renewals,
             counters,
             () -> cache.host().setsTtls() && source == null && !near.isOn() && !reporter.isOn());
     misses =
@@ -163,7 +174,39 @@ final class ReaderCache<V> implements HostedCache<V> {
 
   /** A trip would find it too, but not without allocating. */
   private @Nullable V nearHit(String key) {
-    return accepting ? nearReads.get(key) : null;
+    return accepting && !readsAround() ? nearReads.get(key) : null;
+  }
+
+  @Override
+  public boolean readsAround() {
+    Prover prover = cache.prover();
+    return prover != null && prover.hasUncommittedWrites();
+  }
+
+  @Override
+  public @Nullable String renewalObstacle() {
+    return renewals.obstacle();
+  }
+
+  /** On this thread, whose transaction the loader may share. Nothing is stored. */
+  private List<Lookup<V>> loadAround(List<String> keys, Source from) {
+    try {
+      Map<String, LoadedValue> loaded = from.load(keys);
+      List<Lookup<V>> found = new ArrayList<>();
+      for (String key : keys) {
+        Lookup<V> lookup = Lookup.uncounted(key);
+        LoadedValue value = loaded.get(key);
+        lookup.value = value == null ? null : misses.codec().decode(value.bytes());
+        found.add(lookup);
+      }
+      return found;
+    } catch (InterruptedException e) {
+      throw interrupted(e);
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw new LoadFailedException(name(), Text.of(e), e);
+    }
   }
 
   @Override
@@ -175,7 +218,7 @@ final class ReaderCache<V> implements HostedCache<V> {
   public @Nullable V getIfPresent(String key) {
     try {
       V held = nearHit(key);
-      return held != null ? held : trip(List.of(key)).await().get(0).value;
+      return held != null || readsAround() ? held : trip(List.of(key)).await().get(0).value;
     } catch (InterruptedException e) {
       throw interrupted(e);
     }
@@ -223,6 +266,13 @@ final class ReaderCache<V> implements HostedCache<V> {
   }
 
   private List<Lookup<V>> read(Collection<String> keys, @Nullable Loader<? extends V> own) {
+    if (readsAround() && (own != null || source != null)) {
+      return loadAround(
+          checked(keys),
+          own != null
+              ? Sources.of(own::load, encoder)
+              : requireNonNull(keys.size() > 1 && bulkSource != null ? bulkSource : source));
+    }
     Lookups<V>.Trip trip = trip(keys);
     try {
       List<Lookup<V>> found = trip.await();
@@ -456,6 +506,7 @@ final class ReaderCache<V> implements HostedCache<V> {
 
   void close() {
     reports.cancel();
+    Optional.ofNullable(renewing).ifPresent(Scheduler.Alarm::cancel);
     misses.flights().close();
     table.flush(true);
     near.onFlush();

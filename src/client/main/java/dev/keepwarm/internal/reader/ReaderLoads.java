@@ -332,8 +332,10 @@ final class ReaderLoads {
     private Loaded passedToNearCache(String key, Loaded.Answered load) {
       long now = context.scheduler().nanos();
       LoadedValue value = load.value();
-      if (load.written() == null && value != null && near.keepUnwritten(key, value, load.asOf())) {
-        return new Loaded.Answered(value, now, load.loadMs(), null);
+      if (load.written() == null
+          && value != null
+          && near.keepUnwritten(key, value, load.stamp(), load.asOf())) {
+        return new Loaded.Answered(value, now, load.loadMs(), null, load.stamp());
       }
       // A read that follows this load must not go back to an older value.
       context.nears().onChange(cache.keys().prefix(), key);

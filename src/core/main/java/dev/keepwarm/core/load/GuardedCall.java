@@ -11,9 +11,12 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Limits;
+import dev.keepwarm.core.model.LoadTrace;
 import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.core.model.Prover;
 import dev.keepwarm.core.model.Scheduler;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.Claim;
 import dev.keepwarm.core.store.Due;
@@ -79,6 +82,7 @@ final class GuardedCall implements LoadChain.Hold {
   private boolean timedOut;
 
   private volatile boolean refused;
+  private volatile @Nullable LoadTrace trace;
 
   GuardedCall(OriginCall call, Slot slot, Scheduler scheduler, Executor threads, HungLoads hung) {
     this.call = call;
@@ -257,8 +261,10 @@ final class GuardedCall implements LoadChain.Hold {
   }
 
   private LoadChain chain(List<String> keys) {
+    Prover prover = cache.prover();
+    trace = prover == null ? null : LoadChain.beginTrace(prover);
     return new LoadChain(
-        cache.keys().prefix(), Set.copyOf(keys), slot != Slot.NONE, this, call.outer());
+        cache.keys().prefix(), Set.copyOf(keys), slot != Slot.NONE, this, trace, call.outer());
   }
 
   private void load(long startedAt) {
@@ -355,6 +361,8 @@ final class GuardedCall implements LoadChain.Hold {
       return;
     }
     long loadMs = scheduler.millisSince(startedAt);
+    LoadTrace read = trace;
+    Stamp stamp = read == null || failure != null ? null : read.end();
     // Whatever the caller's bookkeeping throws, the locks and the slot must be freed.
     CompletableFuture<?> noted =
         completedFuture(true)
@@ -368,7 +376,7 @@ final class GuardedCall implements LoadChain.Hold {
           if (failure == null && call.skips(key)) {
             release(key, lock, null, new Loaded.Skipped());
           } else if (failure == null) {
-            write(key, lock, values.get(key), startedAt, loadMs);
+            write(key, lock, values.get(key), stamp, startedAt, loadMs);
           } else {
             fail(key, lock, new Loaded.Failed(failure, loadMs, held.size()));
           }
@@ -380,6 +388,7 @@ final class GuardedCall implements LoadChain.Hold {
       String key,
       Claim.@Nullable Acquired lock,
       @Nullable LoadedValue value,
+      @Nullable Stamp stamp,
       long startedAt,
       long loadMs) {
     try {
@@ -389,14 +398,14 @@ final class GuardedCall implements LoadChain.Hold {
       return;
     }
     if (lock == null) {
-      settle(key, new Loaded.Answered(value, startedAt, loadMs, null));
+      settle(key, new Loaded.Answered(value, startedAt, loadMs, null, stamp));
       return;
     }
     Futures.whenDone(
         completedFuture(lock).thenCompose(held -> call.approve(held, value)),
         (approved, refusal) -> {
           if (refusal == null) {
-            store(lock, approved, startedAt, loadMs);
+            store(lock, approved, stamp, startedAt, loadMs);
           } else {
             fail(key, lock, new Loaded.Failed(refusal, loadMs, 1));
           }
@@ -404,10 +413,14 @@ final class GuardedCall implements LoadChain.Hold {
   }
 
   private void store(
-      Claim.Acquired lock, @Nullable LoadedValue value, long startedAt, long loadMs) {
+      Claim.Acquired lock,
+      @Nullable LoadedValue value,
+      @Nullable Stamp stamp,
+      long startedAt,
+      long loadMs) {
     long sentAt = scheduler.nanos();
     Futures.whenDone(
-        store.write(lock, value),
+        stamp == null ? store.write(lock, value) : store.write(lock, value, stamp),
         (written, error) -> {
           if (error != null && WARNINGS.allow("write " + cache.name())) {
             log.warn(
@@ -421,7 +434,8 @@ final class GuardedCall implements LoadChain.Hold {
                   value,
                   written != null && written.stored() ? sentAt : startedAt,
                   loadMs,
-                  written));
+                  written,
+                  stamp));
         });
   }
 

@@ -1,8 +1,13 @@
 package dev.keepwarm.core.load;
 
 import dev.keepwarm.core.InFlightLimiter;
+import dev.keepwarm.core.model.LoadTrace;
+import dev.keepwarm.core.model.Prover;
+import dev.keepwarm.core.model.Stamp;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,27 +35,63 @@ public final class LoadChain {
 
   private static final ThreadLocal<@Nullable LoadChain> CURRENT = new ThreadLocal<>();
 
+  /** Until a load is traced, a read need not ask whether it is a part of one. */
+  private static volatile boolean anyIsTraced;
+
   private final String keyPrefix;
   private final Set<String> keys;
   private final boolean holdsSlot;
   private final Hold hold;
+  private final @Nullable LoadTrace trace;
+  private final List<LoadTrace> traces;
   private final @Nullable LoadChain outer;
   private final InFlightLimiter slotUsers = new InFlightLimiter(1);
   private volatile boolean ended;
 
   LoadChain(
-      String keyPrefix, Set<String> keys, boolean hasSlot, Hold hold, @Nullable LoadChain outer) {
+      String keyPrefix,
+      Set<String> keys,
+      boolean hasSlot,
+      Hold hold,
+      @Nullable LoadTrace trace,
+      @Nullable LoadChain outer) {
     this.hold = hold;
     this.keyPrefix = keyPrefix;
     this.keys = keys;
     this.outer = outer;
+    this.trace = trace;
+    List<LoadTrace> outers = outer == null ? List.of() : outer.traces;
+    traces = trace == null ? outers : Stream.concat(Stream.of(trace), outers.stream()).toList();
+
     holdsSlot = hasSlot || (outer != null && outer.holdsSlot);
+  }
+
+  static LoadTrace beginTrace(Prover prover) {
+    anyIsTraced = true;
+    return prover.begin();
   }
 
   /** Null outside a load, and in a callback that has outlived its load. */
   public static @Nullable LoadChain current() {
     LoadChain chain = CURRENT.get();
     return chain == null || chain.ended ? null : chain;
+  }
+
+  /** Those of the followed loads that this thread is in the middle of. */
+  public static List<LoadTrace> currentTraces() {
+    LoadChain chain = anyIsTraced ? current() : null;
+    return chain == null ? List.of() : chain.traces;
+  }
+
+  /** These loads have used a cached value, which has no stamp unless its cache is followed. */
+  public static void noteUse(List<LoadTrace> loads, @Nullable Stamp stamp) {
+    for (int i = 0; i < loads.size(); i++) {
+      if (stamp == null) {
+        loads.get(i).doubt("it uses a cached value that is not followed");
+      } else {
+        loads.get(i).add(stamp);
+      }
+    }
   }
 
   /** For a thread that does a load's work. It must put the old chain back. */
@@ -70,6 +111,15 @@ public final class LoadChain {
 
   void end() {
     ended = true;
+  }
+
+  /** The innermost load's, if its cache is followed. */
+  public @Nullable LoadTrace trace() {
+    return trace;
+  }
+
+  public List<LoadTrace> traces() {
+    return traces;
   }
 
   public Hold hold() {

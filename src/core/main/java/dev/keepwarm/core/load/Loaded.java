@@ -1,6 +1,7 @@
 package dev.keepwarm.core.load;
 
 import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.core.store.CacheStore;
 import dev.keepwarm.core.store.Claim;
 import org.jspecify.annotations.Nullable;
@@ -13,10 +14,20 @@ public sealed interface Loaded {
    * @param value null for "no such row"
    * @param asOf the clock's nanos before which no invalidation can have been missed
    * @param written null if Redis was unreachable or refused the command
+   * @param stamp null unless the cache is followed
    */
   record Answered(
-      @Nullable LoadedValue value, long asOf, long loadMs, CacheStore.@Nullable Written written)
-      implements Loaded {}
+      @Nullable LoadedValue value,
+      long asOf,
+      long loadMs,
+      CacheStore.@Nullable Written written,
+      @Nullable Stamp stamp)
+      implements Loaded {
+    public Answered(
+        @Nullable LoadedValue value, long asOf, long loadMs, CacheStore.@Nullable Written written) {
+      this(value, asOf, loadMs, written, null);
+    }
+  }
 
   /**
    * The origin failed or timed out, its value is unusable, or the call was refused.

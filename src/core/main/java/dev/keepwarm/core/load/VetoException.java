@@ -12,4 +12,9 @@ public class VetoException extends RuntimeException {
   public boolean followsAFailure() {
     return false;
   }
+
+  /** Whether that is because a repeat of a caller's load gave another value than the caller's. */
+  public boolean foundADifference() {
+    return false;
+  }
 }

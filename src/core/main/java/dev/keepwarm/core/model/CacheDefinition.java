@@ -6,14 +6,19 @@ import java.util.random.RandomGenerator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a cache is, whether a builder, a worker's file or Spring described it. */
+/**
+ * What a cache is, whether a builder, a worker's file or Spring described it.
+ *
+ * @param prover null unless its loaders' own statements are followed
+ */
 public record CacheDefinition(
     String name,
     KeyRules keys,
     SettingValues settings,
     Lifetime lifetime,
     HostRules host,
-    ValueRules values) {
+    ValueRules values,
+    @Nullable Prover prover) {
   /** From {@link #drawTtl}: the value never expires. */
   public static final long FOR_EVER = 0;
 
@@ -39,15 +44,21 @@ public record CacheDefinition(
         settings,
         Lifetime.of(settings),
         HostRules.NONE,
-        ValueRules.NONE);
+        ValueRules.NONE,
+        null);
   }
 
   public CacheDefinition within(HostRules rules) {
-    return new CacheDefinition(name, keys, settings, lifetime, rules, values);
+    return new CacheDefinition(name, keys, settings, lifetime, rules, values, prover);
+  }
+
+  public CacheDefinition provenBy(@Nullable Prover other) {
+    return new CacheDefinition(name, keys, settings, lifetime, host, values, other);
   }
 
   public CacheDefinition cappedAt(long ttlMs) {
-    return new CacheDefinition(name, keys, settings, lifetime.cappedAt(ttlMs), host, values);
+    return new CacheDefinition(
+        name, keys, settings, lifetime.cappedAt(ttlMs), host, values, prover);
   }
 
   /** Adds to what its values say about themselves. */
@@ -58,7 +69,7 @@ public record CacheDefinition(
             values.ownTags() || more.ownTags(),
             Stream.concat(values.keyTags().stream(), more.keyTags().stream()).toList());
     return new CacheDefinition(
-        name, keys, settings, lifetime.withPerValue(all.ownTtls()), host, all);
+        name, keys, settings, lifetime.withPerValue(all.ownTtls()), host, all, prover);
   }
 
   /** What its values' TTLs are drawn from. One that an application chose is never lengthened. */

@@ -83,7 +83,7 @@ public record Namespace(String name) {
     return redisKey.startsWith(name + ":")
         && redisKey
             .substring(name.length())
-            .matches("(?s):(canary|sweep|origin|probe|own|hidden|service):.*");
+            .matches("(?s):(canary|sweep|origin|probe|own|hidden|service|stamp|board):.*");
   }
 
   /** A Redis key that is written only to see whether the node with this hash tag takes writes. */
@@ -102,6 +102,16 @@ public record Namespace(String name) {
    */
   public String ownKey(String redisKey) {
     return name + ":own:" + redisKey;
+  }
+
+  /** The Redis key of a value's stamp. On Cluster the value's name must have a hash tag. */
+  public String stampKey(String redisKey) {
+    return name + ":stamp:" + redisKey;
+  }
+
+  /** The start of the Redis keys that say what has changed in one application's database. */
+  public String boardPrefix(String hashTag) {
+    return name + ":board:{" + hashTag + "}:";
   }
 
   /** The Redis key that holds a value while a probe hides it. */

@@ -81,6 +81,10 @@ public final class Settings {
   public static final Setting<Duration> SERVE_WHILE_REDIS_IS_DOWN =
       duration("serveWhileRedisIsDown", values -> ZERO, ZERO, Limits.MAX_TTL);
 
+  /** The default of zero means that this process renews nothing. */
+  public static final Setting<Duration> READERS_RENEW_FOR =
+      duration("renewFor", values -> ZERO, Limits.MIN_TTL, Limits.MAX_TTL);
+
   // A cache, as its workers have it.
 
   public static final Setting<Double> MIN_READS_PER_TTL =

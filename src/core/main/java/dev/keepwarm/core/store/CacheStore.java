@@ -7,6 +7,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.core.model.Stamp;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -31,8 +32,14 @@ public interface CacheStore {
    *
    * @param ttl its {@code PTTL}, if that was asked for
    * @param watch what will report its change, if anything
+   * @param stamp in a followed cache, the value's
    */
-  record Stored(byte @Nullable [] value, @Nullable Long ttl, @Nullable Watch watch) {}
+  record Stored(
+      byte @Nullable [] value, @Nullable Long ttl, @Nullable Watch watch, @Nullable Stamp stamp) {
+    public Stored(byte @Nullable [] value, @Nullable Long ttl, @Nullable Watch watch) {
+      this(value, ttl, watch, null);
+    }
+  }
 
   /** What an invalidation did. */
   enum Removed {
@@ -55,6 +62,14 @@ public interface CacheStore {
       this(stored, ttl, expiresAt, 0, false);
     }
   }
+
+  /**
+   * A followed value.
+   *
+   * @param ttl its {@code PTTL}
+   * @param held its stamp as Redis has it
+   */
+  record Stamped(String key, long ttl, Stamp stamp, byte[] held) {}
 
   /** A failed load, which other readers should not repeat for so long. */
   record Failure(String error, long backoffMs) {}
@@ -94,6 +109,29 @@ public interface CacheStore {
    * the lock. A value whose own TTL is zero only removes the old one.
    */
   CompletableFuture<Written> write(Claim.Acquired lock, @Nullable LoadedValue value);
+
+  /** The same in a followed cache, which stores nothing under a stamp that does not hold. */
+  default CompletableFuture<Written> write(
+      Claim.Acquired lock, @Nullable LoadedValue value, Stamp stamp) {
+    throw new UnsupportedOperationException("only a cache in Redis can be followed");
+  }
+
+  /** In a followed cache: a value's stamp and life, without its bytes. */
+  default CompletableFuture<Optional<Stamped>> findStamped(String key) {
+    return completedFuture(Optional.empty());
+  }
+
+  /** The share of the keys of {@code renewFor} for which there is room. */
+  default CompletableFuture<Double> room() {
+    return completedFuture(1.0);
+  }
+
+  /**
+   * Gives it a new TTL, unless it has changed. Completes with its {@code PTTL}, or else with -2.
+   */
+  default CompletableFuture<Long> renewStamped(Stamped value) {
+    throw new UnsupportedOperationException("only a cache in Redis can be followed");
+  }
 
   CompletableFuture<?> release(Claim.Acquired lock, @Nullable Failure failure);
 

@@ -1,12 +1,23 @@
 package dev.keepwarm.core.store;
 
+import dev.keepwarm.core.model.Stamp;
+import org.jspecify.annotations.Nullable;
+
 /** What Redis answers to "this key needs a value". Times are milliseconds on Redis's clock. */
 public sealed interface Claim {
   /** A value that is not due. A rebuilder is not sent its bytes. */
-  record Present(byte[] value, long ttl, long expiresAt) implements Claim {}
+  record Present(byte[] value, long ttl, long expiresAt, @Nullable Stamp stamp) implements Claim {
+    public Present(byte[] value, long ttl, long expiresAt) {
+      this(value, ttl, expiresAt, null);
+    }
+  }
 
   /** The origin recently had no such row. */
-  record Absent(long ttl, long expiresAt) implements Claim {}
+  record Absent(long ttl, long expiresAt, @Nullable Stamp stamp) implements Claim {
+    public Absent(long ttl, long expiresAt) {
+      this(ttl, expiresAt, null);
+    }
+  }
 
   /** The last load failed, and its back-off has not passed. */
   record Failed(String error) implements Claim {}

@@ -12,6 +12,7 @@ import dev.keepwarm.core.model.KeyRules;
 import dev.keepwarm.core.model.Limits;
 import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.core.model.OriginLimits;
+import dev.keepwarm.core.model.Prover;
 import dev.keepwarm.core.model.PublishedCache;
 import dev.keepwarm.core.model.ReaderRules;
 import dev.keepwarm.core.model.Scheduler;
@@ -114,6 +115,10 @@ public final class RedisBackend implements Backend {
     return scheduler;
   }
 
+  public Namespace namespace() {
+    return namespace;
+  }
+
   public RedisLink link() {
     return link;
   }
@@ -123,14 +128,17 @@ public final class RedisBackend implements Backend {
     if (definition.host().exist()) {
       hosts = true;
     }
-    return new RedisCacheStore(stores, definition, () -> Long.MAX_VALUE, false);
+    return fleetsCache(definition, () -> Long.MAX_VALUE, false);
   }
 
   /**
    * A store whose loaded values get a TTL of at most the cap, and if asked a mark as the fleet's.
    */
   public CacheStore fleetsCache(CacheDefinition definition, LongSupplier ttlCapMs, boolean marks) {
-    return new RedisCacheStore(stores, definition, ttlCapMs, marks);
+    Prover prover = definition.prover();
+    return prover == null
+        ? new RedisCacheStore(stores, definition, ttlCapMs, marks)
+        : new FollowedStore(stores, definition, ttlCapMs, prover);
   }
 
   @Override

@@ -35,7 +35,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a cache's commands and scripts. Any thread may call it. */
-final class RedisCacheStore implements CacheStore, KnownValues {
+sealed class RedisCacheStore implements CacheStore, KnownValues permits FollowedStore {
   private static final int RELEASE_ATTEMPTS = 80;
   private static final Duration RELEASE_RETRY = ofMillis(250);
 
@@ -114,6 +114,10 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     return subscribed
         ? ValueReads.watched(link, tracking, names)
         : ValueReads.plain(link, names, withTtl);
+  }
+
+  boolean isSubscribed() {
+    return subscribed;
   }
 
   @Override
@@ -281,6 +285,12 @@ final class RedisCacheStore implements CacheStore, KnownValues {
 
   @Override
   public CompletableFuture<Written> write(Claim.Acquired lock, @Nullable LoadedValue value) {
+    return writeWith(lock, value, null);
+  }
+
+  /** {@code stamp} is stored beside it, and expires with it. */
+  CompletableFuture<Written> writeWith(
+      Claim.Acquired lock, @Nullable LoadedValue value, byte @Nullable [] stamp) {
     RandomGenerator random = ThreadLocalRandom.current();
     CacheDefinition capped = cache.cappedAt(ttlCapMs.getAsLong());
     long ttl =
@@ -294,7 +304,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
             ? Math.max(lock.at() + ttl, now + ttl / 2)
             : hasDeadline(ttl, own) ? now + ttl : 0;
     if (own.isEmpty()) {
-      return write(lock, value, ttl, latest);
+      return write(lock, value, stamp, ttl, latest);
     }
     return (ttl == CacheDefinition.NOT_STORED ? completedFuture(true) : list(lock.key(), own, ttl))
         .thenCompose(listed -> tags.areUntouchedSince(lock.tagTime(), own))
@@ -307,7 +317,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
         .thenCompose(
             untouched ->
                 untouched
-                    ? write(lock, value, ttl, latest)
+                    ? write(lock, value, stamp, ttl, latest)
                     : release(lock, null).thenApply(released -> new Written(false, -2, -2)));
   }
 
@@ -332,13 +342,18 @@ final class RedisCacheStore implements CacheStore, KnownValues {
   }
 
   private CompletableFuture<Written> write(
-      Claim.Acquired lock, @Nullable LoadedValue value, long ttl, long latest) {
+      Claim.Acquired lock,
+      @Nullable LoadedValue value,
+      byte @Nullable [] stamp,
+      long ttl,
+      long latest) {
     long missingWindow = value != null && value.firm() ? cache.lifetime().staleWindow() : 0;
     String flags =
         (cache.get(Settings.WATCH) ? "w" : "")
             + (lock.role() == Due.Role.REBUILDER ? "c" : "")
             + (missingWindow > 0 ? "f" : "")
             + (cache.host().writesValues() ? "h" : "")
+            + (stamp == null ? "" : "s")
             + (latest > 0 ? Long.toString(latest) : "");
     Object[] arguments =
         value == null || cache.host().writesValues()
@@ -352,7 +367,10 @@ final class RedisCacheStore implements CacheStore, KnownValues {
               ttl == CacheDefinition.NOT_STORED ? UNSTORED : value.bytes()
             };
     String basis = value == null || value.firm() || !marks ? null : value.basis();
-    if (basis != null) {
+    if (stamp != null) {
+      arguments = Arrays.copyOf(arguments, arguments.length + 1);
+      arguments[arguments.length - 1] = stamp;
+    } else if (basis != null) {
       arguments = Arrays.copyOf(arguments, arguments.length + 1);
       arguments[arguments.length - 1] =
           Json.write(
@@ -402,8 +420,10 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     return written;
   }
 
+  /** A stamp shows whether a load was early. */
   private boolean doubtsEarlyLoads() {
-    return !cache.settings().given().containsKey(Settings.SECOND_INVALIDATION);
+    return cache.prover() == null
+        && !cache.settings().given().containsKey(Settings.SECOND_INVALIDATION);
   }
 
   @Override
@@ -708,7 +728,7 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     };
   }
 
-  private byte[][] namesWithMark(String key) {
+  byte[][] namesWithMark(String key) {
     byte[][] keys = Arrays.copyOf(names(key), marks ? 5 : 4);
     if (marks) {
       keys[4] = shared.authors().mark(cache.keys().prefix() + key);
@@ -716,11 +736,11 @@ final class RedisCacheStore implements CacheStore, KnownValues {
     return keys;
   }
 
-  private byte[] name(String key) {
+  byte[] name(String key) {
     return (cache.keys().prefix() + key).getBytes(UTF_8);
   }
 
-  private byte[][] names(String key) {
+  byte[][] names(String key) {
     return KeyNames.of(cache.keys().prefix() + key, link.hashTags()).stream()
         .map(name -> name.getBytes(UTF_8))
         .toArray(byte[][]::new);

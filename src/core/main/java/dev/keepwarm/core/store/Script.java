@@ -43,6 +43,7 @@ public final class Script {
 
   static final Script LOAD_LIST = new Script("load-list");
   static final Script PROOF = new Script("proof");
+  static final Script RESTAMP = new Script("restamp");
   static final Script READ = new Script("read");
   static final Script HIDE = new Script("hide");
   static final Script SHOW = new Script("show");

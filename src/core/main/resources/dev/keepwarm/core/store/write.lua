@@ -1,13 +1,15 @@
 -- Write, then unlock. Run twice, the second run finds no lock and stores nothing.
--- KEYS: value, lock, absent marker, failure marker, and for a worker its mark on the value
+-- KEYS: value, lock, absent marker, failure marker, and the value's stamp or, for a worker, its mark on the value
 -- ARGV: token, the expiry and digest that claim.lua gave, TTL ms (0: none), flags, value (left out for "no such row"),
 --       and a note for proof.lua, if it may be renewed.
 --       Flags: w, the cache is watched; c, compare; f, the value is firm; h, the host has stored it;
+--       s, the last argument is a stamp;
 --       a number, the latest expiry in epoch ms.
 --       A TTL of -1 stores nothing. In place of the value come the words for readers who wait for the fleet.
 -- Replies: {stored (1 or 0), the PTTL and PEXPIRETIME of what Redis now holds,
 --           the PEXPIRETIME of the value or "no such row" that it was compared with (0: none), 1 if they differ}
 local compared, differs = 0, 0
+local stamp = string.find(ARGV[5], 's') and table.remove(ARGV)
 
 local function reply(stored, key)
   return {stored, redis.call('PTTL', key), redis.call('PEXPIRETIME', key), compared, differs}
@@ -67,7 +69,7 @@ if ARGV[6] then
   redis.call('DEL', KEYS[2], KEYS[3], KEYS[4])
   local expiry = string.format('%d', redis.call('PEXPIRETIME', KEYS[1]))
   if KEYS[5] and ttl > 0 then
-    redis.call('SET', KEYS[5], ARGV[7] and redis.sha1hex(ARGV[6]) .. ARGV[7] or '1', 'PXAT', expiry)
+    redis.call('SET', KEYS[5], stamp or ARGV[7] and redis.sha1hex(ARGV[6]) .. ARGV[7] or '1', 'PXAT', expiry)
   end
   if string.find(ARGV[5], 'f') then
     redis.call('HSET', KEYS[4], 'v', 1, 'firm', expiry)
@@ -77,4 +79,7 @@ if ARGV[6] then
 end
 redis.call('SET', KEYS[3], '1', 'PX', string.format('%d', ttl))
 redis.call('DEL', KEYS[1], KEYS[2], KEYS[4])
+if stamp then
+  redis.call('SET', KEYS[5], stamp, 'PXAT', string.format('%d', redis.call('PEXPIRETIME', KEYS[3])))
+end
 return reply(1, KEYS[3])

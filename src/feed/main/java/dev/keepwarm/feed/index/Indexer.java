@@ -27,11 +27,8 @@ public final class Indexer {
   private static final long REPLAN_MS = 1_000;
 
   /** The database that the cache is loaded from. */
-  public interface Site {
+  public interface Site extends Asker {
     ReadPlan plan() throws SQLException;
-
-    /** Each parameter is text. */
-    Answer ask(String sql, List<String> parameters) throws SQLException;
 
     /** The feed follows this server, which its present connections may not reach. */
     void expect(String server);

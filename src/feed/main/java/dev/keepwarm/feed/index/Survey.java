@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -53,9 +54,14 @@ final class Survey {
   private record Excess(Lookup lookup) implements Asked {}
 
   /** A key's tokens, or the table of which it reads too much. */
-  record Found(Set<String> tokens, @Nullable Table crowded) {}
+  record Found(Map<Long, Set<String>> byTable, @Nullable Table crowded) {
+    Set<String> tokens() {
+      return byTable.values().stream().flatMap(Set::stream).collect(toSet());
+    }
+  }
 
-  private final KeyRules rules;
+  private final List<String> names;
+  private final Function<String, Map<String, String>> parts;
   private final Dialect dialect;
   private final Map<String, List<Need>> needs = new LinkedHashMap<>();
   private final List<Asked> asked = new ArrayList<>();
@@ -64,13 +70,41 @@ final class Survey {
   private final Map<Lookup, Set<Column>> read = new LinkedHashMap<>();
 
   Survey(List<Lookup> lookups, KeyRules rules, List<String> keys, Dialect dialect) {
-    this.rules = rules;
+    this(
+        lookups,
+        List.copyOf(rules.parameterNames()),
+        keys,
+        rules::parameters,
+        lookup -> KeyRoute.of(lookup, rules),
+        dialect);
+  }
+
+  /** For one run of a statement with these parameters. Its only key is the empty one. */
+  Survey(List<Lookup> lookups, Map<String, String> parameters, Dialect dialect) {
+    this(
+        lookups,
+        List.copyOf(parameters.keySet()),
+        List.of(""),
+        key -> parameters,
+        lookup -> Optional.empty(),
+        dialect);
+  }
+
+  private Survey(
+      List<Lookup> lookups,
+      List<String> names,
+      List<String> keys,
+      Function<String, Map<String, String>> parts,
+      Function<Lookup, Optional<KeyRoute>> routes,
+      Dialect dialect) {
+    this.names = names;
+    this.parts = parts;
     this.dialect = dialect;
     Set<Need> all = new LinkedHashSet<>();
     for (Lookup lookup : lookups) {
-      Optional<KeyRoute> route = KeyRoute.of(lookup, rules);
+      Optional<KeyRoute> route = routes.apply(lookup);
       for (String key : keys) {
-        Optional<KeyRoute> leading = route.filter(each -> each.leadsTo(rules.parameters(key)));
+        Optional<KeyRoute> leading = route.filter(each -> each.leadsTo(parts.apply(key)));
         Need need =
             new Need(
                 lookup,
@@ -126,9 +160,8 @@ final class Survey {
   }
 
   /** Each row has the number of its key, that of its kind, and then texts. */
-  Indexer.Answer ask(Indexer.Site site) throws SQLException {
-    List<String> names = List.copyOf(rules.parameterNames());
-    List<Map<String, String>> keys = keys().stream().map(rules::parameters).toList();
+  Indexer.Answer ask(Asker site) throws SQLException {
+    List<Map<String, String>> keys = keys().stream().map(parts).toList();
     String ofAKey = ofAKey();
     if (dialect.hasLateral()) {
       return site.ask(
@@ -139,7 +172,7 @@ final class Survey {
                       .collect(joining(", ")),
                   IntStream.range(0, names.size()).mapToObj(i -> ", p" + i).collect(joining()),
                   PART.matcher(ofAKey).replaceAll("k.p$1")),
-          keys.stream().flatMap(parts -> names.stream().map(parts::get)).toList());
+          keys.stream().flatMap(key -> names.stream().map(key::get)).toList());
     }
     List<String> used =
         PART.matcher(ofAKey)
@@ -151,7 +184,7 @@ final class Survey {
         IntStream.range(0, keys.size())
             .mapToObj(i -> "select " + i + ", x.* from (" + bound + ") x")
             .collect(joining(" union all ")),
-        keys.stream().flatMap(parts -> used.stream().map(parts::get)).toList());
+        keys.stream().flatMap(key -> used.stream().map(key::get)).toList());
   }
 
   private String ofAKey() {
@@ -194,7 +227,6 @@ final class Survey {
 
   private List<Source> sourcesOf(Lookup.Match match) {
     List<Source> sources = new ArrayList<>();
-    List<String> names = List.copyOf(rules.parameterNames());
     for (Term term : match.terms()) {
       if (term instanceof Term.Joined joined) {
         joined.rows().forEach(rows -> sources.add(new Source(nameOf(joined.column()), from(rows))));
@@ -281,13 +313,14 @@ final class Survey {
   private Found tokens(List<Need> own, Map<Asked, List<List<String>>> rows) {
     for (Lookup lookup : read.keySet()) {
       if (rows.containsKey(new Excess(lookup))) {
-        return new Found(Set.of(), lookup.table());
+        return new Found(Map.of(), lookup.table());
       }
     }
-    Set<String> tokens = new HashSet<>();
+    Map<Long, Set<String>> byTable = new HashMap<>();
     for (Need need : own) {
       Lookup lookup = need.lookup();
       Table table = lookup.table();
+      Set<String> tokens = byTable.computeIfAbsent(table.id(), first -> new HashSet<>());
       if (need.leavings()) {
         rows.getOrDefault(new Rows(lookup), List.of())
             .forEach(row -> tokens.add(Tokens.of(table, table.identity(), row)));
@@ -299,15 +332,15 @@ final class Survey {
                 .map(all -> all.stream().map(row -> row.get(0)).collect(toSet()))
                 .toList();
         if (values.stream().mapToDouble(Set::size).reduce(1, (a, b) -> a * b) > MAX_TOKENS) {
-          return new Found(Set.of(), table);
+          return new Found(Map.of(), table);
         }
         Tokens.combinations(values)
             .forEach(each -> tokens.add(Tokens.of(table, lookup.columns(), each)));
       }
-      if (tokens.size() > MAX_TOKENS) {
-        return new Found(Set.of(), table);
+      if (byTable.values().stream().mapToInt(Set::size).sum() > MAX_TOKENS) {
+        return new Found(Map.of(), table);
       }
     }
-    return new Found(tokens, null);
+    return new Found(byTable, null);
   }
 }

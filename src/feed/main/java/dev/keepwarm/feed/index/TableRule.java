@@ -1,5 +1,6 @@
 package dev.keepwarm.feed.index;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
@@ -10,6 +11,7 @@ import dev.keepwarm.feed.reads.Equality;
 import dev.keepwarm.feed.reads.Lookup;
 import dev.keepwarm.feed.reads.Table;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -24,7 +26,7 @@ public final class TableRule {
   private record Tagging(List<Column> columns, TagTemplate tag) {}
 
   private final Table table;
-  private final Following following;
+  private final @Nullable Following following;
   private final Set<KeyRoute> routes = new LinkedHashSet<>();
   private final List<Tagging> taggings = new ArrayList<>();
 
@@ -38,9 +40,21 @@ public final class TableRule {
   private boolean isRead;
   private @Nullable String whole;
 
-  TableRule(Table table, Following following) {
+  TableRule(Table table, @Nullable Following following) {
     this.table = table;
     this.following = following;
+  }
+
+  /** One that gives a token of each of these kinds, and no keys. */
+  public static TableRule ofTokens(Table table, Collection<List<Column>> shapes) {
+    TableRule rule = new TableRule(table, null);
+    rule.shapes.addAll(shapes);
+    shapes.forEach(rule::use);
+    return rule;
+  }
+
+  private Following following() {
+    return requireNonNull(following);
   }
 
   /** The cache's queries read it: through these lookups, or if there is a reason as a whole. */
@@ -48,7 +62,7 @@ public final class TableRule {
     isRead = true;
     whole = reason;
     for (Lookup lookup : lookups) {
-      KeyRoute.of(lookup, following.keys()).ifPresent(routes::add);
+      KeyRoute.of(lookup, following().keys()).ifPresent(routes::add);
       shapes.add(lookup.columns());
       if (!lookup.seesRowsLeave()) {
         shapes.add(table.identity());
@@ -60,7 +74,7 @@ public final class TableRule {
   void addListing(List<Column> named, @Nullable TagTemplate tag) {
     use(named);
     if (tag == null) {
-      routes.add(new KeyRoute(named, following.keys().partNames(), false));
+      routes.add(new KeyRoute(named, following().keys().partNames(), false));
     } else {
       taggings.add(new Tagging(named, tag));
     }
@@ -124,7 +138,7 @@ public final class TableRule {
       }
       for (KeyRoute route : whole == null ? routes : Set.<KeyRoute>of()) {
         spellings(row, route.columns()).stream()
-            .map(values -> route.key(values, following.keys()))
+            .map(values -> route.key(values, following().keys()))
             // One that the pattern refuses can still lead to the row's other spellings.
             .filter(KeyRules.under("")::accepts)
             .forEach(effects.keys::add);
@@ -153,7 +167,7 @@ public final class TableRule {
     }
     Equality equality = requireNonNullElse(column.equality(), Equality.TEXT);
     Set<String> all =
-        new HashSet<>(following.speller().spellings(equality.written(text), column.type()));
+        new HashSet<>(following().speller().spellings(equality.written(text), column.type()));
     all.add(equality.usual(text));
     return all;
   }

@@ -18,6 +18,9 @@ public final class Tokens {
 
   private static final int BYTES = 9;
 
+  /** That of every other token. */
+  public static final int LENGTH = BYTES * 4 / 3;
+
   private Tokens() {}
 
   /** The values are as the database writes them. Two tokens that collide only invalidate more. */

@@ -33,7 +33,7 @@ record DriverStreams(InputStream in, OutputStream out) {
     List<T> found = seen.stream().filter(type::isInstance).map(type::cast).toList();
     if (found.size() != 1) {
       throw new SQLException(
-          "the binary log cannot be read through this driver, or with an address of this kind; name an origin with a plain address in follow.origin");
+          "the binary log cannot be read through this driver, or with an address of this kind; give the feed a plain address (follow.origin, or keepwarm.feed.url)");
     }
     return found.get(0);
   }

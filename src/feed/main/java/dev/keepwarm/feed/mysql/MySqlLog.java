@@ -160,7 +160,7 @@ public final class MySqlLog implements DatabaseLog {
     try {
       if (!own.server.equals(session.server)) {
         throw new SQLException(
-            "its connections reach several servers; the feed needs a direct address, so name an origin for that in follow.origin");
+            "its connections reach several servers; the feed needs a direct address, so give it one (follow.origin, or keepwarm.feed.url)");
       }
       return new BinlogStream(
           own, Position.fileOf(from, logging.file()), Position.offsetOf(from), clock);
@@ -168,6 +168,13 @@ public final class MySqlLog implements DatabaseLog {
       own.close();
       throw e;
     }
+  }
+
+  @Override
+  public void requireSetUp() throws SQLException {
+    var unused = start(List.of(), -1);
+    // The server answers with an event at once, unless it refuses.
+    var unusedEvent = next((int) INSPECTION_MS);
   }
 
   @Override

@@ -81,6 +81,10 @@ public final class Session implements AutoCloseable {
             name -> {}));
   }
 
+  public String server() {
+    return server;
+  }
+
   static boolean hasWholeRows(String rowImage) {
     return rowImage.startsWith("FULL");
   }

@@ -183,7 +183,7 @@ public final class PostgresLog implements DatabaseLog {
       opened = new ChangeStream(primary);
     } catch (SQLException e) {
       throw new SQLException(
-          "no replication connection can be made; behind a pooler the feed needs a direct address, so name an origin for that in follow.origin",
+          "no replication connection can be made; behind a pooler the feed needs a direct address, so give it one (follow.origin, or keepwarm.feed.url)",
           e);
     }
     stream = opened;
@@ -207,6 +207,11 @@ public final class PostgresLog implements DatabaseLog {
             + " out of publication "
             + publication.name()
             + " and put it back. Take it out before a migration replaces its primary key, or its updates will fail";
+  }
+
+  @Override
+  public void requireSetUp() throws SQLException {
+    throwIf(publication.obstacle());
   }
 
   @Override

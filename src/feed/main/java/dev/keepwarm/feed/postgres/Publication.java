@@ -41,7 +41,7 @@ where p.pubname = ? and c.relkind = 'r' and pg_has_role(p.pubowner, 'usage') and
 """
 select lack from pg_roles r, lateral (values
   (current_setting('server_version_num')::int < 140000, 'it needs PostgreSQL 14 or later'),
-  (pg_is_in_recovery(), 'the origin is a replica; name an origin for the primary in follow.origin'),
+  (pg_is_in_recovery(), 'the database is a replica; give the feed the address of its primary (follow.origin, or keepwarm.feed.url)'),
   (current_setting('wal_level') <> 'logical', 'run ALTER SYSTEM SET wal_level = logical; and restart PostgreSQL.'),
   (not (rolreplication or rolsuper or exists (
       select from pg_roles m where m.rolname = 'rds_replication' and pg_has_role(m.oid, 'member'))),

@@ -50,7 +50,7 @@ public final class Session implements AutoCloseable {
     return new PostgresCatalogue(new Answers(this, new Watchlist()));
   }
 
-  String server() throws SQLException {
+  public String server() throws SQLException {
     return text("select " + PostgresDialect.SERVER);
   }
 

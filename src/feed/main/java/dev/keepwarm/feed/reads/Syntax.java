@@ -24,7 +24,7 @@ final class Syntax {
   private static final int MAX_LENGTH = 100_000;
   private static final int MAX_KEPT_LENGTH = 1_000_000;
   private static final long TIMEOUT_MS = 4_000;
-  private static final String PARSER = "net.sf.jsqlparser.";
+  private static final String PARSER = JSQLParserException.class.getPackageName() + ".";
 
   /** JDBC doubles the operator that is a question mark. Any other operator does as well here. */
   private static final Pattern DOUBLED = Pattern.compile("('[^']*+'|\"[^\"]*+\")|\\?\\?[|&]?");

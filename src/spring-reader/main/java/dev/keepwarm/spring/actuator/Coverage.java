@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.spring.calls.CachedMethod;
+import dev.keepwarm.spring.follow.FollowedCaches;
 import dev.keepwarm.spring.guard.CallInterceptor;
 import dev.keepwarm.spring.guard.GuardedCache;
 import dev.keepwarm.spring.guard.Shelf;
@@ -29,6 +30,7 @@ public final class Coverage {
    *
    * @param lock null if it cannot be known before a call
    * @param why the reasons for what it does not get
+   * @param follow null unless its cache is followed
    */
   public record Entry(
       String method,
@@ -36,7 +38,12 @@ public final class Coverage {
       @Nullable Boolean lock,
       boolean rebuild,
       boolean nearCache,
-      List<String> why) {}
+      List<String> why,
+      @Nullable Followed follow) {
+    Entry(String method, String cache, @Nullable Boolean lock, String why) {
+      this(method, cache, lock, false, false, List.of(why), null);
+    }
+  }
 
   private final BeanFactory beans;
   private final Rebuilders rebuilders;
@@ -79,9 +86,7 @@ public final class Coverage {
           method.toString(),
           cache,
           null,
-          false,
-          false,
-          List.of("its cache is chosen at each call, so what it gets is not known"));
+          "its cache is chosen at each call, so what it gets is not known");
     }
     String noLock =
         shelves.isEmpty()
@@ -93,8 +98,7 @@ public final class Coverage {
                     ? "the application does not have @EnableCaching in its default proxy mode"
                     : null;
     if (noLock != null) {
-      return new Entry(
-          method.toString(), cache, false, false, false, List.of("no lock: " + noLock));
+      return new Entry(method.toString(), cache, false, "no lock: " + noLock);
     }
     String unstored =
         shelves.get(0).unstored.get(CachedMethod.valueType(method.method(), method.beanType()));
@@ -103,12 +107,7 @@ public final class Coverage {
           method.toString(),
           cache,
           true,
-          false,
-          false,
-          List.of(
-              "not cached: its latest value was not stored, as "
-                  + unstored
-                  + ". See verify-values"));
+          "not cached: its latest value was not stored, as " + unstored + ". See verify-values");
     }
     List<String> why =
         shelves.stream()
@@ -122,7 +121,8 @@ public final class Coverage {
         true,
         why.isEmpty(),
         shelves.get(0).definition.get(Settings.NEAR_CACHE) > 0,
-        why);
+        why,
+        Followed.of(method, shelves, beans.getBean(FollowedCaches.class).database()));
   }
 
   private String whyNotGuarded(@Nullable CacheManager manager) {

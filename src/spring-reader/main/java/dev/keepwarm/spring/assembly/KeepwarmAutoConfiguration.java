@@ -5,6 +5,8 @@ import dev.keepwarm.spring.actuator.Coverage;
 import dev.keepwarm.spring.actuator.HealthDetails;
 import dev.keepwarm.spring.connect.ApplicationRedis;
 import dev.keepwarm.spring.connect.KafkaSettings;
+import dev.keepwarm.spring.follow.DataSources;
+import dev.keepwarm.spring.follow.FollowedCaches;
 import dev.keepwarm.spring.guard.CallInterceptor;
 import dev.keepwarm.spring.guard.Shelves;
 import dev.keepwarm.spring.guard.Transaction;
@@ -84,8 +86,23 @@ public final class KeepwarmAutoConfiguration {
   }
 
   @Bean
-  Shelves keepwarmMetrics(BeanFactory beans) {
-    return new Shelves(beans);
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static DataSources keepwarmDataSources(Environment environment) {
+    return new DataSources(environment);
+  }
+
+  @Bean
+  FollowedCaches keepwarmFollowing(
+      ConfigurableListableBeanFactory beans,
+      KeepwarmProperties properties,
+      Environment environment,
+      DataSources sources) {
+    return new FollowedCaches(beans, properties, environment, sources);
+  }
+
+  @Bean
+  Shelves keepwarmMetrics(BeanFactory beans, FollowedCaches following) {
+    return new Shelves(beans, following);
   }
 
   @Bean

@@ -5,7 +5,9 @@ import static java.util.stream.Collectors.mapping;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.keepwarm.spring.actuator.Coverage;
+import dev.keepwarm.spring.follow.FollowedCaches;
 import dev.keepwarm.spring.json.JsonCacheManager;
+import dev.keepwarm.spring.properties.CacheSetup;
 import dev.keepwarm.spring.properties.KeepwarmProperties;
 import dev.keepwarm.spring.stock.StockManagers;
 import java.util.List;
@@ -41,8 +43,20 @@ record Startup(
     }
     // A lazy manager is only seen when it is made.
     beans.getBeansOfType(CacheManager.class);
+    FollowedCaches following = beans.getBean(FollowedCaches.class);
+    following.requireKnownNames();
     stock.start();
     List<Coverage.Entry> entries = coverage.entries();
+    for (Coverage.Entry entry : entries) {
+      if (Objects.equals(entry.lock(), false)
+          && following.isWanted(new CacheSetup(entry.cache(), "", properties))) {
+        throw new IllegalArgumentException(
+            "keepwarm.caches."
+                + entry.cache()
+                + ": "
+                + FollowedCaches.refusal(entry.method() + " has " + entry.why().get(0)));
+      }
+    }
     coverage.attachOthers();
     if (json != null) {
       json.warnOfStrangers();

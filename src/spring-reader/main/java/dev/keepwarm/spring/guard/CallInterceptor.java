@@ -1,11 +1,13 @@
 package dev.keepwarm.spring.guard;
 
+import dev.keepwarm.spring.follow.FollowedCaches;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -15,12 +17,20 @@ import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CacheOperationInvocationContext;
 import org.springframework.cache.interceptor.CacheOperationInvoker;
 import org.springframework.cache.interceptor.CacheResolver;
+import org.springframework.cache.interceptor.CacheableOperation;
 import org.springframework.core.Ordered;
 import org.springframework.core.PriorityOrdered;
+import org.springframework.util.function.SingletonSupplier;
 
 /** Spring's own interceptor, but it tells each guarded cache which call is using it. */
 public final class CallInterceptor extends CacheInterceptor {
   private static final long serialVersionUID = 1;
+
+  private final transient Supplier<FollowedCaches> following;
+
+  private CallInterceptor(Supplier<FollowedCaches> following) {
+    this.following = following;
+  }
 
   /** Puts it in the place of the one that {@code @EnableCaching} makes. */
   public static final class Installer implements BeanPostProcessor, PriorityOrdered {
@@ -36,7 +46,9 @@ public final class CallInterceptor extends CacheInterceptor {
         return bean;
       }
       CacheInterceptor original = (CacheInterceptor) bean;
-      CallInterceptor own = new CallInterceptor();
+      CallInterceptor own =
+          new CallInterceptor(
+              SingletonSupplier.of(() -> beans.getBean(FollowedCaches.class))::obtain);
       own.configure(
           original::getErrorHandler, original::getKeyGenerator, original::getCacheResolver, null);
       own.setCacheOperationSource(original.getCacheOperationSource());
@@ -76,6 +88,9 @@ public final class CallInterceptor extends CacheInterceptor {
     List<Cache> bound = new ArrayList<>(caches.size());
     for (Cache cache : caches) {
       String name = names.size() == caches.size() ? declared.next() : cache.getName();
+      if (context.getOperation() instanceof CacheableOperation) {
+        following.get().noteRead(name);
+      }
       bound.add(
           call.bind(cache, !GuardedCache.shelvesOf(name, cache).isEmpty(), context.getOperation()));
     }

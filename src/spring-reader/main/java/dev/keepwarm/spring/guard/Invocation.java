@@ -94,8 +94,8 @@ public final class Invocation {
   }
 
   private void end(boolean returned) {
-    for (LockingCaller reader : readers) {
-      reader.end(returned);
+    for (int i = readers.size() - 1; i >= 0; i--) {
+      readers.get(i).end(returned);
     }
   }
 
@@ -111,6 +111,9 @@ public final class Invocation {
     }
     puts |= operation instanceof CachePutOperation;
     if (!isGuarded) {
+      if (operation instanceof CacheableOperation) {
+        LoadChain.noteUse(LoadChain.currentTraces(), null);
+      }
       return cache;
     }
     if (!(operation instanceof CacheableOperation reads)) {

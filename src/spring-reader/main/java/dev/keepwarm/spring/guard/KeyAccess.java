@@ -31,11 +31,15 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
   }
 
   /**
-   * Whether this thread must not read the key: it is loading it, or the application has stopped.
+   * Whether this thread must not read the key: it is loading it, its transaction has written what a
+   * followed value may show, or the application has stopped.
    */
   public boolean isOffLimits() {
     LoadChain chain = LoadChain.current();
-    return shelf.all.isStopped() || (chain != null && chain.isLoading(shelf.prefix(), key));
+    return shelf.all.isStopped()
+        || (chain != null && chain.isLoading(shelf.prefix(), key))
+        || (shelf.isFollowed()
+            && (shelf.warm.readsAround() || shelf.all.following.sessions().haveUnflushedChanges()));
   }
 
   private boolean readsByWriter() {
@@ -93,7 +97,7 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
    */
   public void write(@Nullable Stored value) {
     Commit.free(this);
-    if (value == null) {
+    if (value == null || shelf.isFollowed()) {
       shelf.warm.discard(key);
     } else if (value.isAbsent()) {
       shelf.warm.discard(key);
@@ -150,7 +154,7 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
   void fill(Stored value) {
     if (shelf.route.isOpaque()) {
       Continuations.detach(() -> writeByWriter(value));
-    } else if (!shelf.all.isStopped()) {
+    } else if (!shelf.all.isStopped() && !shelf.isFollowed()) {
       Futures.detach(
           shelf
               .warm

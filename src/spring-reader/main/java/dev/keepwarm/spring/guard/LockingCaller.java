@@ -12,6 +12,7 @@ import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.internal.reader.HostedRead;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicReference;
@@ -50,6 +51,7 @@ final class LockingCaller extends Caller {
   private volatile @Nullable Reservation reservation;
   private volatile @Nullable Function<Stored, Runnable> recording;
   private volatile @Nullable Function<Caller, Cache.@Nullable ValueWrapper> reread;
+  private final AtomicReference<@Nullable Runnable> leaving = new AtomicReference<>();
   private volatile boolean deferred;
   private volatile boolean discarded;
   private volatile @Nullable Long transactionBeganAt;
@@ -166,7 +168,9 @@ final class LockingCaller extends Caller {
 
   private @Nullable Reservation reserve(
       KeyAccess access, HostedRead<Stored> miss, @Nullable LoadChain outer) {
-    if (access.shelf().uncacheable.containsKey(access.key())) {
+    if (access.shelf().uncacheable.containsKey(access.key())
+        || (access.shelf().isFollowed()
+            && !access.shelf().all.following.sessions().canBeRecorded())) {
       return null;
     }
     Commit.free(access);
@@ -193,6 +197,7 @@ final class LockingCaller extends Caller {
       return null;
     }
     if (load != null) {
+      leaving.set(access.shelf().enter(load, call));
       recording = call == null ? null : access.shelf().rebuilder.record(access, call);
       return null;
     }
@@ -293,7 +298,7 @@ final class LockingCaller extends Caller {
       return;
     }
     shelf.uncacheable.remove(access.key());
-    if (shelf.isStrict() && Commit.isPending()) {
+    if (shelf.isStrict() && !shelf.isFollowed() && Commit.isPending()) {
       defer(() -> store(access, value));
     } else if (Continuations.mayBlock() || !shelf.route.isOpaque()) {
       store(access, value);
@@ -308,7 +313,7 @@ final class LockingCaller extends Caller {
     LoadChain load = reserved == null ? null : reserved.load();
     if (reserved != null && load != null) {
       try {
-        if (load.hold().isRefused() && !access.shelf().isStrict()) {
+        if (load.hold().isRefused() && !access.shelf().isStrict() && !access.shelf().isFollowed()) {
           access.writeByWriter(value);
         }
         access.beforeStoring(load, value);
@@ -318,7 +323,9 @@ final class LockingCaller extends Caller {
         }
         reserved.offer(value);
         access.countPut();
-        Transaction.evictOnRollback(access);
+        if (!access.shelf().isFollowed()) {
+          Transaction.evictOnRollback(access);
+        }
       } finally {
         reserved.decline(false);
       }
@@ -372,14 +379,24 @@ final class LockingCaller extends Caller {
     return reserved.found();
   }
 
+  /**
+   * A followed value is serialized while its statements are recorded, and shows only what is
+   * committed.
+   */
   @Override
   void defer(Runnable put) {
+    KeyAccess access = asked;
+    if (access != null && access.shelf().isFollowed()) {
+      put.run();
+      return;
+    }
     deferred = true;
     Commit.defer(reservation, put);
   }
 
   /** Frees a lock that no put has followed. */
   void end(boolean vetoed) {
+    Optional.ofNullable(leaving.getAndSet(null)).ifPresent(Runnable::run);
     Reservation reserved = reservation;
     if (reserved != null && !deferred) {
       boolean held = reserved.isHeld();

@@ -1,5 +1,7 @@
 package dev.keepwarm.spring.guard;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.Codec;
 import dev.keepwarm.Loader;
@@ -7,12 +9,17 @@ import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.load.ValueEncoder;
 import dev.keepwarm.core.model.CacheDefinition;
 import dev.keepwarm.core.model.Settings;
+import dev.keepwarm.feed.TableReport;
+import dev.keepwarm.feed.jdbc.Recording;
 import dev.keepwarm.internal.reader.HostedCache;
 import dev.keepwarm.internal.reader.Loaders;
 import dev.keepwarm.spring.calls.Likeness;
+import dev.keepwarm.spring.follow.FollowedCaches;
 import dev.keepwarm.spring.properties.CacheSetup;
+import java.lang.reflect.Method;
 import java.lang.reflect.Type;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -36,6 +43,9 @@ public final class Shelf {
 
   /** Why the latest value of each type was not stored. */
   public final Map<Type, String> unstored = new ConcurrentHashMap<>();
+
+  /** In a followed cache, what each method's loads in this instance have read. */
+  public final Map<Method, List<TableReport>> reads = new ConcurrentHashMap<>();
 
   private final Function<Stored, @Nullable Object> contents;
   final Route route;
@@ -77,16 +87,30 @@ public final class Shelf {
     this.route = route;
     this.rebuilder = rebuilder;
     mayReadByWriter =
-        definition.get(Settings.NEAR_CACHE) == 0 && definition.lifetime().staleWindow() == 0;
+        !isFollowed()
+            && definition.get(Settings.NEAR_CACHE) == 0
+            && definition.lifetime().staleWindow() == 0;
     loader = rebuilder.isOn() ? this::rebuild : null;
     warm =
-        all.runtime().cache(definition, new Loaders<>(codec, encoder, loader, null, all.rebuilds));
+        all.runtime()
+            .cache(
+                definition,
+                new Loaders<>(codec, encoder, loader, null, all.rebuilds, this::areAlike));
     all.add(this);
   }
 
   private @Nullable Stored rebuild(String key) throws Exception {
     KeyAccess access = new KeyAccess(this, key, setup.springName(), null);
-    Stored value = inSession(() -> rebuilder.rebuild(access));
+    Stored value =
+        inSession(
+            () -> {
+              Runnable leave = enter(LoadChain.current(), null);
+              try {
+                return rebuilder.rebuild(access);
+              } finally {
+                leave.run();
+              }
+            });
     access.beforeStoring(LoadChain.current(), value);
     return value.isAbsent() ? null : value;
   }
@@ -106,6 +130,32 @@ public final class Shelf {
     } catch (RuntimeException | StackOverflowError unreadable) {
       return false;
     }
+  }
+
+  public boolean isFollowed() {
+    return definition.prover() != null;
+  }
+
+  /**
+   * This load begins on this thread. Returns what is to be run when its value has been serialized.
+   */
+  Runnable enter(@Nullable LoadChain load, @Nullable Invocation call) {
+    if (load == null || !(load.trace() instanceof Recording recording)) {
+      return () -> {};
+    }
+    if (call != null && FollowedCaches.isAsynchronous(call.method)) {
+      recording.spoil("its statements run on other threads");
+    }
+    Runnable leave = all.following.sessions().enter(recording);
+    return () -> {
+      leave.run();
+      if (call != null) {
+        reads.compute(
+            call.method,
+            (method, before) ->
+                TableReport.latest(requireNonNullElse(before, List.of()), recording.report()));
+      }
+    };
   }
 
   public String prefix() {

@@ -4,6 +4,7 @@ import dev.keepwarm.Keepwarm;
 import dev.keepwarm.WarmCacheMetrics;
 import dev.keepwarm.core.Threads;
 import dev.keepwarm.internal.reader.ClientRuntime;
+import dev.keepwarm.spring.follow.FollowedCaches;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.ArrayList;
@@ -20,6 +21,7 @@ import org.springframework.util.function.SingletonSupplier;
  */
 public final class Shelves implements SmartLifecycle, MeterBinder {
   final BeanFactory beans;
+  public final FollowedCaches following;
   private final Supplier<Keepwarm> keepwarm;
   private final List<Shelf> caches = new CopyOnWriteArrayList<>();
   private final List<MeterRegistry> registries = new ArrayList<>();
@@ -27,7 +29,8 @@ public final class Shelves implements SmartLifecycle, MeterBinder {
   private volatile boolean running;
   private volatile boolean stopped;
 
-  public Shelves(BeanFactory beans) {
+  public Shelves(BeanFactory beans, FollowedCaches following) {
+    this.following = following;
     this.beans = beans;
     keepwarm = SingletonSupplier.of(() -> beans.getBean(Keepwarm.class))::obtain;
   }

@@ -207,6 +207,9 @@ final class JsonCache extends RedisCache implements GuardedCache {
   public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
     KeyAccess access = access(key);
     Caller caller = Caller.of(getName());
+    if (shelf().isFollowed()) {
+      return get(key);
+    }
     Stored stored = byHand(access, caller, value);
     AtomicBoolean won = new AtomicBoolean();
     access.onForeignWrite();

@@ -132,7 +132,7 @@ public final class JsonCacheManager implements CacheManager {
         new Shelf(
             all,
             setup,
-            definition.with(encoder.rules()).within(rules),
+            all.following.apply(setup, definition.with(encoder.rules()).within(rules), null),
             values,
             Stored::bytes,
             encoder,

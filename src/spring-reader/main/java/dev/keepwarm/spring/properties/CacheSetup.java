@@ -109,6 +109,12 @@ public record CacheSetup(String springName, String qualifier, KeepwarmProperties
     return requireNonNullElse(get(CacheSettings::rebuild), false);
   }
 
+  /** {@code isRead} says whether a method reads it. The defaults leave any other cache alone. */
+  public boolean follows(boolean isRead) {
+    return (isRead ? get(CacheSettings::follow) : own(CacheSettings::follow))
+        == KeepwarmProperties.Follow.AUTO;
+  }
+
   public boolean isObserved() {
     return requireNonNullElse(get(CacheSettings::observe), false);
   }

@@ -27,6 +27,7 @@ import org.springframework.util.unit.DataSize;
  *     RedisCacheManager does.
  * @param callSecret Signs the calls that are recorded in Redis for rebuilds. Every instance needs
  *     the same one.
+ * @param feed Where and as whom the database's changes are read, for caches with follow.
  */
 @ConfigurationProperties(prefix = "keepwarm", ignoreUnknownFields = false)
 public record KeepwarmProperties(
@@ -40,13 +41,36 @@ public record KeepwarmProperties(
     @DefaultValue WorkerSettings worker,
     @DefaultValue("false") boolean redisHashTags,
     @Nullable Format format,
-    @Nullable String callSecret) {
+    @Nullable String callSecret,
+    @DefaultValue FeedSettings feed) {
   /** Who decides keys, values and TTLs. */
   public enum Format {
     /** Keepwarm, which provides the CacheManager. */
     JSON,
     /** The application's RedisCacheManager. */
     SPRING
+  }
+
+  /** Whether the rows that a cache's methods read are followed. */
+  public enum Follow {
+    /** A value goes when a row that its method read changes. */
+    AUTO,
+    OFF
+  }
+
+  /**
+   * What is not set is taken from the application's DataSource.
+   *
+   * @param url JDBC address of the primary, with no pooler in between.
+   * @param user A user who may read the database's log.
+   * @param password That user's password.
+   */
+  public record FeedSettings(
+      @Nullable String url, @Nullable String user, @Nullable String password) {
+    @Override
+    public String toString() {
+      return "user=" + user;
+    }
   }
 
   @Override
@@ -89,6 +113,8 @@ public record KeepwarmProperties(
    * @param lockWait How long a caller waits for another's call before it takes over. 8s by default.
    * @param verifyRebuilds Whether a call is rebuilt only once a repeat has given its caller's
    *     value. True by default.
+   * @param follow With auto, a value is invalidated when a row that its method read changes.
+   * @param renewFor How long after its last read a followed value is kept, with no further load.
    */
   public record CacheSettings(
       @Nullable Duration ttl,
@@ -114,7 +140,9 @@ public record KeepwarmProperties(
       @Nullable String ttlFrom,
       @Nullable String tagsFrom,
       @Nullable Duration lockWait,
-      @Nullable Boolean verifyRebuilds) {}
+      @Nullable Boolean verifyRebuilds,
+      @Nullable Follow follow,
+      @Nullable Duration renewFor) {}
 
   /**
    * What the methods of some caches call, such as one database.

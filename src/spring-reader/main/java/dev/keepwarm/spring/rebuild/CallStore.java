@@ -4,6 +4,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.load.VetoException;
+import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.spring.calls.CallRecord;
 import dev.keepwarm.spring.guard.KeyAccess;
 import dev.keepwarm.spring.guard.Stored;
@@ -49,7 +50,10 @@ final class CallStore {
             .shelf()
             .warm
             .calls()
-            .put(access.key(), record, 2 * life)
+            .put(
+                access.key(),
+                record,
+                2 * (life + access.shelf().definition.millis(Settings.READERS_RENEW_FOR)))
             .exceptionally(down -> null));
   }
 

@@ -6,6 +6,7 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.core.model.Limits;
+import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.spring.calls.Arguments;
 import dev.keepwarm.spring.calls.CachedMethod;
 import dev.keepwarm.spring.calls.CallContexts;
@@ -49,6 +50,19 @@ final class RecordedCalls implements Rebuilder {
 
   /** What an application's recorded calls share. */
   record Context(CallStore store, CallContexts contexts, Beans beans, Executor samples) {}
+
+  private static final class DifferenceException extends VetoException {
+    private static final long serialVersionUID = 1;
+
+    DifferenceException() {
+      super("its first repeat differs, so its caller is to make the next value");
+    }
+
+    @Override
+    public boolean foundADifference() {
+      return true;
+    }
+  }
 
   private record Call(
       CachedMethod method, @Nullable Object[] arguments, Map<String, @Nullable Object> context) {}
@@ -141,7 +155,10 @@ final class RecordedCalls implements Rebuilder {
     store.put(access, noted, value);
     Runnable sample =
         Failures.reported("The repeat of a call", () -> sample(access, method, noted, value));
-    return verifies && trust.samples(last != null && !isProven)
+    // A renewed cache is audited instead.
+    return verifies
+            && access.shelf().definition.get(Settings.READERS_RENEW_FOR).isZero()
+            && trust.samples(last != null && !isProven)
         ? () -> all.samples().execute(sample)
         : () -> {};
   }
@@ -211,7 +228,7 @@ final class RecordedCalls implements Rebuilder {
             || (verifies && current != null && access.shelf().areAlike(current, value.bytes()));
     if (verifies && !agrees) {
       store.put(access, record.with(CallRecord.Proof.REFUTED), value);
-      throw new VetoException("its first repeat differs, so its caller is to make the next value");
+      throw new DifferenceException();
     }
     // Until the write, and for good if it is refused, Redis holds the old value.
     store.put(

@@ -3,6 +3,7 @@ package dev.keepwarm.spring.stock;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.WriteUnconfirmedException;
 import dev.keepwarm.core.Text;
@@ -56,11 +57,13 @@ record GuardedWriter(RedisCacheWriter writer, Supplier<@Nullable ManagerCaches> 
     if (caches == null
         || arguments.length < 2
         || !(arguments[0] instanceof String name)
-        || !(arguments[1] instanceof byte[] bytes)
-        || (caches.hasOwnConnection && !caches.all.isRedisUp())) {
+        || !(arguments[1] instanceof byte[] bytes)) {
       return pass(method, arguments);
     }
     StockCache cache = caches.named(name);
+    if (caches.hasOwnConnection && !caches.all.isRedisUp()) {
+      return unguarded(cache, method, arguments);
+    }
     try {
       if (cache != null && CLEARS.contains(method.getName())) {
         Method clear =
@@ -76,7 +79,7 @@ record GuardedWriter(RedisCacheWriter writer, Supplier<@Nullable ManagerCaches> 
       KeyAccess access =
           cache == null ? null : cache.access(name, bytes, idleOf(method, arguments));
       return cache == null || access == null
-          ? pass(method, arguments)
+          ? unguarded(cache, method, arguments)
           : onKey(cache, access, caches.route, method, arguments);
     } catch (WriteUnconfirmedException e) {
       if (e.getCause() instanceof RedisCommandExecutionException) {
@@ -94,6 +97,20 @@ record GuardedWriter(RedisCacheWriter writer, Supplier<@Nullable ManagerCaches> 
         : arguments.length == 5 && method.getName().equals("get") && (boolean) arguments[4]
             ? (Duration) arguments[3]
             : null;
+  }
+
+  /** The writer would give a followed value with no look at its stamp. */
+  private @Nullable Object unguarded(
+      @Nullable StockCache cache, Method method, Object[] arguments) {
+    if (cache == null || !cache.isFollowed()) {
+      return pass(method, arguments);
+    }
+    return switch (method.getName()) {
+      case "get" -> arguments.length == 5 ? ((Supplier<?>) arguments[2]).get() : null;
+      case "put", "putIfAbsent" -> null;
+      case "retrieve", "store" -> completedFuture(null);
+      default -> pass(method, arguments);
+    };
   }
 
   private @Nullable Object pass(Method method, Object[] arguments) {
@@ -129,6 +146,11 @@ record GuardedWriter(RedisCacheWriter writer, Supplier<@Nullable ManagerCaches> 
           access.evict();
           Transaction.evictAgainOnCommit(access.shelf(), access.redisKey(), access::evict);
           return present;
+        }
+      }
+      case "putIfAbsent" -> {
+        if (cache.isFollowed()) {
+          return bytesOf(caller.read(access));
         }
       }
       default -> {}

@@ -127,6 +127,20 @@ public final class StockCache implements Codec<Stored> {
                     : null;
   }
 
+  private @Nullable String obstacleToFollowing() {
+    return route.isOpaque()
+        ? "its manager has a RedisCacheWriter of the application's own, which does every read"
+        : redis.getCacheConfiguration().isTimeToIdleEnabled()
+            ? "it has a time to idle. Give it a fixed TTL"
+            : fixedTtl == null || fixedTtl.compareTo(Limits.MIN_TTL) < 0
+                ? "it has no fixed TTL. Set spring.cache.redis.time-to-live, or the manager's entryTtl"
+                : null;
+  }
+
+  boolean isFollowed() {
+    return shelves.get(0).isFollowed();
+  }
+
   private synchronized Shelf scoped() {
     if (scoped == null) {
       scoped =
@@ -163,7 +177,15 @@ public final class StockCache implements Codec<Stored> {
             .with(new ValueRules(fixedTtl == null, encoder.tagsFrom() != null, List.of()))
             .within(new HostRules(true, true, route.isOpaque(), null));
     Shelf shelf =
-        new Shelf(all, named, definition, this, this::deserialize, encoder, route, rebuilder);
+        new Shelf(
+            all,
+            named,
+            all.following.apply(named, definition, obstacleToFollowing()),
+            this,
+            this::deserialize,
+            encoder,
+            route,
+            rebuilder);
     shelves = Stream.concat(shelves.stream(), Stream.of(shelf)).toList();
     return shelf;
   }
@@ -184,9 +206,10 @@ public final class StockCache implements Codec<Stored> {
     }
     if (warnings.allow()) {
       log.warn(
-          "Cache {} has a key that is empty, not text or over {} bytes. Such keys are cached without the lock",
+          "Cache {} has a key that is empty, not text or over {} bytes. Such keys are {}",
           setup.springName(),
-          Limits.MAX_KEY_BYTES);
+          Limits.MAX_KEY_BYTES,
+          isFollowed() ? "not cached" : "cached without the lock");
     }
     return null;
   }

@@ -134,7 +134,8 @@ final class WorkerSetup {
         own.settings(),
         own.lifetime(),
         own.host(),
-        own.values());
+        own.values(),
+        own.prover());
   }
 
   private static OriginConfig origin(

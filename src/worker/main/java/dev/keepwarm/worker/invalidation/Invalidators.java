@@ -88,7 +88,8 @@ public record Invalidators(
                 .with(Settings.SECOND_INVALIDATION, own.get(Settings.SECOND_INVALIDATION)),
             own.lifetime(),
             own.host(),
-            own.values());
+            own.values(),
+            own.prover());
   }
 
   public TagInvalidator tagsOf(String server, RedisBackend redis) {

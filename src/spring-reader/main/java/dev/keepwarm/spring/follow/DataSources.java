@@ -1,0 +1,106 @@
+package dev.keepwarm.spring.follow;
+
+import dev.keepwarm.feed.jdbc.FollowedDatabase;
+import java.lang.reflect.Modifier;
+import java.sql.Connection;
+import java.util.Locale;
+import java.util.Map;
+import javax.sql.DataSource;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.scope.ScopedProxyUtils;
+import org.springframework.aop.support.AopUtils;
+import org.springframework.beans.BeanWrapperImpl;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.core.Ordered;
+import org.springframework.core.env.Environment;
+
+/**
+ * Has the connections of the application's {@code DataSource} beans followed, if any cache sets
+ * {@code follow}. Each bean keeps its class, so its pool, its meters and its routing work as
+ * before.
+ */
+public final class DataSources implements BeanPostProcessor, Ordered {
+  /** Set when one bean gives a connection while another is asking it for one, as a router does. */
+  private static final ThreadLocal<boolean @Nullable []> GIVEN = new ThreadLocal<>();
+
+  final boolean isOn;
+  private volatile @Nullable FollowedDatabase database;
+
+  public DataSources(Environment environment) {
+    // The properties' own bean would be made too early.
+    isOn =
+        Binder.get(environment)
+            .bind("keepwarm", Bindable.mapOf(String.class, String.class))
+            .orElse(Map.of())
+            .entrySet()
+            .stream()
+            .anyMatch(
+                each ->
+                    each.getKey().toLowerCase(Locale.ROOT).endsWith(".follow")
+                        && each.getValue().strip().equalsIgnoreCase("auto"));
+  }
+
+  /** Connections that were taken before this are not followed. */
+  void start(FollowedDatabase started) {
+    database = started;
+  }
+
+  @Override
+  public Object postProcessBeforeInitialization(Object bean, String name) {
+    if (isOn) {
+      OrmSessions.prepare(bean);
+    }
+    return bean;
+  }
+
+  @Override
+  public Object postProcessAfterInitialization(Object bean, String name) {
+    if (!isOn
+        || !(bean instanceof DataSource)
+        || ScopedProxyUtils.isScopedTarget(name)
+        || isLazyOverAnother(bean)) {
+      return bean;
+    }
+    ProxyFactory proxy = new ProxyFactory(bean);
+    proxy.setProxyTargetClass(!Modifier.isFinal(bean.getClass().getModifiers()));
+    proxy.addAdvice((MethodInterceptor) this::invoke);
+    return proxy.getProxy(bean.getClass().getClassLoader());
+  }
+
+  /** It takes its connection only later, from a bean that is followed by itself. */
+  private static boolean isLazyOverAnother(Object bean) {
+    return bean.getClass().getSimpleName().equals("LazyConnectionDataSourceProxy")
+        && AopUtils.isAopProxy(new BeanWrapperImpl(bean).getPropertyValue("targetDataSource"));
+  }
+
+  private @Nullable Object invoke(MethodInvocation call) throws Throwable {
+    FollowedDatabase followed = database;
+    if (followed == null || !call.getMethod().getName().equals("getConnection")) {
+      return call.proceed();
+    }
+    boolean[] outer = GIVEN.get();
+    boolean[] byInner = {false};
+    GIVEN.set(byInner);
+    try {
+      Object connection = call.proceed();
+      if (outer != null) {
+        outer[0] = true;
+      }
+      return byInner[0] || !(connection instanceof Connection own)
+          ? connection
+          : followed.watch(own);
+    } finally {
+      GIVEN.set(outer);
+    }
+  }
+
+  @Override
+  public int getOrder() {
+    return Ordered.LOWEST_PRECEDENCE;
+  }
+}

@@ -12,6 +12,7 @@ import dev.keepwarm.spring.library.Library;
 import dev.keepwarm.spring.library.LibraryDatabase;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -298,6 +299,8 @@ class FollowCheck {
   @CsvSource({"PostgreSQL, spring", "MariaDB, spring", "PostgreSQL, json"})
   void noReadIsStale(String kind, String format) throws Exception {
     database = new LibraryDatabase(kind);
+    Path silence =
+        Files.writeString(Local.folder("library").resolve("logback.xml"), "<configuration/>");
     ChildProcess first =
         AtExit.close(
                 new ChildProcess(
@@ -305,17 +308,18 @@ class FollowCheck {
                             Stream.of(
                                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                                 "-XX:TieredStopAtLevel=1",
+                                "-Dlogback.configurationFile=" + silence,
                                 "-cp",
                                 System.getProperty("java.class.path"),
                                 Library.class.getName(),
-                                "--logging.level.dev.keepwarm=info",
+                                "--logging.config=" + silence,
                                 "--spring.data.redis.url=" + redis.url()),
                             database.properties().stream().map(property -> "--" + property))
                         .flatMap(part -> part)
                         .toList(),
                     Map.of(),
                     Local.folder("library").resolve("log")))
-            .awaitOutput("follows the tables");
+            .awaitOutput("It has read a lot");
     start("keepwarm.format=" + format);
     start("keepwarm.format=" + format);
     warm();

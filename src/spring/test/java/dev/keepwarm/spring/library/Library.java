@@ -24,6 +24,7 @@ import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -39,9 +40,20 @@ public class Library {
   /** How often a cached method has run, in all instances of this process. */
   public static final AtomicLong LOADS = new AtomicLong();
 
+  /** An instance that reads until it is killed. */
   public static void main(String[] arguments) throws InterruptedException {
-    SpringApplication.run(Library.class, arguments);
-    Thread.currentThread().join();
+    ConfigurableApplicationContext context = SpringApplication.run(Library.class, arguments);
+    for (int round = 0; ; round++) {
+      try {
+        context.getBean(Pages.class).page(round % LibraryDatabase.BOOKS);
+      } catch (jakarta.persistence.EntityNotFoundException deletedBetweenItsStatements) {
+        continue;
+      }
+      if (round == 100) {
+        System.out.println("It has read a lot");
+      }
+      Thread.sleep(20);
+    }
   }
 
   @Entity(name = "Author")

@@ -2,6 +2,7 @@ package dev.keepwarm.internal.reader;
 
 import dev.keepwarm.WarmCache;
 import dev.keepwarm.core.store.CallNotes;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -13,7 +14,10 @@ public interface HostedCache<V> extends WarmCache<V> {
   /** Looks the key up on this thread, and loads nothing. */
   HostedRead<V> lookUp(String key);
 
-  /** The same without waiting. The future completes on a thread that must not block. */
+  /** The same for distinct keys, in one round trip. */
+  List<HostedRead<V>> lookUpAll(List<String> keys);
+
+  /** Looks the key up without waiting. The future completes on a thread that must not block. */
   CompletableFuture<HostedRead<V>> lookUpAsync(String key);
 
   /** Takes in a read that the host has made on its own connection. */

@@ -1,12 +1,21 @@
 package dev.keepwarm.internal.reader;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import dev.keepwarm.OverloadedException;
+import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.load.Borrower;
 import dev.keepwarm.core.load.LoadChain;
+import dev.keepwarm.core.model.LoadedValue;
+import dev.keepwarm.core.model.Scheduler;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** One look at a key, which a host can follow with a load on its own thread. */
@@ -47,6 +56,64 @@ public final class HostedRead<V> {
     return new Miss<>(misses, started, List.of(lookup))
         .resolve()
         .<@Nullable V>thenApply(done -> lookup.value);
+  }
+
+  /**
+   * The same for misses of one cache, on this thread. Those that it can lock are loaded in one
+   * call, which waits for no other lock, so overlapping lists cannot deadlock. It returns when each
+   * has an answer or has failed, or when it has waited for so long.
+   *
+   * @param load gives a value or {@link LoadedValue#VETO} for each of its chain's keys
+   */
+  public static <V> void resolveAll(
+      List<HostedRead<V>> misses,
+      Function<LoadChain, Map<String, LoadedValue>> load,
+      Duration patience)
+      throws InterruptedException {
+    Miss.Context<V> context = misses.get(0).misses;
+    CallerThreadExecutor thisThread = new CallerThreadExecutor();
+    CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    Borrower borrower =
+        chain ->
+            CompletableFuture.completedFuture(chain)
+                .thenComposeAsync(
+                    same ->
+                        ended.isDone()
+                            ? CompletableFuture.failedFuture(new CancellationException())
+                            : completedFuture(load.apply(chain)),
+                    thisThread);
+    Read read =
+        new Read(
+            context.store().definition(),
+            context.scheduler().nanos(),
+            new Read.Loading(null, borrower, true, false, LoadChain.current()),
+            thisThread);
+    Scheduler.Alarm alarm = context.scheduler().after(patience, () -> ended.complete(true));
+    Futures.whenDone(
+        new Miss<>(context, read, misses.stream().map(miss -> miss.lookup).toList()).resolve(),
+        (done, error) -> {
+          if (error instanceof OverloadedException) {
+            ended.completeExceptionally(error);
+          } else {
+            ended.complete(true);
+          }
+        });
+    try {
+      thisThread.await(read, ended);
+    } finally {
+      ended.complete(true);
+      alarm.cancel();
+    }
+  }
+
+  /** After {@link #resolveAll}: whether {@link #answer} is known. */
+  public boolean isAnswered() {
+    return lookup.isHit || lookup.isAnswered;
+  }
+
+  /** Null for "no such row". */
+  public @Nullable V answer() {
+    return lookup.value;
   }
 
   /** Whether the origin is timing out, so that a host must not load beside the pipeline. */

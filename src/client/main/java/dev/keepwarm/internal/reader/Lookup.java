@@ -17,6 +17,9 @@ final class Lookup<V> {
 
   boolean isHit;
 
+  /** Whether a miss has since been given its {@link #value}. */
+  boolean isAnswered;
+
   /** Whether this miss has a value to fall back on if loads fail. */
   boolean staleIfError;
 

@@ -133,6 +133,7 @@ final class Miss<V> {
       try {
         lookup(key).value = bytes == null ? null : context.codec().decode(bytes);
         open.remove(key);
+        lookup(key).isAnswered = true;
         noteUse(value.stamp());
       } catch (IOException | RuntimeException e) {
         // One bad value is a miss. If its replacement is as bad, loading more would not help.
@@ -180,6 +181,7 @@ final class Miss<V> {
     try {
       lookup(key).value = context.codec().decode(bytes);
       context.counters().staleReads.increment();
+      lookup(key).isAnswered = true;
       noteUse(null);
       return true;
     } catch (IOException | RuntimeException e) {

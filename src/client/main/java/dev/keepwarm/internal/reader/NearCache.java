@@ -1,7 +1,5 @@
 package dev.keepwarm.internal.reader;
 
-import com.github.benmanes.caffeine.cache.Cache;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 

@@ -335,6 +335,15 @@ final class ReaderCache<V> implements HostedCache<V> {
   }
 
   @Override
+  public List<HostedRead<V>> lookUpAll(List<String> keys) {
+    try {
+      return trip(keys).await().stream().map(this::hosted).toList();
+    } catch (InterruptedException e) {
+      throw interrupted(e);
+    }
+  }
+
+  @Override
   public CompletableFuture<HostedRead<V>> lookUpAsync(String key) {
     return trip(List.of(key)).on(context.steps()).thenApply(found -> hosted(found.get(0)));
   }

@@ -391,6 +391,14 @@ final class GuardedCall implements LoadChain.Hold {
       @Nullable Stamp stamp,
       long startedAt,
       long loadMs) {
+    if (value != null && value.isVeto()) {
+      fail(
+          key,
+          lock,
+          new Loaded.Failed(
+              new VetoException("its batch gave nothing to cache for it"), loadMs, 1));
+      return;
+    }
     try {
       cache.check(key, value);
     } catch (IllegalArgumentException e) {

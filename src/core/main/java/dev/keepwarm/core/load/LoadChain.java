@@ -126,6 +126,11 @@ public final class LoadChain {
     return hold;
   }
 
+  /** Those of the innermost load. */
+  public Set<String> keys() {
+    return keys;
+  }
+
   public String keyPrefix() {
     return keyPrefix;
   }

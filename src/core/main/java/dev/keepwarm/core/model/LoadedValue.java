@@ -19,6 +19,14 @@ public record LoadedValue(
     byte[] bytes, long ttlMs, List<String> tags, boolean firm, @Nullable String basis) {
   public static final long NO_OWN_TTL = -1;
 
+  /** Stands in a source's answer for one key that has nothing to cache, as a veto does for all. */
+  public static final LoadedValue VETO =
+      new LoadedValue(new byte[0], Long.MIN_VALUE, List.of(), false, null);
+
+  public boolean isVeto() {
+    return ttlMs == VETO.ttlMs;
+  }
+
   public static LoadedValue of(byte[] bytes) {
     return new LoadedValue(bytes, NO_OWN_TTL, List.of(), false, null);
   }

@@ -8,6 +8,7 @@ import dev.keepwarm.spring.connect.KafkaSettings;
 import dev.keepwarm.spring.follow.DataSources;
 import dev.keepwarm.spring.follow.FollowedCaches;
 import dev.keepwarm.spring.guard.CallInterceptor;
+import dev.keepwarm.spring.guard.EachAdvisor;
 import dev.keepwarm.spring.guard.Shelves;
 import dev.keepwarm.spring.guard.Transaction;
 import dev.keepwarm.spring.json.JsonCacheManager;
@@ -59,6 +60,12 @@ public final class KeepwarmAutoConfiguration {
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
   static Transaction.Installer keepwarmTransactions() {
     return new Transaction.Installer();
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static EachAdvisor keepwarmEachAdvisor(BeanFactory beans) {
+    return new EachAdvisor(beans);
   }
 
   @Bean

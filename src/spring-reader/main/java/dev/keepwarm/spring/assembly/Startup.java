@@ -6,9 +6,11 @@ import static java.util.stream.Collectors.toCollection;
 
 import dev.keepwarm.spring.actuator.Coverage;
 import dev.keepwarm.spring.follow.FollowedCaches;
+import dev.keepwarm.spring.guard.CallInterceptor;
 import dev.keepwarm.spring.json.JsonCacheManager;
 import dev.keepwarm.spring.properties.CacheSetup;
 import dev.keepwarm.spring.properties.KeepwarmProperties;
+import dev.keepwarm.spring.rebuild.Rebuilders;
 import dev.keepwarm.spring.stock.StockManagers;
 import java.util.List;
 import java.util.Objects;
@@ -18,6 +20,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.cache.CacheManager;
+import org.springframework.cache.interceptor.SimpleKeyGenerator;
 import org.springframework.data.redis.cache.RedisCacheManager;
 
 /**
@@ -32,6 +35,36 @@ record Startup(
     implements SmartInitializingSingleton {
   private static final Logger log = LoggerFactory.getLogger(Startup.class);
 
+  /** Otherwise an eviction of one id would leave its entry for lists in place. */
+  private void requireSharedKeys() {
+    CallInterceptor interceptor = CallInterceptor.in(beans);
+    if (interceptor == null
+        || interceptor.getKeyGenerator().getClass() == SimpleKeyGenerator.class) {
+      return;
+    }
+    beans
+        .getBean(Rebuilders.class)
+        .methods()
+        .forEach(
+            (cache, readers) -> {
+              if (readers.stream().anyMatch(reader -> reader.each() != null)) {
+                readers.stream()
+                    .filter(
+                        reader -> reader.each() == null && reader.operation().getKey().isEmpty())
+                    .findFirst()
+                    .ifPresent(
+                        reader -> {
+                          throw new IllegalArgumentException(
+                              "@CacheableEach keys cache "
+                                  + cache
+                                  + " by id, but "
+                                  + reader
+                                  + " uses the application's KeyGenerator. Give that method, and its evictions, key = \"#id\"");
+                        });
+              }
+            });
+  }
+
   @Override
   public void afterSingletonsInstantiated() {
     JsonCacheManager json = beans.getBeanProvider(JsonCacheManager.class).getIfAvailable();
@@ -45,6 +78,7 @@ record Startup(
     beans.getBeansOfType(CacheManager.class);
     FollowedCaches following = beans.getBean(FollowedCaches.class);
     following.requireKnownNames();
+    requireSharedKeys();
     stock.start();
     List<Coverage.Entry> entries = coverage.entries();
     for (Coverage.Entry entry : entries) {

@@ -17,6 +17,7 @@ import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.autoproxy.AutoProxyUtils;
 import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.aop.support.AopUtils;
@@ -71,7 +72,7 @@ public record CachedMethod(
       MethodIntrospector.selectMethods(
               type,
               (MethodIntrospector.MetadataLookup<Collection<CacheOperation>>)
-                  method -> source.getCacheOperations(method, type))
+                  method -> operationsOf(source, method, type))
           .forEach(
               (method, all) -> {
                 boolean changes = !all.stream().allMatch(CacheableOperation.class::isInstance);
@@ -89,6 +90,29 @@ public record CachedMethod(
     return found;
   }
 
+  private static @Nullable Collection<CacheOperation> operationsOf(
+      CacheOperationSource source, Method method, Class<?> type) {
+    Collection<CacheOperation> own = source.getCacheOperations(method, type);
+    EachMethod each =
+        EachMethod.annotationOf(method, type) == null ? null : EachMethod.of(method, type);
+    return each == null
+        ? own
+        : Stream.concat(
+                Stream.of(each.operation()), Stream.ofNullable(own).flatMap(Collection::stream))
+            .toList();
+  }
+
+  /** Null unless it caches each element of its result. */
+  public @Nullable EachMethod each() {
+    return EachMethod.of(method, beanType);
+  }
+
+  /** The types of the arguments that its default keys are made of. */
+  public Class<?>[] keyTypes() {
+    EachMethod each = each();
+    return each == null ? method.getParameterTypes() : new Class<?>[] {each.idType()};
+  }
+
   /**
    * Whether Spring handles its result as a publisher, as it does a Kotlin {@code suspend}
    * function's.
@@ -104,6 +128,10 @@ public record CachedMethod(
     return VALUE_TYPES.computeIfAbsent(
         List.of(method, beanType),
         unused -> {
+          EachMethod each = EachMethod.of(method, beanType);
+          if (each != null) {
+            return each.valueType();
+          }
           // Behind an interface's proxy, such as a repository's, only the interface has the types.
           boolean implemented =
               !Proxy.isProxyClass(beanType)
@@ -136,18 +164,20 @@ public record CachedMethod(
         : method.getGenericReturnType();
   }
 
+  /** As one of this proxy's interfaces declares it. */
+  static Method declarationOf(Method method, Class<?> proxy) {
+    return Stream.of(proxy.getInterfaces())
+        .flatMap(
+            type ->
+                Stream.ofNullable(
+                    ClassUtils.getMethodIfAvailable(
+                        type, method.getName(), method.getParameterTypes())))
+        .findFirst()
+        .orElse(method);
+  }
+
   public List<Type> parameterTypes() {
-    Method declared =
-        !Proxy.isProxyClass(beanType)
-            ? method
-            : Stream.of(beanType.getInterfaces())
-                .flatMap(
-                    type ->
-                        Stream.ofNullable(
-                            ClassUtils.getMethodIfAvailable(
-                                type, method.getName(), method.getParameterTypes())))
-                .findFirst()
-                .orElse(method);
+    Method declared = Proxy.isProxyClass(beanType) ? declarationOf(method, beanType) : method;
     return Stream.of(declared.getGenericParameterTypes())
         .map(type -> GenericTypeResolver.resolveType(type, beanType))
         .toList();

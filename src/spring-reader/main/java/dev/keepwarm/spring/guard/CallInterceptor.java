@@ -77,6 +77,10 @@ public final class CallInterceptor extends CacheInterceptor {
     return call.run(() -> super.execute(() -> call.invoke(invoker), target, method, arguments));
   }
 
+  void noteRead(String cache) {
+    following.get().noteRead(cache);
+  }
+
   /** A manager may answer with a cache of another name, such as one for each tenant. */
   @Override
   protected Collection<? extends Cache> getCaches(
@@ -89,7 +93,7 @@ public final class CallInterceptor extends CacheInterceptor {
     for (Cache cache : caches) {
       String name = names.size() == caches.size() ? declared.next() : cache.getName();
       if (context.getOperation() instanceof CacheableOperation) {
-        following.get().noteRead(name);
+        noteRead(name);
       }
       bound.add(
           call.bind(cache, !GuardedCache.shelvesOf(name, cache).isEmpty(), context.getOperation()));

@@ -47,11 +47,25 @@ public final class Invocation {
   private boolean puts;
 
   Invocation(Object target, Method method, @Nullable Object[] arguments, CacheErrorHandler errors) {
+    this(target, method, arguments, errors, Rehearsal.take(method));
+  }
+
+  /** The same call with another argument, to be recorded and not made. */
+  Invocation with(Object argument) {
+    return new Invocation(target, method, new Object[] {argument}, errors, null);
+  }
+
+  private Invocation(
+      Object target,
+      Method method,
+      @Nullable Object[] arguments,
+      CacheErrorHandler errors,
+      @Nullable Rehearsal rehearsal) {
     this.target = target;
     this.method = method;
     this.arguments = arguments;
     this.errors = errors;
-    rehearsal = Rehearsal.take(method);
+    this.rehearsal = rehearsal;
   }
 
   static Invocation current() {
@@ -126,7 +140,7 @@ public final class Invocation {
   }
 
   /** A method that calls itself keeps its cache, without which it might never end. */
-  private boolean isPartOfATrial() {
+  boolean isPartOfATrial() {
     return callers().anyMatch(each -> each.rehearsal != null && each.rehearsal.isTrial)
         && callers().noneMatch(each -> each.method.equals(method));
   }

@@ -30,16 +30,14 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
     return shelf.prefix() + key;
   }
 
-  /**
-   * Whether this thread must not read the key: it is loading it, its transaction has written what a
-   * followed value may show, or the application has stopped.
-   */
+  /** Whether this thread must not read the key. */
   public boolean isOffLimits() {
+    return isLoadingIt() || shelf.isOffLimits();
+  }
+
+  boolean isLoadingIt() {
     LoadChain chain = LoadChain.current();
-    return shelf.all.isStopped()
-        || (chain != null && chain.isLoading(shelf.prefix(), key))
-        || (shelf.isFollowed()
-            && (shelf.warm.readsAround() || shelf.all.following.sessions().haveUnflushedChanges()));
+    return chain != null && chain.isLoading(shelf.prefix(), key);
   }
 
   private boolean readsByWriter() {
@@ -80,7 +78,7 @@ public record KeyAccess(Shelf shelf, String key, String cache, @Nullable Duratio
     }
   }
 
-  private HostedRead<Stored> counted(HostedRead<Stored> read) {
+  HostedRead<Stored> counted(HostedRead<Stored> read) {
     CacheStatisticsCollector statistics = shelf.route.statistics();
     statistics.incGets(cache);
     if (read.isHit()) {

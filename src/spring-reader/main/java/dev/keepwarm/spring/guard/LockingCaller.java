@@ -33,7 +33,7 @@ final class LockingCaller extends Caller {
   /** For a caller that holds another lock, which whoever holds this one may be waiting for. */
   private static final Duration CROSSED_PATIENCE = ofMillis(250);
 
-  private static final Duration CONNECTED_PATIENCE = ofMillis(2_500);
+  static final Duration CONNECTED_PATIENCE = ofMillis(2_500);
 
   private enum Outcome {
     NOT_ASKED,

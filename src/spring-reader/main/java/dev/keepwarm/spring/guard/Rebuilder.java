@@ -2,6 +2,8 @@ package dev.keepwarm.spring.guard;
 
 import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.spring.calls.CachedMethod;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +27,16 @@ public interface Rebuilder {
 
   /** Throws a {@link VetoException} if there is nothing that may be stored. */
   Stored rebuild(KeyAccess access) throws Exception;
+
+  /** Whether {@link #rebuildAll} can make fewer calls than it has keys. */
+  default boolean takesBatches() {
+    return false;
+  }
+
+  /** By key. One that has nothing that may be stored is left out. */
+  default Map<String, Stored> rebuildAll(List<KeyAccess> keys) throws Exception {
+    throw new UnsupportedOperationException("it takes no batches");
+  }
 
   /** One that only says why there are no rebuilds. */
   record Off(String reason) implements Rebuilder {

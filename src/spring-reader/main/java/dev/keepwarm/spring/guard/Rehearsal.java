@@ -1,12 +1,17 @@
 package dev.keepwarm.spring.guard;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.keepwarm.core.load.VetoException;
 import dev.keepwarm.spring.calls.CachedMethod;
 import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache;
@@ -14,7 +19,7 @@ import org.springframework.data.redis.cache.RedisCache;
 
 /**
  * A call of a cached method that finds nothing in its own caches, and stores nothing. It keeps what
- * Spring would have stored under one key.
+ * Spring would have stored under some keys.
  */
 public final class Rehearsal {
   /** The call was stopped before its method ran. */
@@ -36,23 +41,30 @@ public final class Rehearsal {
    */
   final boolean isTrial;
 
-  private final String redisKey;
+  private final Set<String> redisKeys;
   private final @Nullable CachedMethod method;
 
   private volatile boolean asked;
   private volatile boolean refused;
-  private volatile @Nullable Stored result;
+  private final Map<String, Stored> results = new ConcurrentHashMap<>();
 
-  private Rehearsal(KeyAccess access, @Nullable CachedMethod method, boolean isTrial) {
+  private Rehearsal(List<KeyAccess> keys, @Nullable CachedMethod method, boolean isTrial) {
     this.isTrial = isTrial;
-    redisKey = access.redisKey();
+    redisKeys = keys.stream().map(KeyAccess::redisKey).collect(toSet());
     this.method = method;
   }
 
   /** The call is refused before the method runs, unless it leads to this key. */
   public static Stored of(KeyAccess access, CachedMethod method, boolean isTrial, Callable<?> call)
       throws Exception {
-    Rehearsal rehearsal = new Rehearsal(access, method, isTrial);
+    return valueIn(ofAll(List.of(access), method, isTrial, call), access);
+  }
+
+  /** By Redis key, for a call that leads to several. Those that it would not cache are left out. */
+  public static Map<String, Stored> ofAll(
+      List<KeyAccess> keys, CachedMethod method, boolean isTrial, Callable<?> call)
+      throws Exception {
+    Rehearsal rehearsal = new Rehearsal(keys, method, isTrial);
     WAITING.set(rehearsal);
     try {
       call.call();
@@ -63,20 +75,20 @@ public final class Rehearsal {
       WAITING.remove();
     }
     rehearsal.requireItsKey();
-    return rehearsal.result();
+    return rehearsal.results;
   }
 
   /** What the cache would store for a value that has been computed otherwise. */
   public static Stored ofPut(KeyAccess access, Cache cache, @Nullable Object value) {
-    Rehearsal rehearsal = new Rehearsal(access, null, false);
+    Rehearsal rehearsal = new Rehearsal(List.of(access), null, false);
     if (value != null || !(cache instanceof RedisCache redis) || redis.isAllowNullValues()) {
       new CallCache(cache, rehearsal.new Part(cache.getName(), null)).put(access.key(), value);
     }
-    return rehearsal.result();
+    return valueIn(rehearsal.results, access);
   }
 
-  private Stored result() {
-    Stored value = result;
+  private static Stored valueIn(Map<String, Stored> results, KeyAccess access) {
+    Stored value = results.get(access.redisKey());
     if (value == null) {
       throw new VetoException("the application would not cache this result");
     }
@@ -102,7 +114,7 @@ public final class Rehearsal {
 
   /** Its use of one cache. */
   final class Part extends Caller {
-    private volatile boolean hasTheKey = method == null;
+    private volatile @Nullable String key = method == null ? redisKeys.iterator().next() : null;
 
     Part(String cache, @Nullable Invocation invocation) {
       super(cache, invocation);
@@ -115,8 +127,8 @@ public final class Rehearsal {
 
     @Override
     public @Nullable Stored read(KeyAccess access) {
-      if (access.redisKey().equals(redisKey)) {
-        hasTheKey = true;
+      if (redisKeys.contains(access.redisKey())) {
+        key = access.redisKey();
         asked = true;
       }
       return null;
@@ -129,8 +141,9 @@ public final class Rehearsal {
 
     @Override
     public void write(KeyAccess access, @Nullable Stored value) {
-      if (hasTheKey) {
-        result = value;
+      String own = key;
+      if (own != null) {
+        results.compute(own, (same, before) -> value);
       }
     }
 

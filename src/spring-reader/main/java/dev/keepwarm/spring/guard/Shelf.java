@@ -8,6 +8,7 @@ import dev.keepwarm.Loader;
 import dev.keepwarm.core.load.LoadChain;
 import dev.keepwarm.core.load.ValueEncoder;
 import dev.keepwarm.core.model.CacheDefinition;
+import dev.keepwarm.core.model.LoadedValue;
 import dev.keepwarm.core.model.Settings;
 import dev.keepwarm.feed.TableReport;
 import dev.keepwarm.feed.jdbc.Recording;
@@ -19,6 +20,7 @@ import dev.keepwarm.spring.properties.CacheSetup;
 import java.lang.reflect.Method;
 import java.lang.reflect.Type;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -101,21 +103,42 @@ public final class Shelf {
 
   private @Nullable Stored rebuild(String key) throws Exception {
     KeyAccess access = new KeyAccess(this, key, setup.springName(), null);
-    Stored value =
-        inSession(
-            () -> {
-              Runnable leave = enter(LoadChain.current(), null);
-              try {
-                return rebuilder.rebuild(access);
-              } finally {
-                leave.run();
-              }
-            });
+    Stored value = inLoad(() -> rebuilder.rebuild(access));
     access.beforeStoring(LoadChain.current(), value);
     return value.isAbsent() ? null : value;
   }
 
-  public Stored inSession(Callable<Stored> call) throws Exception {
+  /** For a worker, if the rebuilder takes batches. */
+  public Map<String, LoadedValue> rebuildAll(List<String> keys) throws Exception {
+    List<KeyAccess> accesses =
+        keys.stream().map(key -> new KeyAccess(this, key, setup.springName(), null)).toList();
+    Map<String, Stored> rebuilt = inLoad(() -> rebuilder.rebuildAll(accesses));
+    Map<String, LoadedValue> values = new HashMap<>();
+    for (KeyAccess access : accesses) {
+      Stored value = rebuilt.get(access.key());
+      if (value == null) {
+        values.put(access.key(), LoadedValue.VETO);
+      } else if (!value.isAbsent()) {
+        access.beforeStoring(LoadChain.current(), value);
+        values.put(access.key(), encoder.encode(access.key(), value));
+      }
+    }
+    return values;
+  }
+
+  private <T> T inLoad(Callable<T> rebuild) throws Exception {
+    return inSession(
+        () -> {
+          Runnable leave = enter(LoadChain.current(), null);
+          try {
+            return rebuild.call();
+          } finally {
+            leave.run();
+          }
+        });
+  }
+
+  public <T> T inSession(Callable<T> call) throws Exception {
     return OpenSessions.during(all.beans, call);
   }
 
@@ -130,6 +153,15 @@ public final class Shelf {
     } catch (RuntimeException | StackOverflowError unreadable) {
       return false;
     }
+  }
+
+  /**
+   * Whether the application has stopped, or this thread has written what a followed value may show.
+   */
+  boolean isOffLimits() {
+    return all.isStopped()
+        || (isFollowed()
+            && (warm.readsAround() || all.following.sessions().haveUnflushedChanges()));
   }
 
   public boolean isFollowed() {

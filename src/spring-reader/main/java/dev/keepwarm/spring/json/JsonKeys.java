@@ -33,7 +33,8 @@ final class JsonKeys {
         byArguments.stream().anyMatch(Method::isVarArgs)
             || (byArguments.stream().anyMatch(method -> method.getParameterCount() == 1)
                 && byArguments.stream().anyMatch(method -> method.getParameterCount() > 1));
-    List<Class<?>[]> parameters = byArguments.stream().map(Method::getParameterTypes).toList();
+    List<Class<?>[]> parameters =
+        readers.stream().filter(CachedMethod::hasDefaultKey).map(CachedMethod::keyTypes).toList();
     shapes =
         hasUsualGenerator
                 && byArguments.size() == readers.size()

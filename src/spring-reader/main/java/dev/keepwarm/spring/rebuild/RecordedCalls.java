@@ -1,5 +1,8 @@
 package dev.keepwarm.spring.rebuild;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.keepwarm.core.Failures;
 import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
@@ -11,6 +14,7 @@ import dev.keepwarm.spring.calls.Arguments;
 import dev.keepwarm.spring.calls.CachedMethod;
 import dev.keepwarm.spring.calls.CallContexts;
 import dev.keepwarm.spring.calls.CallRecord;
+import dev.keepwarm.spring.calls.EachMethod;
 import dev.keepwarm.spring.calls.SecurityContexts;
 import dev.keepwarm.spring.guard.Invocation;
 import dev.keepwarm.spring.guard.KeyAccess;
@@ -19,9 +23,14 @@ import dev.keepwarm.spring.guard.Rehearsal;
 import dev.keepwarm.spring.guard.Stored;
 import java.io.IOException;
 import java.lang.reflect.Type;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -63,6 +72,14 @@ final class RecordedCalls implements Rebuilder {
       return true;
     }
   }
+
+  /** A key whose call may be repeated, and what Redis holds for it. */
+  private record Due(
+      KeyAccess access,
+      CachedMethod method,
+      CallRecord record,
+      byte @Nullable [] current,
+      boolean isTrial) {}
 
   private record Call(
       CachedMethod method, @Nullable Object[] arguments, Map<String, @Nullable Object> context) {}
@@ -199,6 +216,53 @@ final class RecordedCalls implements Rebuilder {
 
   @Override
   public Stored rebuild(KeyAccess access) throws Exception {
+    Due due = dueOf(access);
+    return accept(due, attempt(due.method(), () -> repeat(access, due.record(), due.isTrial())));
+  }
+
+  @Override
+  public boolean takesBatches() {
+    return methods.stream().anyMatch(method -> method.each() != null);
+  }
+
+  @Override
+  public Map<String, Stored> rebuildAll(List<KeyAccess> keys) throws Exception {
+    Map<Object, List<Due>> batches = new LinkedHashMap<>();
+    for (KeyAccess access : keys) {
+      unlessVetoed(
+          () -> {
+            Due due = dueOf(access);
+            Object batch =
+                due.method().each() == null
+                    ? access.key()
+                    : List.of(due.record().method(), due.record().context(), due.record().locale());
+            return batches.computeIfAbsent(batch, first -> new ArrayList<>()).add(due);
+          });
+    }
+    Map<String, Stored> values = new HashMap<>();
+    for (List<Due> batch : batches.values()) {
+      Map<String, Stored> repeated =
+          requireNonNullElse(
+              unlessVetoed(() -> attempt(batch.get(0).method(), () -> repeatAll(batch))), Map.of());
+      for (Due due : batch) {
+        Stored value = repeated.get(due.access().redisKey());
+        if (value != null && unlessVetoed(() -> accept(due, value)) != null) {
+          values.put(due.access().key(), value);
+        }
+      }
+    }
+    return values;
+  }
+
+  private static <T> @Nullable T unlessVetoed(Callable<T> step) throws Exception {
+    try {
+      return step.call();
+    } catch (VetoException nothingToStore) {
+      return null;
+    }
+  }
+
+  private Due dueOf(KeyAccess access) {
     CallRecord record = store.get(access);
     byte[] current = access.peek();
     if (current != null && !record.hasMade(current)) {
@@ -209,9 +273,15 @@ final class RecordedCalls implements Rebuilder {
         && (record.proof() == CallRecord.Proof.REFUTED || trustOf(method).obstacle() != null)) {
       throw new VetoException("a repeat has not given its caller's value");
     }
-    Stored value;
+    return new Due(
+        access, method, record, current, verifies && record.proof() != CallRecord.Proof.CALL);
+  }
+
+  private <T> T attempt(CachedMethod method, Callable<T> repeat) throws Exception {
     try {
-      value = repeat(access, record, verifies && record.proof() != CallRecord.Proof.CALL);
+      T result = repeat.call();
+      setbacks.remove(method.id());
+      return result;
     } catch (Rehearsal.OtherKeyException | SecurityContexts.NoUserException e) {
       setBack(method, reasonOf(e));
       throw e;
@@ -221,7 +291,40 @@ final class RecordedCalls implements Rebuilder {
       setBack(method, reasonOf(e));
       throw e;
     }
-    setbacks.remove(method.id());
+  }
+
+  /** One call for them all, whose records differ only in their ids. */
+  private Map<String, Stored> repeatAll(List<Due> batch) throws Exception {
+    List<Call> calls = batch.stream().map(due -> read(due.access(), due.record())).toList();
+    Call first = calls.get(0);
+    EachMethod each = first.method().each();
+    @Nullable Object[] arguments =
+        each == null
+            ? first.arguments()
+            : new Object[] {
+              each.argumentOf(
+                  calls.stream()
+                      .flatMap(
+                          call -> ((Collection<?>) requireNonNull(call.arguments()[0])).stream())
+                      .toList())
+            };
+    return all.contexts()
+        .within(
+            first.context(),
+            batch.get(0).record().locale(),
+            () ->
+                Rehearsal.ofAll(
+                    batch.stream().map(Due::access).toList(),
+                    first.method(),
+                    batch.stream().anyMatch(Due::isTrial),
+                    () -> all.beans().call(first.method(), arguments)));
+  }
+
+  /** Throws a {@link VetoException} unless the repeat's value may take its caller's place. */
+  private Stored accept(Due due, Stored value) {
+    KeyAccess access = due.access();
+    CallRecord record = due.record();
+    byte[] current = due.current();
     boolean agrees =
         record.proof() == CallRecord.Proof.CALL
             || record.hasMade(value.bytes())

@@ -2,6 +2,7 @@ server:
   address: 127.0.0.1
   port: 9000
 spring:
+  application.name: shop
   datasource:
     url: jdbc:postgresql://localhost/shop
     username: shop
@@ -10,7 +11,7 @@ spring:
   data.redis.url: redis://localhost:6379
   kafka.bootstrap-servers: localhost:9092
 management:
-  endpoints.web.exposure.include: health,metrics
+  endpoints.web.exposure.include: health,metrics,keepwarm
   endpoint.health.show-details: always
 
 keepwarm:
@@ -19,6 +20,7 @@ keepwarm:
   caches:
     page:
       ttl: 10m
+      follow: auto # PostgreSQL needs wal_level=logical, and the role needs REPLICATION
       rebuild: true
   origins:
     application:

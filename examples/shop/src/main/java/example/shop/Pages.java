@@ -5,7 +5,6 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Optional;
-import org.springframework.cache.annotation.CacheEvict;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Service;
@@ -52,7 +51,4 @@ public class Pages {
             .list();
     return Optional.of(new Page(id, name.get(), price.get(), reviews));
   }
-
-  @CacheEvict("page")
-  public void evict(String tenant, String locale, long id) {}
 }

@@ -10,6 +10,9 @@ import dev.keepwarm.dev.LocalPostgres;
 import dev.keepwarm.dev.LocalRedis;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.math.BigDecimal;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -67,7 +70,7 @@ class ShopTest {
   }
 
   @Test
-  void loadsOnceStaysWarmAndNeverShowsAnOldPrice() {
+  void loadsOnceStaysWarmAndNeverShowsAnOldPrice() throws SQLException {
     Instance worker = start(true);
     List<Instance> readers = List.of(start(false), start(false));
     await()
@@ -84,6 +87,21 @@ class ShopTest {
     readers.forEach(
         reader -> reader.http().get().uri("/actuator/health").retrieve().toBodilessEntity());
 
+    // The feed takes the tables on at their first read, here of another page.
+    await()
+        .atMost(Duration.ofMinutes(1))
+        .until(
+            () -> {
+              worker.http().get().uri("/north/en/products/2").retrieve().toBodilessEntity();
+              return worker
+                  .http()
+                  .get()
+                  .uri("/actuator/keepwarm")
+                  .retrieve()
+                  .body(String.class)
+                  .contains("\"follow\":{\"rung\":\"rows\"");
+            });
+
     List<CompletableFuture<BigDecimal>> cold =
         IntStream.range(0, 100)
             .mapToObj(
@@ -99,6 +117,7 @@ class ShopTest {
                     .as("one load on a cold start, and its repeat that earns the rebuild trust")
                     .isEqualTo(2));
 
+    double workersLoads = worker.loads();
     double waits = readers.get(0).waits() + readers.get(1).waits();
     await()
         .atMost(Duration.ofMinutes(1))
@@ -106,7 +125,7 @@ class ShopTest {
         .until(
             () -> {
               readers.forEach(Instance::price);
-              return worker.loads() >= 4;
+              return worker.loads() >= workersLoads + 8;
             });
     assertThat(readers.get(0).waits() + readers.get(1).waits())
         .as("waits over several TTLs")
@@ -132,5 +151,10 @@ class ShopTest {
       assertThat(readers.get(price % 2).price().intValue()).isEqualTo(price);
     }
     reading.join();
+
+    try (Connection outside = DriverManager.getConnection(postgres.url())) {
+      outside.createStatement().execute("update catalog.price set amount = 7");
+    }
+    await().untilAsserted(() -> assertThat(readers.get(0).price().intValue()).isEqualTo(7));
   }
 }

@@ -104,6 +104,7 @@ class DocsExamplesIT {
             program(example)
                 .replace("redis://localhost:6379", redis.url())
                 .replace("localhost:9092", kafka)
+                .replace("localhost:5432", Local.HOST + ":" + Local.freePort())
                 .replace("keepwarm.yaml", config.toString())
                 .replace("newVirtualThreadPerTaskExecutor", "newCachedThreadPool")
                 .replace("worker.awaitTermination()", "worker.close(); worker.awaitTermination()"));

@@ -122,7 +122,8 @@ public final class Coverage {
         why.isEmpty(),
         shelves.get(0).definition.get(Settings.NEAR_CACHE) > 0,
         why,
-        Followed.of(method, shelves, beans.getBean(FollowedCaches.class).database()));
+        Followed.of(
+            method, shelves, why.isEmpty(), beans.getBean(FollowedCaches.class).database()));
   }
 
   private String whyNotGuarded(@Nullable CacheManager manager) {

@@ -25,7 +25,10 @@ public record Followed(
   public record Read(String table, String rung, @Nullable String why) {}
 
   static @Nullable Followed of(
-      CachedMethod method, List<Shelf> shelves, @Nullable FollowedDatabase database) {
+      CachedMethod method,
+      List<Shelf> shelves,
+      boolean isRebuilt,
+      @Nullable FollowedDatabase database) {
     if (database == null || !shelves.get(0).isFollowed()) {
       return null;
     }
@@ -58,7 +61,9 @@ public record Followed(
         tables.stream()
             .map(each -> new Read(each.name(), each.rung().label(), each.why()))
             .toList(),
-        note == null && !shelves.get(0).definition.get(Settings.READERS_RENEW_FOR).isZero(),
+        note == null
+            && isRebuilt
+            && !shelves.get(0).definition.get(Settings.READERS_RENEW_FOR).isZero(),
         note);
   }
 }

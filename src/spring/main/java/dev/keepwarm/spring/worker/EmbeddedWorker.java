@@ -80,8 +80,10 @@ final class EmbeddedWorker implements SmartLifecycle, WorkerHealth {
   }
 
   private static Origin.Fetcher fetcher(Shelf cache) {
-    if (cache.rebuilder.takesBatches()) { return Origin.Fetcher.ofJava(cache::rebuildAll, true); }
- return Origin.Fetcher.ofJava(
+    if (cache.rebuilder.takesBatches()) {
+      return Origin.Fetcher.ofJava(cache::rebuildAll, true);
+    }
+    return Origin.Fetcher.ofJava(
         Sources.of(key -> requireNonNull(cache.loader).load(key), cache.encoder), false);
   }
 

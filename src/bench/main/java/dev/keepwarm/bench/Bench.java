@@ -33,6 +33,7 @@ public final class Bench implements Callable<Integer> {
   static {
     STEPS.put("hit", HitBench::run);
     STEPS.put("cacheable", CacheableBench::run);
+    STEPS.put("follow", FollowBench::run);
     STEPS.put("near", NearBench::run);
     STEPS.put("grace", GraceBench::run);
     STEPS.put("tags", TagsBench::run);
@@ -57,7 +58,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "hit, cacheable, near, grace, tags, feed, feed-mariadb, million, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
+          "hit, cacheable, follow, near, grace, tags, feed, feed-mariadb, million, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
   private List<String> names = new ArrayList<>();
 
   private Bench() {}

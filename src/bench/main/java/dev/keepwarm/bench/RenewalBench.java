@@ -54,6 +54,7 @@ import picocli.CommandLine.Parameters;
     mixinStandardHelpOptions = true,
     description = "Replay a time,key trace, sped up, on a table that changes.")
 final class RenewalBench implements Callable<Integer> {
+  private static final String SPRING = "Renewal through @Cacheable";
   private static final int KEPT_TTLS = 64;
   private static final int CUT_TTLS = 8;
   private static final int POPULAR_TIMES = 5;
@@ -95,6 +96,11 @@ final class RenewalBench implements Callable<Integer> {
   @Option(names = "--mariadb", description = "Use MariaDB in place of PostgreSQL.")
   private boolean onMariaDb;
 
+  @Option(
+      names = "--spring",
+      description = "Only the lock, and renewal through @Cacheable, at the first rate.")
+  private boolean throughSpring;
+
   /** Which rows change. */
   private enum Changes {
     EVENLY,
@@ -115,13 +121,23 @@ final class RenewalBench implements Callable<Integer> {
     final LongAdder waitedNanos = new LongAdder();
     final AtomicLong oldestMs = new AtomicLong();
 
+    /** Where a value in Redis can be refuted: how often each key's load has begun or ended. */
+    final Map<String, Integer> loadSteps;
+
     /** The keys whose first load has ended. */
     final Set<Integer> loaded = ConcurrentHashMap.newKeySet();
 
     /** When each key's each version was replaced. */
     final Map<String, Long> replacedAt = new ConcurrentHashMap<>();
 
-    Entry(String title, double changeRate, Changes changes, String name, Client client) {
+    Entry(
+        String title,
+        double changeRate,
+        Changes changes,
+        String name,
+        Client client,
+        Map<String, Integer> loadSteps) {
+      this.loadSteps = loadSteps;
       this.title = title;
       this.changeRate = changeRate;
       this.changes = changes;
@@ -152,8 +168,20 @@ final class RenewalBench implements Callable<Integer> {
     Database database = new Database(keys, Duration.ZERO, onMariaDb);
     String fleet = database.addFleet();
     Duration kept = life.multipliedBy(KEPT_TTLS);
-    Duration mean = life.plus(life.dividedBy(20));
     trace = reads;
+    Entries list = new Entries(stage, database);
+    if (throughSpring) {
+      list.add("Lock", changeRates.get(0), Changes.EVENLY, life, null, Contestant.LOCK::client);
+      list.addSpring(changeRates.get(0), life, kept);
+    } else {
+      startFleet(stage, list, fleet, life, kept);
+    }
+    measure(stage, database, reads, keys, life);
+  }
+
+  private void startFleet(Stage stage, Entries list, String fleet, Duration life, Duration kept)
+      throws InterruptedException {
+    Duration mean = life.plus(life.dividedBy(20));
     String renewed = ", renewFor: " + Text.of(kept);
     Function<Contestant.Setup, Client> waiter =
         setup -> {
@@ -168,7 +196,6 @@ final class RenewalBench implements Callable<Integer> {
                   .build();
           return key -> requireNonNull(cache.get(key));
         };
-    Entries list = new Entries(stage, database);
     for (double rate : changeRates) {
       list.add("Lock", rate, Changes.EVENLY, life, null, Contestant.LOCK::client);
       list.add(
@@ -207,6 +234,11 @@ final class RenewalBench implements Callable<Integer> {
                         "keepwarm", "jdbc: {url: '" + fleet + "'}", String.join(", ", caches)))
                 .start())
         .awaitReady(ofMinutes(2));
+  }
+
+  private void measure(
+      Stage stage, Database database, List<Replay.Read> reads, int keys, Duration life)
+      throws Exception {
     database.awaitFeed();
     RedisCommands<String, String> redis = stage.connect();
     // Changes before the first read alter no count, and let the JVM compile their path.
@@ -245,6 +277,10 @@ final class RenewalBench implements Callable<Integer> {
                   Math.round(use.millis() + further.millis()),
                   bytes / 1_000,
                   entry.oldestMs.getAndSet(0))));
+      if (entry.title.equals(SPRING) && entry.changeRate == 0.01) {
+        Stage.figure("renewalCacheableWaitsVsLock", waits);
+        Stage.figure("renewalCacheableLoadsVsLock", loads);
+      }
       if (entry.title.equals("Renewal") && entry.changeRate == 0.01) {
         Stage.figure("renewalWaitsVsLock" + database.sql("", "OnMariaDb"), waits);
         Stage.figure("renewalLoadsVsLock" + database.sql("", "OnMariaDb"), loads);
@@ -335,7 +371,39 @@ alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary 
       Contestant.Setup setup =
           new Contestant.Setup(
               stage, name, life, ofMillis(1), key -> database.ask(query.replace(":key", "?"), key));
-      entries.add(new Entry(title, rate, changes, name, client.apply(setup)));
+      entries.add(new Entry(title, rate, changes, name, client.apply(setup), Map.of()));
+    }
+
+    void addSpring(double rate, Duration life, Duration kept) {
+      String name = "cache" + entries.size();
+      database.addTable(name);
+      database.ask("alter table " + name + " add version int default 0");
+      Map<String, Integer> steps = new ConcurrentHashMap<>();
+      SpringService.Products products =
+          SpringService.onDatabase(
+                  stage,
+                  database,
+                  name + ":",
+                  life,
+                  (pool, key) -> {
+                    steps.merge(key, 1, Integer::sum);
+                    try {
+                      return Database.ask(
+                          pool,
+                          "select concat(version, '|', body) from %s t where t.id = %s"
+                              .formatted(name, database.key().replace(":key", "?")),
+                          key);
+                    } finally {
+                      steps.merge(key, 1, Integer::sum);
+                    }
+                  },
+                  "keepwarm.defaults.follow=auto",
+                  "keepwarm.defaults.rebuild=true",
+                  "keepwarm.defaults.renew-for=" + kept,
+                  "keepwarm.feed.user=fleet",
+                  "keepwarm.reporting=false")
+              .getBean(SpringService.Products.class);
+      entries.add(new Entry(SPRING, rate, Changes.EVENLY, name, products::find, steps));
     }
   }
 
@@ -466,11 +534,17 @@ alter table %1$s_brand add primary key (id); alter table %1$s_maker add primary 
 
   private static void read(Entry entry, int key, RedisCommands<String, String> redis) {
     long askedAt = Clock.SYSTEM.nanos();
-    boolean waits = entry.loaded.contains(key) && redis.exists(entry.name + ":" + key) == 0;
+    boolean repeats = entry.loaded.contains(key);
+    int steps = entry.loadSteps.getOrDefault(Integer.toString(key), 0);
+    boolean lacks = repeats && redis.exists(entry.name + ":" + key) == 0;
     Long replacedAt =
         entry.replacedAt.get(
             key + " " + StringUtils.substringBefore(entry.client.read(Integer.toString(key)), '|'));
-    if (waits) {
+    // A read that overlaps a load of its key counts too, as it may have found a refuted value.
+    if (lacks
+        || (repeats
+            && (steps % 2 == 1
+                || entry.loadSteps.getOrDefault(Integer.toString(key), 0) != steps))) {
       entry.waits.increment();
       entry.waitedNanos.add(Clock.SYSTEM.nanos() - askedAt);
     }

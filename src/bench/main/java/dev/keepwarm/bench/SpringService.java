@@ -1,16 +1,27 @@
 package dev.keepwarm.bench;
 
+import static java.util.stream.Collectors.toMap;
+
+import com.zaxxer.hikari.HikariDataSource;
 import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.dev.AtExit;
+import dev.keepwarm.spring.CacheableEach;
 import dev.keepwarm.worker.kafka.Groups;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.logging.LoggingSystem;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
+import org.springframework.context.ApplicationContextInitializer;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.data.redis.cache.RedisCacheConfiguration;
 
 /** A Spring Boot application with one cached method. */
 final class SpringService {
@@ -26,6 +37,11 @@ final class SpringService {
     @Cacheable(CACHE)
     public String find(String key) {
       return origin.apply(key);
+    }
+
+    @CacheableEach(CACHE)
+    public Map<String, String> findAll(List<String> keys) {
+      return keys.stream().collect(toMap(key -> key, origin));
     }
   }
 
@@ -55,23 +71,65 @@ final class SpringService {
   }
 
   static Client start(Stage stage, UnaryOperator<String> origin, String... properties) {
-    System.setProperty(LoggingSystem.SYSTEM_PROPERTY, LoggingSystem.NONE);
-    return AtExit.close(
-                new SpringApplicationBuilder(Application.class)
-                    .registerShutdownHook(false)
-                    .initializers(
-                        (GenericApplicationContext context) ->
-                            context.registerBean(Products.class, () -> new Products(origin)))
-                    .properties(
-                        "spring.main.banner-mode=off",
-                        "spring.cache.type=redis",
-                        "spring.cache.redis.time-to-live=10m",
-                        "spring.data.redis.url=" + stage.redis.url(),
-                        "spring.kafka.bootstrap-servers=" + stage.kafka.servers(),
-                        "keepwarm.namespace=spring")
-                    .properties(properties)
-                    .run())
+    return context(
+                stage,
+                beans -> beans.registerBean(Products.class, () -> new Products(origin)),
+                properties)
             .getBean(Products.class)
         ::find;
+  }
+
+  /** One whose method runs this query on a pool of its own, and whose keys have this prefix. */
+  static ConfigurableApplicationContext onDatabase(
+      Stage stage,
+      Database database,
+      String prefix,
+      Duration ttl,
+      BiFunction<HikariDataSource, String, String> load,
+      String... properties) {
+    return context(
+        stage,
+        beans -> {
+          beans.registerBean(
+              HikariDataSource.class,
+              () -> {
+                HikariDataSource pool = new HikariDataSource();
+                pool.setJdbcUrl(database.url());
+                return pool;
+              });
+          beans.registerBean(
+              RedisCacheConfiguration.class,
+              () ->
+                  RedisCacheConfiguration.defaultCacheConfig()
+                      .entryTtl(ttl)
+                      .computePrefixWith(name -> prefix));
+          beans.registerBean(
+              Products.class,
+              () -> {
+                HikariDataSource pool = beans.getBean(HikariDataSource.class);
+                return new Products(key -> load.apply(pool, key));
+              });
+        },
+        properties);
+  }
+
+  private static ConfigurableApplicationContext context(
+      Stage stage,
+      ApplicationContextInitializer<GenericApplicationContext> beans,
+      String... properties) {
+    System.setProperty(LoggingSystem.SYSTEM_PROPERTY, LoggingSystem.NONE);
+    return AtExit.close(
+        new SpringApplicationBuilder(Application.class)
+            .registerShutdownHook(false)
+            .initializers(beans)
+            .properties(
+                "spring.main.banner-mode=off",
+                "spring.cache.type=redis",
+                "spring.cache.redis.time-to-live=10m",
+                "spring.data.redis.url=" + stage.redis.url(),
+                "spring.kafka.bootstrap-servers=" + stage.kafka.servers(),
+                "keepwarm.namespace=spring")
+            .properties(properties)
+            .run());
   }
 }

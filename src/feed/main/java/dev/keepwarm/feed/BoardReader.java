@@ -23,6 +23,8 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Reads one log onto a {@link Board}. Changes are passed on only once a load would see them.
@@ -31,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * has come through. A writer's ticket gets a heartbeat at once, which serves it.
  */
 final class BoardReader implements LogReader {
+  private static final Logger LOG = LoggerFactory.getLogger(BoardReader.class);
   private static final long PROOF_MS = 500;
   private static final long HANDOVER_PROOF_MS = 50;
   private static final long GATHERED_MS = 5;
@@ -154,7 +157,7 @@ final class BoardReader implements LogReader {
     Map<String, Set<List<String>>> wishes = board.mirror().wishes();
     if (log.hasNewDefinitions()
         || !wishes.equals(relations.wishes)
-        || (relations.hasObstacle() && clock.millisSince(describedAt) >= RECHECK_MS)) {
+        || (!relations.obstacles.isEmpty() && clock.millisSince(describedAt) >= RECHECK_MS)) {
       describe(log, wishes);
     }
     beat(log, at, relations.statuses);
@@ -173,6 +176,14 @@ final class BoardReader implements LogReader {
             !Objects.equals(
                 before.statuses.get(table.name()), relations.statuses.get(table.name())));
     needsSuccessor = relations.needsRestart();
+    if (!needsSuccessor) {
+      relations.obstacles.forEach(
+          (name, why) -> {
+            if (!why.equals(before.obstacles.get(name))) {
+              LOG.warn("Values that read {} live only for seconds: {}", name, why);
+            }
+          });
+    }
   }
 
   private void beat(ChangeLog log, long at, @Nullable Map<String, String> statuses)

@@ -26,9 +26,12 @@ final class WishedRelations implements Transactions.Audience {
   final Map<String, String> statuses = new HashMap<>();
 
   private final Map<String, ChangeLog.Version> versions = new HashMap<>();
+
+  /** By relation, why its changes do not all arrive. */
+  final Map<String, String> obstacles = new HashMap<>();
+
   private final List<TableRule> rules = new ArrayList<>();
   private boolean needsRestart;
-  private boolean hasObstacle;
 
   private WishedRelations(Map<String, Set<List<String>>> wishes) {
     this.wishes = wishes;
@@ -46,7 +49,9 @@ final class WishedRelations implements Transactions.Audience {
             // Most often a migration holds a lock.
             status = new Status("", "", List.of(), "its definition cannot be read: " + Text.of(e));
           }
-          all.hasObstacle |= status.obstacle() != null;
+          if (status.obstacle() != null) {
+            all.obstacles.put(name, status.obstacle());
+          }
           all.statuses.put(name, new String(Json.write(status), UTF_8));
         });
     return all;
@@ -109,10 +114,6 @@ final class WishedRelations implements Transactions.Audience {
   /** Whether some table's changes are sure to come only through a log that is started later. */
   boolean needsRestart() {
     return needsRestart;
-  }
-
-  boolean hasObstacle() {
-    return hasObstacle;
   }
 
   /** Those that have been replaced since, which their statuses need not show. */

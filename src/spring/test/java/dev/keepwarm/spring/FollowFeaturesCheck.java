@@ -15,6 +15,7 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.spring.actuator.Followed;
 import dev.keepwarm.spring.library.LibraryDatabase;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -32,6 +33,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.cache.annotation.Cacheable;
 import org.springframework.cache.annotation.EnableCaching;
@@ -44,6 +47,7 @@ import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** What goes with {@code follow}: its refusals, renewal, lists, routers and the Java client. */
@@ -84,6 +88,12 @@ class FollowFeaturesCheck {
     }
 
     @Cacheable("other")
+    public String hidden(long key) {
+      LOADS.incrementAndGet();
+      return database.queryForObject("select copies_of(1)", String.class);
+    }
+
+    @Cacheable("other")
     public String remote() {
       return remote;
     }
@@ -107,6 +117,29 @@ class FollowFeaturesCheck {
   @EnableCaching
   @Import(Stock.class)
   static class Application {}
+
+  /** As Druid does, it declares a class of connection of its own. */
+  static class NarrowPool extends org.springframework.jdbc.datasource.AbstractDataSource {
+    private final String url;
+
+    NarrowPool(String url) {
+      this.url = url;
+    }
+
+    public String getUrl() {
+      return url;
+    }
+
+    @Override
+    public org.postgresql.jdbc.PgConnection getConnection() throws SQLException {
+      return (org.postgresql.jdbc.PgConnection) java.sql.DriverManager.getConnection(url);
+    }
+
+    @Override
+    public Connection getConnection(String user, String password) {
+      throw new UnsupportedOperationException();
+    }
+  }
 
   static class Router extends AbstractRoutingDataSource {
     @Override
@@ -262,6 +295,50 @@ class FollowFeaturesCheck {
     context.getBean(JdbcTemplate.class).update("update stock set copies = 9 where book_id = 2");
     assertThat(stock.copiesOf(List.of(1, 2, 3))).isEqualTo(Map.of(1, "1", 2, "9", 3, "3"));
     assertThat(loadsOf(() -> stock.copies(2))).isZero();
+  }
+
+  @Test
+  void aPoolWithItsOwnClassOfConnectionIsFollowed() {
+    ConfigurableApplicationContext context =
+        start(beans -> beans.registerBean(NarrowPool.class, database.url));
+    Stock stock = followed(context);
+    await().until(() -> loadsOf(() -> stock.copies(1)) == 0);
+    context.getBean(JdbcTemplate.class).update("update stock set copies = 9");
+    assertThat(stock.copies(1)).isEqualTo("9");
+  }
+
+  @Test
+  void aCommitRefutesAValueWhoseTablesAreHidden() {
+    database.run(
+        "create function copies_of(wanted int) returns int stable language plpgsql as $$ begin return (select copies from stock where book_id = wanted); end $$");
+    ConfigurableApplicationContext context = start();
+    Stock stock = context.getBean(Stock.class);
+    await().until(() -> loadsOf(() -> stock.hidden(1L << 40)) == 0);
+    context.getBean(JdbcTemplate.class).update("update stock set copies = 9");
+    assertThat(stock.hidden(1L << 40)).isEqualTo("9");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "begin isolation level repeatable read",
+        "begin isolation level repeatable read; select 1"
+      })
+  void aTransactionThatIsBegunByTextStoresNothingOld(String begin) throws SQLException {
+    ConfigurableApplicationContext context = start();
+    Stock stock = followed(context);
+    DataSource source = context.getBean(DataSource.class);
+    try (Connection connection = source.getConnection()) {
+      connection.createStatement().execute(begin);
+      connection.createStatement().execute("select count(*) from stock");
+      context.getBean(JdbcTemplate.class).update("update stock set copies = 9");
+      TransactionSynchronizationManager.bindResource(
+          source, new org.springframework.jdbc.datasource.ConnectionHolder(connection));
+      assertThat(stock.copies(1)).isEqualTo("1");
+      TransactionSynchronizationManager.unbindResource(source);
+      assertThat(Apps.inBackground(() -> stock.copies(1)).join()).isEqualTo("9");
+      connection.createStatement().execute("commit");
+    }
   }
 
   @Test

@@ -262,7 +262,7 @@ final class GuardedCall implements LoadChain.Hold {
 
   private LoadChain chain(List<String> keys) {
     Prover prover = cache.prover();
-    trace = prover == null ? null : LoadChain.beginTrace(prover);
+    trace = prover == null ? null : LoadChain.beginTrace(prover, cache.name());
     return new LoadChain(
         cache.keys().prefix(), Set.copyOf(keys), slot != Slot.NONE, this, trace, call.outer());
   }

@@ -66,9 +66,9 @@ public final class LoadChain {
     holdsSlot = hasSlot || (outer != null && outer.holdsSlot);
   }
 
-  static LoadTrace beginTrace(Prover prover) {
+  static LoadTrace beginTrace(Prover prover, String cache) {
     anyIsTraced = true;
-    return prover.begin();
+    return prover.begin(cache);
   }
 
   /** Null outside a load, and in a callback that has outlived its load. */

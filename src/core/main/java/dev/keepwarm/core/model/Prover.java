@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
  * with the {@link Stamp} of its load, and is judged when it is read.
  */
 public interface Prover {
-  /** For a load that is about to start. */
-  LoadTrace begin();
+  /** For a load of this cache that is about to start. */
+  LoadTrace begin(String cache);
 
   /** The Redis key that changes with whatever may refute a stamp. */
   byte[] versionKey();

@@ -32,6 +32,9 @@ import org.jspecify.annotations.Nullable;
  * nothing that it read has been put there since its load began.
  */
 public final class Board implements AutoCloseable {
+  /** Stands for whatever a load has read that cannot be named. No feed follows it. */
+  public static final String ANY_RELATION = "*";
+
   private static final Script SCRIPT = new Script(Board.class, "board");
   private static final Duration POLL = ofMillis(100);
   private static final CompletableFuture<Boolean> CURRENT = completedFuture(true);

@@ -92,7 +92,8 @@ public final class Mirror {
   /** For each of those, the columns of the kinds of token that loads want. */
   public Map<String, Set<List<String>>> wishes() {
     Map<String, Set<List<String>>> all = new TreeMap<>();
-    wished()
+    wished().stream()
+        .filter(name -> !name.equals(Board.ANY_RELATION))
         .forEach(
             name ->
                 all.put(

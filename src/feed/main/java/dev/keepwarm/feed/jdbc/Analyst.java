@@ -38,6 +38,10 @@ final class Analyst implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(Analyst.class);
   private static final Duration PATIENCE = ofSeconds(2);
   private static final Duration REVIEW = ofSeconds(5);
+
+  /** A large catalogue is read less often: this many times its reading's time apart. */
+  private static final int REST_TIMES = 100;
+
   private static final long RETRY_MS = 1_000;
   private static final int MAX_QUEUED = 1_000;
   private static final int MAX_KEPT_WEIGHT = 2_000_000;
@@ -69,6 +73,9 @@ final class Analyst implements AutoCloseable {
           .build()
           .asMap();
 
+  private volatile long reviewedAt;
+  private volatile long reviewMs;
+
   // Only its thread uses these.
   private Engine.@Nullable Desk home;
   private @Nullable Seat seat;
@@ -77,7 +84,15 @@ final class Analyst implements AutoCloseable {
     this.engine = engine;
     this.connector = connector;
     clock = scheduler;
-    reviews = scheduler.every(REVIEW, () -> Futures.detach(review()));
+    reviewedAt = scheduler.nanos();
+    reviews =
+        scheduler.every(
+            REVIEW,
+            () -> {
+              if (clock.millisSince(reviewedAt) >= REST_TIMES * reviewMs) {
+                Futures.detach(review());
+              }
+            });
   }
 
   Consequences consequences() {
@@ -143,14 +158,21 @@ final class Analyst implements AutoCloseable {
           StatementRun.queryOf(question.sql(), question.parameters()),
           own.catalogue(),
           own.desk().server());
+    } catch (ElsewhereException e) {
+      throw e;
     } catch (SQLException e) {
       leaveSeat();
+      close(home);
+      home = null;
       throw e;
     }
   }
 
   private Seat seatAt(Site site) throws SQLException {
     Seat own = seat;
+    if (home != null && !engine.siteOf(home.connection()).server().equals(site.server())) {
+      throw new ElsewhereException();
+    }
     if (own == null || !own.site().equals(site)) {
       leaveSeat();
       Engine.Desk desk = engine.openDesk(connector, site);
@@ -185,7 +207,11 @@ final class Analyst implements AutoCloseable {
     try {
       Engine.Desk desk = home == null ? engine.openDesk(connector, null) : home;
       home = desk;
-      return consequences.compareAndSet(before, Consequences.read(engine, desk.connection()));
+      long startedAt = clock.nanos();
+      Consequences read = Consequences.read(engine, desk.connection());
+      reviewedAt = clock.nanos();
+      reviewMs = clock.millisSince(startedAt);
+      return consequences.compareAndSet(before, read);
     } catch (SQLException e) {
       close(home);
       home = null;

@@ -29,7 +29,9 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -45,6 +47,7 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(FollowedDatabase.class);
   private static final Duration FIRST_PROOF_PATIENCE = ofMillis(1_200);
   private static final Duration AUDIT_PATIENCE = ofSeconds(2);
+  private static final int MAX_WARNINGS = 1_000;
   private static final Duration FAREWELL = ofSeconds(3);
 
   /** The classes of SQL state that say nothing of how a database is set up. */
@@ -70,6 +73,7 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
   final Engine engine;
   final Board board;
   final Analyst analyst;
+  private final Set<String> said = ConcurrentHashMap.newKeySet();
   private final CommitWaits waits;
   private final Feed feed;
 
@@ -166,6 +170,12 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
     return WatchedConnection.around(connection, this);
   }
 
+  void warnOnce(String message) {
+    if (said.size() < MAX_WARNINGS && said.add(message)) {
+      log.warn("{}", message);
+    }
+  }
+
   void onCommit(Written written) {
     if (written.isEmpty()) {
       return;
@@ -206,8 +216,8 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
   }
 
   @Override
-  public LoadTrace begin() {
-    return new Recording(this);
+  public LoadTrace begin(String cache) {
+    return new Recording(this, cache);
   }
 
   @Override

@@ -37,6 +37,7 @@ public final class Recording implements LoadTrace {
   }
 
   final FollowedDatabase database;
+  private final String cache;
   private final Board board;
 
   @GuardedBy("this")
@@ -63,7 +64,8 @@ public final class Recording implements LoadTrace {
   @GuardedBy("this")
   private boolean isWithheld;
 
-  Recording(FollowedDatabase database) {
+  Recording(FollowedDatabase database, String cache) {
+    this.cache = cache;
     this.database = database;
     board = database.board;
     since = board.moment();
@@ -165,6 +167,9 @@ public final class Recording implements LoadTrace {
     Mirror mirror = board.mirror();
     Map<String, String> reads = new TreeMap<>();
     boolean isKnown = !isWithheld;
+    if (doubt != null && !uncommitted.isEmpty()) {
+      spoil("its transaction has written what it may read");
+    }
     for (Map.Entry<String, Dependency> each : dependencies.entrySet()) {
       String name = each.getKey();
       Dependency dependency = each.getValue();
@@ -185,6 +190,18 @@ public final class Recording implements LoadTrace {
               && status.shapes().containsAll(dependency.shapes);
       reads.put(name, byRow ? String.join("", dependency.tokens) : BoardStamp.WHOLE);
     }
+    if (doubt != null) {
+      // It may have read any table, so every commit of the application's own is to refute it.
+      board.wish(Board.ANY_RELATION, List.of());
+      isKnown &= board.isKnownToWriters(Board.ANY_RELATION, since);
+      reads.put(Board.ANY_RELATION, BoardStamp.WHOLE);
+      database.warnOnce("A value of cache " + cache + " lives only for seconds, as " + doubt);
+    } else if (reads.isEmpty()) {
+      database.warnOnce(
+          "A load of cache "
+              + cache
+              + " ran no statement on its own thread through the followed DataSource, so no change of a row invalidates its value");
+    }
     return BoardStamp.of(
         board,
         spoiled == null && isKnown ? since : new Moment("", 0, 0),
@@ -201,7 +218,7 @@ public final class Recording implements LoadTrace {
     List<TableReport> all = new ArrayList<>();
     dependencies.forEach(
         (name, dependency) -> {
-          if (!dependency.isView) {
+          if (!dependency.isView && !name.equals(Board.ANY_RELATION)) {
             all.add(
                 new TableReport(
                     name, dependency.whole == null ? Rung.ROWS : Rung.TABLE, dependency.whole, 0));

@@ -9,7 +9,9 @@ import dev.keepwarm.feed.board.Moment;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import net.ttddyy.dsproxy.ConnectionInfo;
 import net.ttddyy.dsproxy.ExecutionInfo;
@@ -27,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  * Nothing that goes wrong here fails a statement.
  */
 final class WatchedConnection implements QueryExecutionListener, MethodExecutionListener {
+  private static final Set<String> TRANSACTION_WORDS =
+      Set.of("begin", "start", "autocommit", "chain", "xa");
   private static final int MAX_EARLIER = 100;
   private static final int MAX_PER_THREAD = 100;
 
@@ -50,6 +54,10 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
 
   private boolean begunByText;
   private boolean readsUncommitted;
+
+  /** Whether a statement may have begun or ended a transaction unseen. */
+  private boolean isUntracked;
+
   private volatile Written uncommitted = Written.NOTHING;
   private volatile boolean closed;
 
@@ -98,7 +106,10 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
     if (firstUse == null) {
       firstUse = database.board.moment();
     }
-    if (snapshot == null && isInTransaction()) {
+    if (snapshot == null
+        && (isInTransaction()
+            || SqlText.of(queries.isEmpty() ? "" : queries.get(0).getQuery()).kind()
+                == SqlText.Kind.BEGIN)) {
       snapshot = database.board.moment();
       loadsAtSnapshot = loads;
     }
@@ -133,8 +144,8 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
       if (load instanceof Recording recording && recording.database.equals(database)) {
         own.add(recording);
         recording.noteUncommitted(uncommitted);
-        if (readsUncommitted) {
-          recording.spoil("it reads uncommitted rows");
+        if (readsUncommitted || isUntracked) {
+          recording.spoil("it may read uncommitted rows");
         }
         if (snapshot != null && !loadsAtSnapshot.contains(load)) {
           recording.noteOld();
@@ -177,6 +188,9 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
         case SETTING -> onNewScope();
         case ROLLBACK -> endTransaction();
         case DEFINITION, UNKNOWN -> {
+          isUntracked |=
+              text.kind() == SqlText.Kind.UNKNOWN
+                  && !Collections.disjoint(text.words(), TRANSACTION_WORDS);
           reads.forgetSite();
           if (!commits) {
             database.onCommit(uncommitted);
@@ -186,7 +200,10 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
       }
       commits &= text.kind() != SqlText.Kind.BEGIN;
     }
-    if (commits) {
+    if (commits
+        && (!isUntracked
+            || queries.stream()
+                .anyMatch(query -> SqlText.of(query.getQuery()).kind() != SqlText.Kind.READ))) {
       commit();
     }
   }
@@ -255,7 +272,7 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
     if (snapshot != null) {
       reads.forgetSite();
     }
-    uncommitted = Written.NOTHING;
+    uncommitted = isUntracked ? uncommitted : Written.NOTHING;
     snapshot = null;
     loadsAtSnapshot = List.of();
     begunByText = false;

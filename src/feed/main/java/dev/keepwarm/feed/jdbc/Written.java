@@ -2,6 +2,7 @@ package dev.keepwarm.feed.jdbc;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.keepwarm.feed.board.Board;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -16,7 +17,10 @@ record Written(Set<String> words, boolean isAnything, boolean altersDefinitions)
   }
 
   boolean includes(String relation) {
-    return isAnything || words.contains(SqlText.wordOf(relation));
+    return isAnything
+        || (relation.equals(Board.ANY_RELATION)
+            ? !isEmpty()
+            : words.contains(SqlText.wordOf(relation)));
   }
 
   Written and(Written other) {

@@ -5,6 +5,7 @@ import java.lang.reflect.Modifier;
 import java.sql.Connection;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
@@ -21,8 +22,8 @@ import org.springframework.core.env.Environment;
 
 /**
  * Has the connections of the application's {@code DataSource} beans followed, if any cache sets
- * {@code follow}. Each bean keeps its class, so its pool, its meters and its routing work as
- * before.
+ * {@code follow}. Each bean keeps its class where it can, so its pool, its meters and its routing
+ * work as before.
  */
 public final class DataSources implements BeanPostProcessor, Ordered {
   /** Set when one bean gives a connection while another is asking it for one, as a router does. */
@@ -67,9 +68,20 @@ public final class DataSources implements BeanPostProcessor, Ordered {
       return bean;
     }
     ProxyFactory proxy = new ProxyFactory(bean);
-    proxy.setProxyTargetClass(!Modifier.isFinal(bean.getClass().getModifiers()));
+    proxy.setProxyTargetClass(canKeepItsClass(bean.getClass()));
     proxy.addAdvice((MethodInterceptor) this::invoke);
     return proxy.getProxy(bean.getClass().getClassLoader());
+  }
+
+  /** A pool that declares its own class of connection, as Druid does, could not give a proxy. */
+  private static boolean canKeepItsClass(Class<?> type) {
+    return !Modifier.isFinal(type.getModifiers())
+        && Stream.of(type.getMethods())
+            .filter(method -> method.getName().equals("getConnection"))
+            .allMatch(
+                method ->
+                    method.getReturnType() == Connection.class
+                        && !Modifier.isFinal(method.getModifiers()));
   }
 
   /** It takes its connection only later, from a bean that is followed by itself. */
@@ -88,12 +100,13 @@ public final class DataSources implements BeanPostProcessor, Ordered {
     GIVEN.set(byInner);
     try {
       Object connection = call.proceed();
+
       if (outer != null) {
         outer[0] = true;
       }
-      return byInner[0] || !(connection instanceof Connection own)
+      return byInner[0] || connection == null
           ? connection
-          : followed.watch(own);
+          : followed.watch((Connection) connection);
     } finally {
       GIVEN.set(outer);
     }

@@ -6,6 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import com.baomidou.dynamic.datasource.DynamicRoutingDataSource;
+import com.baomidou.dynamic.datasource.ds.ItemDataSource;
+import com.baomidou.dynamic.datasource.enums.SeataMode;
+import com.baomidou.dynamic.datasource.tx.LocalTxUtil;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.keepwarm.Codec;
 import dev.keepwarm.Keepwarm;
@@ -46,6 +50,7 @@ import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.data.redis.core.StringRedisTemplate;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -339,6 +344,67 @@ class FollowFeaturesCheck {
       assertThat(Apps.inBackground(() -> stock.copies(1)).join()).isEqualTo("9");
       connection.createStatement().execute("commit");
     }
+  }
+
+  @Test
+  void aRouterWithTransactionsOfItsOwnIsFollowed() throws Exception {
+    ConfigurableApplicationContext context =
+        start(
+            beans ->
+                beans.registerBean(
+                    DynamicRoutingDataSource.class,
+                    () -> {
+                      DataSource pool = new DriverManagerDataSource(database.url);
+                      return new DynamicRoutingDataSource(
+                          List.of(
+                              () ->
+                                  Map.of(
+                                      "master",
+                                      new ItemDataSource(
+                                          "master", pool, pool, false, false, SeataMode.AT))));
+                    }));
+    Stock stock = followed(context);
+    for (int copies = 100; copies < 130; copies++) {
+      String before = stock.copies(1);
+      String transaction = LocalTxUtil.startTransaction();
+      context.getBean(JdbcTemplate.class).update("update stock set copies = ?", copies);
+      assertThat(stock.copies(1)).as(transaction).isEqualTo("" + copies);
+      assertThat(Apps.inBackground(() -> stock.copies(1)).join()).isEqualTo(before);
+      LocalTxUtil.commit(transaction);
+      assertThat(stock.copies(1)).isEqualTo("" + copies);
+    }
+  }
+
+  @Test
+  void aTransactionThatOutlivesItsConnectionStoresNothing() throws SQLException {
+    Connection kept = java.sql.DriverManager.getConnection(database.url);
+    opened.add(kept);
+    ConfigurableApplicationContext context =
+        start(
+            beans ->
+                beans.registerBean(
+                    DataSource.class, () -> new SingleConnectionDataSource(kept, true)),
+            "keepwarm.feed.url=" + database.url,
+            "keepwarm.feed.user=postgres");
+    Stock stock = followed(context);
+    kept.setAutoCommit(false);
+    context.getBean(JdbcTemplate.class).update("update stock set copies = 9");
+    assertThat(stock.copies(1)).isEqualTo("9");
+    kept.rollback();
+    assertThat(stock.copies(1)).isEqualTo("1");
+  }
+
+  @Test
+  void theLastInstanceTakesItsTablesOutOfThePublication() {
+    ConfigurableApplicationContext context = start("keepwarm.namespace=leaving");
+    followed(context);
+    String published =
+        "select tablename from pg_publication_tables where pubname like 'keepwarm_leaving%'";
+    assertThat(database.texts(published)).containsExactly("stock");
+    context.stop();
+    assertThat(database.texts(published)).isEmpty();
+    context.start();
+    await().until(() -> !database.texts(published).isEmpty());
   }
 
   @Test

@@ -56,6 +56,7 @@ public final class Board implements AutoCloseable {
   private final Scheduler.Alarm polls;
   private final Set<List<String>> wishing = ConcurrentHashMap.newKeySet();
   private final CompletableFuture<Boolean> firstProof = new CompletableFuture<>();
+  private volatile boolean isPolling;
   private volatile Mirror mirror;
   private volatile boolean reachable = true;
 
@@ -78,11 +79,23 @@ public final class Board implements AutoCloseable {
     keys = Stream.of("version", "state", "marks", "rows").map(this::key).toArray(byte[][]::new);
     createdAt = scheduler.nanos();
     mirror = new Mirror("", createdAt);
-    polls = scheduler.every(POLL, () -> Futures.detach(refresh()));
+    polls =
+        scheduler.every(
+            POLL,
+            () -> {
+              if (isPolling) {
+                Futures.detach(refresh());
+              }
+            });
   }
 
   private byte[] key(String name) {
     return (prefix + name).getBytes(UTF_8);
+  }
+
+  /** While it is, the mirror is never more than a moment behind. */
+  public void setPolling(boolean polling) {
+    isPolling = polling;
   }
 
   public byte[] versionKey() {

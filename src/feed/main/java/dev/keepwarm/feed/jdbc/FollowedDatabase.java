@@ -29,9 +29,11 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -48,7 +50,7 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
   private static final Duration FIRST_PROOF_PATIENCE = ofMillis(1_200);
   private static final Duration AUDIT_PATIENCE = ofSeconds(2);
   private static final int MAX_WARNINGS = 1_000;
-  private static final Duration FAREWELL = ofSeconds(3);
+  private static final Duration FAREWELL = ofSeconds(5);
 
   /** The classes of SQL state that say nothing of how a database is set up. */
   private static final Pattern OUTAGE = Pattern.compile("(08|53|57|HYT|S1T|70).*");
@@ -75,7 +77,8 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
   final Analyst analyst;
   private final Set<String> said = ConcurrentHashMap.newKeySet();
   private final CommitWaits waits;
-  private final Feed feed;
+  private final Supplier<Feed> feeds;
+  private volatile @Nullable Feed feed;
 
   /**
    * @throws IllegalArgumentException with the remedy, if the database answers and is not set up for
@@ -113,14 +116,16 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
                   .connect(properties);
             },
             scheduler);
-    feed =
-        Feed.start(
-            "database " + login.database(),
-            name,
-            () -> kind.openLog(asFeed, publication, scheduler),
-            board,
-            Leases.inRedis(redis.link(), redis.namespace()),
-            scheduler);
+    feeds =
+        () ->
+            Feed.start(
+                "database " + login.database(),
+                name,
+                () -> kind.openLog(asFeed, publication, scheduler),
+                board,
+                Leases.inRedis(redis.link(), redis.namespace()),
+                scheduler);
+    resume();
     CompletableFuture<?> reviewed = analyst.review();
     if (isUp && redis.isUp()) {
       Futures.awaitQuietly(
@@ -212,7 +217,8 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
   public @Nullable String obstacle() {
     return board.isProven(BoardStamp.UNPROVEN_MS)
         ? null
-        : "the feed is down" + (feed.failure() == null ? "" : ": " + feed.failure());
+        : "the feed is down"
+            + Optional.ofNullable(feed).map(Feed::failure).map(why -> ": " + why).orElse("");
   }
 
   @Override
@@ -251,10 +257,27 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
     return waits.awaitAll(AUDIT_PATIENCE);
   }
 
-  /** If this instance reads the feed, it goes on for a moment until another does. */
+  /** Takes up its part in the feed, at first or after a {@link #pause}. */
+  public synchronized void resume() {
+    if (feed == null) {
+      board.setPolling(true);
+      feed = feeds.get();
+    }
+  }
+
+  /**
+   * Leaves the feed while Redis can still be reached. If this instance reads it, it goes on for a
+   * moment until another does, and if none will, it undoes what it did in the database.
+   */
+  public synchronized void pause() {
+    Optional.ofNullable(feed).ifPresent(running -> Futures.awaitQuietly(running.close(), FAREWELL));
+    feed = null;
+    board.setPolling(false);
+  }
+
   @Override
   public void close() {
-    Futures.awaitQuietly(feed.close(), FAREWELL);
+    pause();
     analyst.close();
     board.close();
   }

@@ -20,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  */
 record Login(String url, Map<String, String> properties) implements Connector {
   private static final int MAX_DEPTH = 10;
+
+  /** The last two lead through a proxy of Spring's. */
   private static final List<String> TARGETS =
       List.of(
           "getTargetDataSource",
@@ -27,7 +29,9 @@ record Login(String url, Map<String, String> properties) implements Connector {
           "determineDataSource",
           "getRealDataSource",
           "getDataSource",
-          "getDelegate");
+          "getDelegate",
+          "getTargetSource",
+          "getTarget");
 
   /** A {@code url} takes the place of the source's own. Null if there is neither. */
   static @Nullable Login of(DataSource source, @Nullable String url) {
@@ -37,7 +41,7 @@ record Login(String url, Map<String, String> properties) implements Connector {
       if (own != null) {
         return new Login(requireNonNullElse(url, own), propertiesOf(at));
       }
-      at = ask(at, DataSource.class, TARGETS);
+      at = ask(at, Object.class, TARGETS);
     }
     return url == null ? null : new Login(url, Map.of());
   }

@@ -71,9 +71,9 @@ public final class Recording implements LoadTrace {
     since = board.moment();
   }
 
-  /** A statement reads these rows. {@code snapshot} is that of its transaction, if it is in one. */
-  synchronized void note(Analysis analysis, List<RowsRead> rows, @Nullable Moment snapshot) {
-    since = snapshot == null ? since : since.orEarlier(snapshot);
+  /** A statement reads these rows. It sees every commit from before the {@code snapshot}. */
+  synchronized void note(Analysis analysis, List<RowsRead> rows, Moment snapshot) {
+    since = since.orEarlier(snapshot);
     Optional.ofNullable(analysis.reads().doubt()).ifPresent(this::doubt);
     analysis
         .forms()

@@ -29,9 +29,8 @@ record SqlText(String sql, Kind kind, Set<String> words, Set<String> targets) {
     DEFINITION,
     /** It may read or write anything. */
     UNKNOWN,
-    BEGIN,
-    COMMIT,
-    ROLLBACK,
+    /** It begins or ends a transaction. */
+    BOUNDARY,
     /** It reads and writes no rows, but may change what names mean. */
     SETTING
   }
@@ -110,10 +109,9 @@ record SqlText(String sql, Kind kind, Set<String> words, Set<String> targets) {
       case "insert", "update", "delete", "merge", "replace", "truncate", "copy", "load" ->
           Kind.WRITE;
       case "create", "alter", "drop", "rename" -> Kind.DEFINITION;
-      case "begin", "start" -> first.contains("atomic") ? Kind.UNKNOWN : Kind.BEGIN;
-      case "commit", "end" -> first.size() > 2 ? Kind.UNKNOWN : Kind.COMMIT;
-      case "rollback" ->
-          first.contains("to") ? Kind.SETTING : first.size() > 2 ? Kind.UNKNOWN : Kind.ROLLBACK;
+      case "begin", "start" -> first.contains("atomic") ? Kind.UNKNOWN : Kind.BOUNDARY;
+      case "commit", "end" -> Kind.BOUNDARY;
+      case "rollback" -> first.contains("to") ? Kind.SETTING : Kind.BOUNDARY;
       case "set", "use", "reset", "savepoint", "release", "listen", "notify", "analyze", "vacuum" ->
           statement.contains("autocommit") || first.contains("statement")
               ? Kind.UNKNOWN

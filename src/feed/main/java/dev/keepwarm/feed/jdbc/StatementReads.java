@@ -43,11 +43,11 @@ final class StatementReads {
     site = null;
   }
 
-  /** Before it runs. {@code snapshot} is that of its transaction, if it is in one. */
-  void note(QueryInfo query, List<Recording> loads, @Nullable Moment snapshot) {
+  /** Before it runs. It sees every commit from before the {@code snapshot}. */
+  void note(QueryInfo query, List<Recording> loads, Moment snapshot, boolean inTransaction) {
     SqlText text = SqlText.of(query.getQuery());
     if (text.kind() == SqlText.Kind.READ) {
-      note(query, loads, snapshot, (sql, parameters) -> ask(sql, parameters, snapshot != null));
+      note(query, loads, snapshot, (sql, parameters) -> ask(sql, parameters, inTransaction));
     } else if (text.kind() == SqlText.Kind.UNKNOWN
         || text.words().contains("returning")
         || (text.kind() == SqlText.Kind.WRITE && text.words().contains("with"))) {
@@ -62,7 +62,7 @@ final class StatementReads {
   }
 
   private void note(
-      QueryInfo query, List<Recording> loads, @Nullable Moment snapshot, @Nullable Asker asker) {
+      QueryInfo query, List<Recording> loads, Moment snapshot, @Nullable Asker asker) {
     try {
       List<@Nullable Object> parameters = parametersOf(query);
       Analysis analysis = database.analyst.analyse(site(), query.getQuery(), parameters.size());

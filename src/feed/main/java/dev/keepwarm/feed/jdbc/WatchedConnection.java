@@ -9,9 +9,7 @@ import dev.keepwarm.feed.board.Moment;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Predicate;
 import net.ttddyy.dsproxy.ConnectionInfo;
 import net.ttddyy.dsproxy.ExecutionInfo;
@@ -29,8 +27,7 @@ import org.jspecify.annotations.Nullable;
  * Nothing that goes wrong here fails a statement.
  */
 final class WatchedConnection implements QueryExecutionListener, MethodExecutionListener {
-  private static final Set<String> TRANSACTION_WORDS =
-      Set.of("begin", "start", "autocommit", "chain", "xa");
+
   private static final int MAX_EARLIER = 100;
   private static final int MAX_PER_THREAD = 100;
 
@@ -46,17 +43,17 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
 
   private @Nullable Moment firstUse;
 
-  /** From before the first statement of its transaction, if it is in one. */
+  /** From before the first statement of its transaction, which may be its only one. */
   private @Nullable Moment snapshot;
 
   /** The loads that were under way then. */
   private List<LoadTrace> loadsAtSnapshot = List.of();
 
-  private boolean begunByText;
+  private @Nullable DriverState driver;
   private boolean readsUncommitted;
 
-  /** Whether a statement may have begun or ended a transaction unseen. */
-  private boolean isUntracked;
+  /** Whether its transaction began before it was taken, as under a wrapper that keeps it. */
+  private boolean hasUnseenPast;
 
   private volatile Written uncommitted = Written.NOTHING;
   private volatile boolean closed;
@@ -103,15 +100,14 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
   public void beforeQuery(ExecutionInfo execution, List<QueryInfo> queries) {
     List<LoadTrace> loads = LoadChain.currentTraces();
     joinThread();
-    if (firstUse == null) {
-      firstUse = database.board.moment();
-    }
-    if (snapshot == null
-        && (isInTransaction()
-            || SqlText.of(queries.isEmpty() ? "" : queries.get(0).getQuery()).kind()
-                == SqlText.Kind.BEGIN)) {
+    if (snapshot == null) {
       snapshot = database.board.moment();
       loadsAtSnapshot = loads;
+      if (firstUse == null) {
+        firstUse = snapshot;
+        driver = DriverState.of(connection);
+      }
+      hasUnseenPast = driver != null && driver.isInTransaction();
     }
     if (!loads.isEmpty()) {
       queries.forEach(query -> record(query, loads));
@@ -132,7 +128,7 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
 
   private boolean isInTransaction() {
     try {
-      return begunByText || !connection.getAutoCommit();
+      return (driver != null && driver.isInTransaction()) || !connection.getAutoCommit();
     } catch (SQLException broken) {
       return false;
     }
@@ -144,67 +140,52 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
       if (load instanceof Recording recording && recording.database.equals(database)) {
         own.add(recording);
         recording.noteUncommitted(uncommitted);
-        if (readsUncommitted || isUntracked) {
+        if (readsUncommitted || hasUnseenPast) {
           recording.spoil("it may read uncommitted rows");
         }
-        if (snapshot != null && !loadsAtSnapshot.contains(load)) {
+        if (!loadsAtSnapshot.contains(load)) {
           recording.noteOld();
         }
       } else {
         load.doubt("it runs a statement on another database");
       }
     }
+    if (!own.isEmpty() && hasUnseenPast) {
+      database.warnOnce(
+          "A load ran in a transaction that was open before its connection was taken, as under JTA. Such loads are not stored, and such commits show only through the feed");
+    }
     if (!own.isEmpty()) {
-      reads.note(query, own, snapshot);
+      reads.note(query, own, requireNonNull(snapshot), isInTransaction());
     }
   }
 
   /** One that has failed may have done a part of its work. */
   @Override
   public void afterQuery(ExecutionInfo execution, List<QueryInfo> queries) {
-    boolean commits = snapshot == null;
+    boolean isOpen = isInTransaction();
+    boolean mayHaveCommitted = false;
     for (QueryInfo query : queries) {
       SqlText text = SqlText.of(query.getQuery());
       Written written = database.analyst.consequences().of(text);
       remember(query, text, written);
-      if (text.words().contains("set_config")) {
-        onNewScope();
-      }
       if (!written.isEmpty()) {
         uncommitted = uncommitted.and(written);
-        if (snapshot != null) {
-          LoadChain.currentTraces().stream()
-              .filter(Recording.class::isInstance)
-              .forEach(load -> ((Recording) load).noteUncommitted(written));
-        }
-      }
-      switch (text.kind()) {
-        case BEGIN -> {
-          // MySQL commits what came before.
-          database.onCommit(uncommitted);
-          begunByText = true;
-        }
-        case COMMIT -> commits = true;
-        case SETTING -> onNewScope();
-        case ROLLBACK -> endTransaction();
-        case DEFINITION, UNKNOWN -> {
-          isUntracked |=
-              text.kind() == SqlText.Kind.UNKNOWN
-                  && !Collections.disjoint(text.words(), TRANSACTION_WORDS);
-          reads.forgetSite();
-          if (!commits) {
-            database.onCommit(uncommitted);
+        for (LoadTrace load : isOpen ? LoadChain.currentTraces() : List.<LoadTrace>of()) {
+          if (load instanceof Recording recording) {
+            recording.noteUncommitted(written);
           }
         }
-        default -> {}
       }
-      commits &= text.kind() != SqlText.Kind.BEGIN;
+      if ((text.kind() != SqlText.Kind.READ && text.kind() != SqlText.Kind.WRITE)
+          || text.words().contains("set_config")) {
+        onNewScope();
+        mayHaveCommitted |= text.kind() != SqlText.Kind.SETTING;
+      }
     }
-    if (commits
-        && (!isUntracked
-            || queries.stream()
-                .anyMatch(query -> SqlText.of(query.getQuery()).kind() != SqlText.Kind.READ))) {
+    if (!isOpen) {
       commit();
+    } else if (mayHaveCommitted) {
+      database.onCommit(uncommitted);
     }
   }
 
@@ -229,14 +210,18 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
     }
     Object[] arguments = call.getMethodArgs();
     switch (call.getMethod().getName()) {
-      case "commit" -> commit();
+      case "commit" -> {
+        reads.forgetSite();
+        commit();
+      }
       case "rollback" -> {
         if (arguments == null || arguments.length == 0) {
+          reads.forgetSite();
           endTransaction();
         }
       }
       case "setAutoCommit" -> {
-        if ((boolean) arguments[0]) {
+        if (!isInTransaction()) {
           commit();
         }
       }
@@ -269,12 +254,8 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
   }
 
   private void endTransaction() {
-    if (snapshot != null) {
-      reads.forgetSite();
-    }
-    uncommitted = isUntracked ? uncommitted : Written.NOTHING;
+    uncommitted = Written.NOTHING;
     snapshot = null;
     loadsAtSnapshot = List.of();
-    begunByText = false;
   }
 }

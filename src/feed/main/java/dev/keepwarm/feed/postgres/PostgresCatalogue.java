@@ -125,7 +125,7 @@ where c.oid not in (select unnest(?::oid[]))""";
     try {
       List<String> plans =
           answers.session.run(
-              "set local plan_cache_mode = force_generic_plan; set local enable_partition_pruning = off; prepare %1$s%2$s as %3$s\n; explain (verbose, costs off, format json) execute %1$s%4$s; deallocate %1$s"
+              "do $$ begin set local plan_cache_mode = force_generic_plan; set local enable_partition_pruning = off; end $$; prepare %1$s%2$s as %3$s\n; explain (verbose, costs off, format json) execute %1$s%4$s; deallocate %1$s"
                   .formatted(
                       name,
                       list(query, each -> each.typed() ? "varchar" : "unknown"),

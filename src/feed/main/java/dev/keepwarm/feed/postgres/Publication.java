@@ -173,7 +173,9 @@ select lack from pg_roles r, lateral (values
   private boolean attempt(boolean adding, List<String> tables, boolean patiently)
       throws SQLException {
     try {
-      alter((patiently ? "set local lock_timeout = '2s'; " : "") + changing(adding, tables));
+      alter(
+          (patiently ? "select set_config('lock_timeout', '2s', true);  " : "")
+              + changing(adding, tables));
       return true;
     } catch (SQLException e) {
       if (!String.valueOf(e.getSQLState()).matches("55P03|42...|23505|XX000")) {

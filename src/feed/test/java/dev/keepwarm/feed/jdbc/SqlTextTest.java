@@ -31,7 +31,7 @@ class SqlTextTest {
       set autocommit = 1 ~ UNKNOWN ~
       alter table a add b int ~ DEFINITION ~ a
       rollback to savepoint s ~ SETTING ~
-      commit and chain ~ UNKNOWN ~
+      commit and chain ~ BOUNDARY ~
       """)
   void itNeverMissesAWrite(String sql, String kind, String targets) {
     SqlText text = SqlText.of(sql);

@@ -103,9 +103,10 @@ record Startup(
                 mapping(Coverage.Entry::method, toCollection(TreeSet::new))))
         .forEach((why, methods) -> log.warn("Keepwarm steps aside for {}, with {}", methods, why));
     log.info(
-        "Of {} uses of a cache by a method, {} have the lock and {} are to be rebuilt if their calls earn trust. The Actuator endpoint keepwarm lists them, and what their calls show",
+        "Of {} uses of a cache by a method, {} have the lock, {} are followed and {} are to be rebuilt if their calls earn trust. The Actuator endpoint keepwarm lists them, and what their calls show",
         entries.size(),
         entries.stream().filter(entry -> Objects.equals(entry.lock(), true)).count(),
+        entries.stream().filter(entry -> entry.follow() != null).count(),
         entries.stream().filter(Coverage.Entry::rebuild).count());
   }
 }

@@ -19,6 +19,7 @@ import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.Ordered;
 import org.springframework.core.env.Environment;
+import org.springframework.util.ClassUtils;
 
 /**
  * Has the connections of the application's {@code DataSource} beans followed, if any cache sets
@@ -28,6 +29,11 @@ import org.springframework.core.env.Environment;
 public final class DataSources implements BeanPostProcessor, Ordered {
   /** Set when one bean gives a connection while another is asking it for one, as a router does. */
   private static final ThreadLocal<boolean @Nullable []> GIVEN = new ThreadLocal<>();
+
+  private static final boolean HAS_DYNAMIC_ROUTER =
+      ClassUtils.isPresent(
+          "com.baomidou.dynamic.datasource.DynamicRoutingDataSource",
+          DataSources.class.getClassLoader());
 
   final boolean isOn;
   private volatile @Nullable FollowedDatabase database;
@@ -62,15 +68,19 @@ public final class DataSources implements BeanPostProcessor, Ordered {
   @Override
   public Object postProcessAfterInitialization(Object bean, String name) {
     if (!isOn
-        || !(bean instanceof DataSource)
+        || !(bean instanceof DataSource source)
         || ScopedProxyUtils.isScopedTarget(name)
-        || isLazyOverAnother(bean)) {
+        || onlyDelegates(bean)) {
       return bean;
     }
+    return proxyOf(source);
+  }
+
+  private DataSource proxyOf(DataSource bean) {
     ProxyFactory proxy = new ProxyFactory(bean);
     proxy.setProxyTargetClass(canKeepItsClass(bean.getClass()));
     proxy.addAdvice((MethodInterceptor) this::invoke);
-    return proxy.getProxy(bean.getClass().getClassLoader());
+    return (DataSource) proxy.getProxy(bean.getClass().getClassLoader());
   }
 
   /** A pool that declares its own class of connection, as Druid does, could not give a proxy. */
@@ -84,15 +94,18 @@ public final class DataSources implements BeanPostProcessor, Ordered {
                         && !Modifier.isFinal(method.getModifiers()));
   }
 
-  /** It takes its connection only later, from a bean that is followed by itself. */
-  private static boolean isLazyOverAnother(Object bean) {
-    return bean.getClass().getSimpleName().equals("LazyConnectionDataSourceProxy")
-        && AopUtils.isAopProxy(new BeanWrapperImpl(bean).getPropertyValue("targetDataSource"));
+  /** To a bean that is followed by itself, as Spring's lazy and transaction-aware proxies do. */
+  private static boolean onlyDelegates(Object bean) {
+    BeanWrapperImpl properties = new BeanWrapperImpl(bean);
+    return properties.isReadableProperty("targetDataSource")
+        && AopUtils.isAopProxy(properties.getPropertyValue("targetDataSource"));
   }
 
   private @Nullable Object invoke(MethodInvocation call) throws Throwable {
     FollowedDatabase followed = database;
-    if (followed == null || !call.getMethod().getName().equals("getConnection")) {
+    if (followed == null
+        || !call.getMethod().getName().equals("getConnection")
+        || (HAS_DYNAMIC_ROUTER && DynamicRouters.follow(call.getThis(), this::proxyOf))) {
       return call.proceed();
     }
     boolean[] outer = GIVEN.get();

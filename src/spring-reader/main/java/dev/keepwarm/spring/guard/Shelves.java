@@ -3,12 +3,14 @@ package dev.keepwarm.spring.guard;
 import dev.keepwarm.Keepwarm;
 import dev.keepwarm.WarmCacheMetrics;
 import dev.keepwarm.core.Threads;
+import dev.keepwarm.feed.jdbc.FollowedDatabase;
 import dev.keepwarm.internal.reader.ClientRuntime;
 import dev.keepwarm.spring.follow.FollowedCaches;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.function.Supplier;
@@ -73,12 +75,14 @@ public final class Shelves implements SmartLifecycle, MeterBinder {
   public void start() {
     running = true;
     stopped = false;
+    Optional.ofNullable(following.database()).ifPresent(FollowedDatabase::resume);
   }
 
   @Override
   public void stop() {
     running = false;
     stopped = true;
+    Optional.ofNullable(following.database()).ifPresent(FollowedDatabase::pause);
     if (!caches.isEmpty()) {
       runtime().repeatInvalidations().join();
     }

@@ -16,6 +16,7 @@ RUN install -d -o 10001 -g 10001 /var/lib/keepwarm
 ENV PATH=/opt/keepwarm/bin:$PATH \
     KEEPWARM_CONFIG=/etc/keepwarm/keepwarm.yaml \
     KEEPWARM_ADMIN_HOST=0.0.0.0 \
+    XDG_STATE_HOME=/var/lib \
     JAVA_OPTS=-XX:MaxRAMPercentage=55 \
     MALLOC_ARENA_MAX=2
 USER 10001:10001

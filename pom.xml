@@ -261,7 +261,7 @@
 
   <profiles>
     <profile>
-      <!-- Integration tests take Kafka, Redis and PostgreSQL from Testcontainers. -->
+      <!-- Integration tests take Kafka, Redis and their databases from Testcontainers. -->
       <id>containers</id>
       <properties>
         <keepwarm.servers>containers</keepwarm.servers>

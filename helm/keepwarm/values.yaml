@@ -9,9 +9,10 @@ imagePullSecrets: []
 # The name of the release's objects. RELEASE-keepwarm by default.
 fullnameOverride: ""
 
-replicas: 2
+# Two by default. With no config.kafka, one pod runs a broker of its own.
+replicas: null
 
-# The worker's configuration, as docs/configuration.md gives it. kafka and redis are required, and without teams
+# The worker's configuration, as docs/configuration.md gives it. redis is required, and without teams
 # so are origins and caches. Write secrets as ${NAME}, and supply them below. The chart sets admin, gateway, include and stateDir.
 config: {}
 
@@ -68,6 +69,7 @@ javaOptions: ""
 terminationGracePeriodSeconds: 45
 
 # The planner's state can be restored from Kafka, so a volume only makes a restart faster.
+# With no config.kafka, it is what keeps the demand when the pod is replaced.
 state:
   # With true, the workers are a StatefulSet with a volume each.
   persistent: false

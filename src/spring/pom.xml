@@ -16,8 +16,16 @@
     <dependency>
       <groupId>dev.keepwarm</groupId>
       <artifactId>keepwarm-worker</artifactId>
-      <!-- These are for the command line and SQL origins. An application chooses its own. -->
+      <!-- These are for the command line, its own broker and SQL origins. An application chooses its own. -->
       <exclusions>
+        <exclusion>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka_2.13</artifactId>
+        </exclusion>
+        <exclusion>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-server</artifactId>
+        </exclusion>
         <exclusion>
           <groupId>com.zaxxer</groupId>
           <artifactId>*</artifactId>
@@ -166,6 +174,12 @@
           <artifactId>*</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.testcontainers</groupId>
+      <artifactId>testcontainers</artifactId>
+      <version>2.0.5</version>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 

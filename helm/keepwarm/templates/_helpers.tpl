@@ -55,6 +55,9 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
 {{- end -}}
 {{- end -}}
+{{- if and (not $config.kafka) (or (gt (int (include "keepwarm.replicas" .)) 1) (ne .Values.autoscaling.kind "none") .Values.topicsJob.enabled) -}}
+{{- fail "with no config.kafka the chart runs one pod, so it takes no further replicas, no autoscaling and no topicsJob" -}}
+{{- end -}}
 {{- $_ = set $config "stateDir" "/var/lib/keepwarm/state" -}}
 {{- if .Values.topicsJob.enabled -}}
 {{- $_ = set $config "topics" (set (default dict $config.topics) "create" false) -}}
@@ -78,6 +81,10 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- fail "autoscaling.minReplicas must not exceed maxReplicas or config.topics.partitions, which must be a number" -}}
 {{- end -}}
 {{- $max -}}
+{{- end }}
+
+{{- define "keepwarm.replicas" -}}
+{{- default (ternary 2 1 (not (empty .Values.config.kafka))) .Values.replicas -}}
 {{- end }}
 
 {{- define "keepwarm.kind" -}}

@@ -5,7 +5,7 @@ metadata:
   labels: {{- include "keepwarm.labels" . | nindent 4 }}
 spec:
   {{- if eq .Values.autoscaling.kind "none" }}
-  replicas: {{ .Values.replicas }}
+  replicas: {{ include "keepwarm.replicas" . }}
   {{- end }}
   minReadySeconds: 5
   selector:
@@ -24,6 +24,9 @@ spec:
         resources:
           requests:
             storage: {{ .Values.state.size }}
+  {{- else if not .Values.config.kafka }}
+  # A second pod would wait for the first one's lease, and so never be ready.
+  strategy: {type: Recreate}
   {{- else }}
   strategy:
     type: RollingUpdate

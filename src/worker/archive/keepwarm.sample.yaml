@@ -1,8 +1,7 @@
 # yaml-language-server: $schema=docs/keepwarm.schema.json
 # Copy this to keepwarm.yaml, or let `bin/keepwarm discover` write one from your Redis.
 # docs/configuration.md has every setting, and `bin/keepwarm check` tests the file.
-kafka:
-  bootstrapServers: localhost:9092
+# With no kafka, one worker runs by itself. For a fleet, add: kafka: {bootstrapServers: 'kafka:9092'}
 redis:
   url: redis://localhost:6379
 origins:
@@ -21,3 +20,4 @@ caches:
     origin: shop-db
     query: select id, name, price from product where id = cast(:key as bigint)
     # follow: auto          # a change then shows at once; docs/following.md says what PostgreSQL needs
+    # renewFor: 6h          # with follow, an unchanged value is renewed with no load

@@ -55,6 +55,7 @@ import picocli.CommandLine.Parameters;
     description = "Replay a time,key trace, sped up, on a table that changes.")
 final class RenewalBench implements Callable<Integer> {
   private static final String SPRING = "Renewal through @Cacheable";
+  private static final String WATCHED = "Renewal, watched";
   private static final int KEPT_TTLS = 64;
   private static final int CUT_TTLS = 8;
   private static final int POPULAR_TIMES = 5;
@@ -100,6 +101,12 @@ final class RenewalBench implements Callable<Integer> {
       names = "--spring",
       description = "Only the lock, and renewal through @Cacheable, at the first rate.")
   private boolean throughSpring;
+
+  @Option(
+      names = "--watched",
+      description =
+          "Only the lock, and a cache-aside service that a worker watches, at the first rate.")
+  private boolean byWatching;
 
   /** Which rows change. */
   private enum Changes {
@@ -170,10 +177,24 @@ final class RenewalBench implements Callable<Integer> {
     Duration kept = life.multipliedBy(KEPT_TTLS);
     trace = reads;
     Entries list = new Entries(stage, database);
-    if (throughSpring) {
+    if (throughSpring || byWatching) {
       list.add("Lock", changeRates.get(0), Changes.EVENLY, life, null, Contestant.LOCK::client);
+    }
+    if (throughSpring) {
       list.addSpring(changeRates.get(0), life, kept);
-    } else {
+    }
+    if (byWatching) {
+      list.add(
+          WATCHED,
+          changeRates.get(0),
+          Changes.EVENLY,
+          life,
+          ", watch: true, keyPattern: '[0-9]+', renewFor: " + Text.of(kept),
+          Contestant.RAW::client);
+      startWorker(
+          stage.config("keepwarm", "jdbc: {url: '" + fleet + "'}", String.join(", ", caches)));
+    }
+    if (!throughSpring && !byWatching) {
       startFleet(stage, list, fleet, life, kept);
     }
     measure(stage, database, reads, keys, life);
@@ -227,13 +248,12 @@ final class RenewalBench implements Callable<Integer> {
           renewed,
           Contestant.KEEPWARM::client);
     }
-    AtExit.close(
-            Worker.builder()
-                .configText(
-                    stage.config(
-                        "keepwarm", "jdbc: {url: '" + fleet + "'}", String.join(", ", caches)))
-                .start())
-        .awaitReady(ofMinutes(2));
+    startWorker(
+        stage.config("keepwarm", "jdbc: {url: '" + fleet + "'}", String.join(", ", caches)));
+  }
+
+  private static void startWorker(String config) throws InterruptedException {
+    AtExit.close(Worker.builder().configText(config).start()).awaitReady(ofMinutes(2));
   }
 
   private void measure(
@@ -277,6 +297,10 @@ final class RenewalBench implements Callable<Integer> {
                   Math.round(use.millis() + further.millis()),
                   bytes / 1_000,
                   entry.oldestMs.getAndSet(0))));
+      if (entry.title.equals(WATCHED) && entry.changeRate == 0.01) {
+        Stage.figure("renewalWatchedWaitsVsLock", waits);
+        Stage.figure("renewalWatchedLoadsVsLock", loads);
+      }
       if (entry.title.equals(SPRING) && entry.changeRate == 0.01) {
         Stage.figure("renewalCacheableWaitsVsLock", waits);
         Stage.figure("renewalCacheableLoadsVsLock", loads);

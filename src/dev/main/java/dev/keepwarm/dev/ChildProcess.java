@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A process that this JVM started, with its output in a file. */
-public final class ChildProcess implements AutoCloseable {
+public final class ChildProcess implements ServerProcess {
   private final Process process;
   private final Path log;
 
@@ -64,19 +64,22 @@ public final class ChildProcess implements AutoCloseable {
     return this;
   }
 
+  @Override
   public int awaitExit(Duration limit) {
     return process.onExit().orTimeout(limit.toMillis(), MILLISECONDS).join().exitValue();
   }
 
+  @Override
   public long pid() {
     return process.pid();
   }
 
+  @Override
   public boolean isAlive() {
     return process.isAlive();
   }
 
-  /** Sends a signal such as TERM, STOP or CONT. */
+  @Override
   public void signal(String name) {
     Local.run(List.of("sh", "-c", "kill -s \"$0\" \"$1\"", name, Long.toString(process.pid())));
   }

@@ -29,7 +29,8 @@ import picocli.CommandLine.Command;
 /** Everything that a read service needs on a developer's machine. */
 @Command(
     name = "dev",
-    description = "Run a local Kafka and Redis at the file's loopback addresses, and a worker.",
+    description =
+        "Run a local Redis, and any Kafka, at the file's loopback addresses, and a worker.",
     footer =
         "%nA server that already listens at its address is used as it is. Kafka also takes two free loopback ports for itself.")
 public final class DevCommand extends WorkerCommand implements Main.Extension {
@@ -46,11 +47,23 @@ public final class DevCommand extends WorkerCommand implements Main.Extension {
       throw new ConfigException(
           "dev runs one plain Redis and one plain Kafka; use worker for Cluster, Sentinel, TLS or SASL");
     }
+    requireLoopback("redis.url", redis.getHost());
+    if (!config.kafka().isOwn()) {
+      startKafka(config);
+    }
+    start("Redis", redis.getPort(), () -> new LocalRedis(redis.getPort(), login(redis)));
+    try {
+      return serve(config, AtExit.handOver(true));
+    } catch (RuntimeException e) {
+      AtExit.handOver(false).run();
+      throw e;
+    }
+  }
+
+  private static void startKafka(WorkerConfig config) {
     String kafka = config.kafka().bootstrapServers().split(",", 2)[0].replaceFirst(".*://", "");
     int kafkaPort = Integer.parseInt(kafka.substring(kafka.lastIndexOf(':') + 1));
     requireLoopback("kafka.bootstrapServers", kafka.substring(0, kafka.lastIndexOf(':')));
-    requireLoopback("redis.url", redis.getHost());
-    start("Redis", redis.getPort(), () -> new LocalRedis(redis.getPort(), login(redis)));
     start("Kafka", kafkaPort, () -> new LocalKafka(kafkaPort));
     Admin admin = new KafkaClients(config.kafka(), "keepwarm-dev").admin();
     try {
@@ -66,12 +79,6 @@ public final class DevCommand extends WorkerCommand implements Main.Extension {
           .run(() -> plan.create(admin, plan.existing(admin), new CreateTopicsOptions()));
     } finally {
       admin.close(Duration.ZERO);
-    }
-    try {
-      return serve(config, AtExit.handOver(true));
-    } catch (RuntimeException e) {
-      AtExit.handOver(false).run();
-      throw e;
     }
   }
 

@@ -1,30 +1,28 @@
 package dev.keepwarm.dev;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.keepwarm.worker.kafka.Broker;
 import java.io.IOException;
-import java.io.OutputStream;
-import java.io.PrintStream;
 import java.io.UncheckedIOException;
-import java.io.Writer;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Properties;
-import kafka.server.KafkaConfig;
-import kafka.server.KafkaRaftServer;
-import kafka.tools.StorageTool;
+import java.util.Optional;
 import org.apache.kafka.common.Uuid;
-import org.apache.kafka.common.utils.Time;
 import org.jspecify.annotations.Nullable;
 
-/** A real Kafka broker in this process. It creates no topics by itself. */
+/** A real Kafka broker, in this process or in a container. It creates no topics by itself. */
 public final class LocalKafka implements AutoCloseable {
+  private static final String IN_A_CONTAINER =
+      "export LOG_DIR=$PWD/logs; /opt/kafka/bin/kafka-storage.sh format --ignore-formatted --config \"$0\" --cluster-id \"$1\" && exec /opt/kafka/bin/kafka-server-start.sh \"$0\"";
+
   private final int port;
-  private final String ownServers = Local.HOST + ":" + Local.freePort();
+  private final int ownPort = Local.freePort();
+  private final String ownServers = Local.HOST + ":" + ownPort;
   private final Path folder = Local.folder("kafka");
-  private final Properties settings = new Properties();
-  private @Nullable KafkaRaftServer server;
+  private final String id = Uuid.randomUuid().toString();
+  private final Broker broker;
+  private @Nullable ServerProcess container;
 
   public LocalKafka(int port) {
     this(port, Map.of());
@@ -33,64 +31,47 @@ public final class LocalKafka implements AutoCloseable {
   /** Starts one. Clients use the listener named CLIENT; the broker talks to itself on another. */
   public LocalKafka(int port, Map<String, String> overrides) {
     this.port = port;
-    AtExit.close(this);
-    String controller = Local.HOST + ":" + Local.freePort();
-    settings.putAll(
-        Map.of(
-            "process.roles", "broker,controller",
-            "node.id", "1",
-            "controller.quorum.voters", "1@" + controller,
-            "controller.listener.names", "CONTROLLER",
-            "inter.broker.listener.name", "BROKER",
-            "listeners",
-                "CLIENT://" + servers() + ",BROKER://" + ownServers + ",CONTROLLER://" + controller,
-            "listener.security.protocol.map",
-                "CLIENT:PLAINTEXT,BROKER:PLAINTEXT,CONTROLLER:PLAINTEXT",
-            "log.dirs", folder.resolve("data").toString(),
-            "auto.create.topics.enable", "false",
-            "group.initial.rebalance.delay.ms", "0"));
-    settings.putAll(
-        Map.of(
-            "offsets.topic.replication.factor", "1",
-            "offsets.topic.num.partitions", "1",
-            "transaction.state.log.replication.factor", "1",
-            "transaction.state.log.min.isr", "1",
-            "share.coordinator.state.topic.replication.factor", "1",
-            "log.cleaner.dedupe.buffer.size", "8388608",
-            "log.index.size.max.bytes", "1048576",
-            "controlled.shutdown.enable", "false",
-            "num.network.threads", "2",
-            "num.io.threads", "2"));
+    int controller = Local.freePort();
+    Map<String, String> settings = new HashMap<>();
+    settings.put(
+        "listeners",
+        "CLIENT://"
+            + servers()
+            + ",BROKER://"
+            + ownServers
+            + ",CONTROLLER://"
+            + Local.HOST
+            + ":"
+            + controller);
     settings.putAll(overrides);
     settings.computeIfPresent(
         "advertised.listeners", (name, clients) -> clients + ",BROKER://" + ownServers);
-    format();
+    broker = new Broker(folder, ownPort, controller, settings);
+    AtExit.close(this);
     start();
   }
 
-  private void format() {
-    Path file = folder.resolve("server.properties");
-    try (Writer out = Files.newBufferedWriter(file)) {
-      settings.store(out, null);
+  public synchronized void start() {
+    try {
+      if (ServerProcess.areContainers()) {
+        container =
+            ServerProcess.start(
+                "apache/kafka:4.1.0",
+                List.of("sh", "-c", IN_A_CONTAINER, broker.writeSettings().toString(), id),
+                folder,
+                "Kafka Server started");
+      } else {
+        var unused = broker.format();
+        broker.start();
+      }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    StorageTool.execute(
-        new String[] {"format", "--config", file.toString(), "--cluster-id=" + Uuid.randomUuid()},
-        new PrintStream(OutputStream.nullOutputStream(), false, UTF_8));
-  }
-
-  public synchronized void start() {
-    server = new KafkaRaftServer(KafkaConfig.fromProps(settings, false), Time.SYSTEM);
-    server.startup();
   }
 
   public synchronized void stop() {
-    if (server != null) {
-      server.shutdown();
-      server.awaitShutdown();
-      server = null;
-    }
+    Optional.ofNullable(container).ifPresent(ServerProcess::close);
+    broker.stop();
   }
 
   /** The listener that the broker itself uses, which is never secured. */

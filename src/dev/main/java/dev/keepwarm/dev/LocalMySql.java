@@ -11,8 +11,8 @@ import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A real MariaDB or MySQL with its binary log on in row format, and otherwise with its defaults. It
@@ -23,10 +23,12 @@ public final class LocalMySql implements AutoCloseable {
   private final Path folder = Local.folder("mysql");
   private final Path program;
   private final List<String> settings;
-  private ChildProcess process;
+  private final @Nullable String image;
+  private ServerProcess process;
 
   public static LocalMySql mariaDb(String... settings) {
-    return new LocalMySql(Local.tool("mariadbd"), settings);
+    return new LocalMySql(
+        ServerProcess.areContainers() ? Path.of("mariadbd") : Local.tool("mariadbd"), settings);
   }
 
   /**
@@ -34,15 +36,21 @@ public final class LocalMySql implements AutoCloseable {
    * log-bin-compress}.
    */
   public LocalMySql(Path program, String... settings) {
-    this.program = program;
+    image =
+        !ServerProcess.areContainers()
+            ? null
+            : program.endsWith("mysqld") ? "mysql:9.6" : "mariadb:10.11";
+    this.program = image == null ? program : requireNonNull(program.getFileName());
     this.settings = List.of(settings);
     try {
       Files.createDirectory(folder.resolve("data"));
       Files.writeString(
           folder.resolve("start.sql"),
           "set sql_log_bin = 0;\ncreate database if not exists shop;\n");
-      Local.run(
-          isMariaDb() ? bootstrap() : command("initialize-insecure", "innodb-flush-method=nosync"));
+      ServerProcess.run(
+          image,
+          isMariaDb() ? bootstrap() : command("initialize-insecure", "innodb-flush-method=nosync"),
+          folder);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -54,15 +62,18 @@ public final class LocalMySql implements AutoCloseable {
     return !program.endsWith("mysqld");
   }
 
-  /** What its installer does, which needs programs of other packages. */
-  private List<String> bootstrap() throws IOException {
-    Path share;
+  private Path share() throws IOException {
     Path base = requireNonNull(requireNonNull(program.toRealPath().getParent()).getParent());
     try (Stream<Path> places =
         Stream.of("share/mysql", "share/mariadb", "usr/share/mysql", "usr/share/mariadb")
             .map(base::resolve)) {
-      share = places.filter(Files::isDirectory).findFirst().orElseThrow();
+      return places.filter(Files::isDirectory).findFirst().orElseThrow();
     }
+  }
+
+  /** What its installer does, which needs programs of other packages. */
+  private List<String> bootstrap() throws IOException {
+    Path share = image == null ? share() : Path.of("/usr/share/mysql");
     String script =
         "(printf '%s;\\n' 'create database mysql' 'use mysql' 'set @auth_root_socket = null'; cat \"$0\"/m*_system_tables.sql \"$0\"/m*_system_tables_data.sql) | \"$@\"";
     return Stream.concat(
@@ -87,7 +98,7 @@ public final class LocalMySql implements AutoCloseable {
         .toList();
   }
 
-  private ChildProcess launch() {
+  private ServerProcess launch() {
     Stream<String> own =
         Stream.of(
             "socket=" + folder.resolve("socket"),
@@ -98,11 +109,11 @@ public final class LocalMySql implements AutoCloseable {
             "binlog-format=ROW",
             "loose-mysqlx=OFF",
             "init-file=" + folder.resolve("start.sql"));
-    return new ChildProcess(
-            command(Stream.concat(own, settings.stream()).toArray(String[]::new)),
-            Map.of(),
-            folder.resolve("log"))
-        .awaitOutput("ready for connections");
+    return ServerProcess.start(
+        image,
+        command(Stream.concat(own, settings.stream()).toArray(String[]::new)),
+        folder,
+        "ready for connections");
   }
 
   /** Starts a replica of this one, which must still have its whole log. */

@@ -9,7 +9,6 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -21,7 +20,8 @@ public final class LocalPostgres implements AutoCloseable {
   private final int port = Local.freePort();
   private final Path folder = Local.folder("postgres");
   private final Path program;
-  private ChildProcess process;
+  private final @Nullable String image;
+  private ServerProcess process;
 
   /** Starts one, with further settings such as {@code work_mem=8MB}. */
   public LocalPostgres(String... settings) {
@@ -35,15 +35,20 @@ public final class LocalPostgres implements AutoCloseable {
 
   private LocalPostgres(@Nullable LocalPostgres primary, List<String> settings) {
     Path postgres;
+    String named = System.getProperty("keepwarm.postgres", "");
+    image = ServerProcess.areContainers() && named.isEmpty() ? "postgres:17.4" : null;
     try {
-      String named = System.getProperty("keepwarm.postgres", "");
-      postgres = (named.isEmpty() ? Local.tool("postgres") : Path.of(named)).toRealPath();
+      postgres =
+          image != null
+              ? Path.of("/usr/lib/postgresql/17/bin/postgres")
+              : (named.isEmpty() ? Local.tool("postgres") : Path.of(named)).toRealPath();
       Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     String data = folder.resolve("data").toString();
-    Local.run(
+    ServerProcess.run(
+        image,
         primary != null
             ? unprivileged(
                 postgres.resolveSibling("pg_basebackup").toString(),
@@ -69,7 +74,8 @@ public final class LocalPostgres implements AutoCloseable {
                 "-E",
                 "UTF8",
                 "--locale=C",
-                "--no-sync"));
+                "--no-sync"),
+        folder);
     try {
       Files.write(
           Path.of(data, "postgresql.conf"),
@@ -83,24 +89,24 @@ public final class LocalPostgres implements AutoCloseable {
     AtExit.close(this);
   }
 
-  private ChildProcess launch() {
-    return new ChildProcess(
-            unprivileged(
-                program.toString(),
-                "-D",
-                folder.resolve("data").toString(),
-                "-h",
-                Local.HOST,
-                "-p",
-                Integer.toString(port),
-                "-k",
-                "",
-                "-F",
-                "-c",
-                "wal_level=logical"),
-            Map.of(),
-            folder.resolve("log"))
-        .awaitOutput("ready to accept");
+  private ServerProcess launch() {
+    return ServerProcess.start(
+        image,
+        unprivileged(
+            program.toString(),
+            "-D",
+            folder.resolve("data").toString(),
+            "-h",
+            Local.HOST,
+            "-p",
+            Integer.toString(port),
+            "-k",
+            "",
+            "-F",
+            "-c",
+            "wal_level=logical"),
+        folder,
+        "ready to accept");
   }
 
   /** Stops it as a crash would, and starts it again. */

@@ -6,7 +6,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -15,19 +14,33 @@ import org.jspecify.annotations.Nullable;
  * Valkey.
  */
 public final class LocalRedis implements AutoCloseable {
+  private static final String PROGRAM = System.getProperty("keepwarm.redis", "redis-server");
+
   private final int port;
   private final Path folder = Local.folder("redis");
   private final List<String> command = new ArrayList<>();
   private final boolean sentinel;
-  private @Nullable ChildProcess process;
+  private final @Nullable String image;
+  private @Nullable ServerProcess process;
 
   /** Starts one, with further lines for its configuration file. */
   public LocalRedis(int port, String... settings) {
-    this(Local.tool(System.getProperty("keepwarm.redis", "redis-server")), port, settings);
+    this(
+        ServerProcess.areContainers()
+            ? (PROGRAM.startsWith("valkey") ? "valkey/valkey:8.1.1" : "redis:7.4.2")
+            : null,
+        ServerProcess.areContainers() ? Path.of(PROGRAM) : Local.tool(PROGRAM),
+        port,
+        settings);
   }
 
   /** The same with this program. */
   public LocalRedis(Path program, int port, String... settings) {
+    this(null, program, port, settings);
+  }
+
+  private LocalRedis(@Nullable String image, Path program, int port, String... settings) {
+    this.image = image;
     this.port = port;
     AtExit.close(this);
     Path file = folder.resolve("redis.conf");
@@ -54,8 +67,8 @@ public final class LocalRedis implements AutoCloseable {
 
   public void start() {
     process =
-        new ChildProcess(command, Map.of(), folder.resolve("log"))
-            .awaitOutput(sentinel ? "+monitor" : "Ready to accept connections");
+        ServerProcess.start(
+            image, command, folder, sentinel ? "+monitor" : "Ready to accept connections");
   }
 
   public void kill() {

@@ -1,10 +1,18 @@
 package dev.keepwarm.core.model;
 
 import java.time.LocalDate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** The names of one deployment's topics, consumer groups and shared Redis keys. */
 public record Namespace(String name) {
   public static final Namespace DEFAULT = new Namespace("keepwarm");
+
+  private static final Pattern OWN_KEYS =
+      Pattern.compile(
+          "(?s)versions|caches|readers|holds|proofs|audits|workers|single:(lease|log)|(version|feed):[0-9a-f]{12}|totals:\\d{4}-\\d\\d-\\d\\d"
+              + "|(origin|canary|probe|hidden|reads|board|evictions|spellings|tag|tag-(aside|ends|roll|log)):\\{.*|(own|stamp|service):.+");
 
   public Namespace {
     Limits.checkName("namespace", name);
@@ -83,7 +91,7 @@ public record Namespace(String name) {
     return redisKey.startsWith(name + ":")
         && redisKey
             .substring(name.length())
-            .matches("(?s):(canary|sweep|origin|probe|own|hidden|service|stamp|board):.*");
+            .matches("(?s):(canary|sweep|origin|probe|own|hidden|service|stamp|board|single):.*");
   }
 
   /** A Redis key that is written only to see whether the node with this hash tag takes writes. */
@@ -154,6 +162,26 @@ public record Namespace(String name) {
   /** The Redis hash that names the caches whose renewal an audit has ended. */
   public String auditsKey() {
     return name + ":audits";
+  }
+
+  /** The Redis key of the lease of the one worker that runs with no Kafka. */
+  public String singleLeaseKey() {
+    return name + ":single:lease";
+  }
+
+  /** The Redis key that names the log of that worker's broker. */
+  public String singleLogKey() {
+    return name + ":single:log";
+  }
+
+  /**
+   * What kind of Keepwarm's own keys in this namespace a Redis key is; null if it has no such form.
+   */
+  public @Nullable String kindOf(String redisKey) {
+    Matcher own =
+        OWN_KEYS.matcher(
+            redisKey.startsWith(name + ":") ? redisKey.substring(name.length() + 1) : "");
+    return own.matches() ? own.group().split(":", 2)[0] : null;
   }
 
   public String controls() {

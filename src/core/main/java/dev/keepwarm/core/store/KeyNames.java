@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.lettuce.core.cluster.SlotHash;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Names the lock and the markers that stand beside a value. */
 public final class KeyNames {
@@ -51,6 +53,15 @@ public final class KeyNames {
     return close < 1
         ? ""
         : close == tagged.length() - 1 ? tagged.substring(1, close) : tagged.substring(close + 1);
+  }
+
+  /** The key of the value that a marker or a recorded call is of; null if it is neither. */
+  public static @Nullable String markedBy(String name, boolean hashTags) {
+    return Stream.of(ABSENT, FAILED, CALL)
+        .filter(name::startsWith)
+        .findAny()
+        .map(prefix -> valueKey(name.substring(prefix.length()), hashTags && !prefix.equals(CALL)))
+        .orElse(null);
   }
 
   public static boolean isSideKey(String name) {

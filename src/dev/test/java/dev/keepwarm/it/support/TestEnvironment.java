@@ -60,6 +60,10 @@ public final class TestEnvironment implements AutoCloseable {
   public Duration ttl = ofSeconds(2);
   public String redisUrl;
   public String kafkaServers;
+
+  /** If it is set, the file has this {@code stateDir} and no Kafka. */
+  public Path singlesState;
+
   public String redisSettings = "";
   public String kafkaSettings = "";
   public String originKind = "http: {baseUrl: '" + origin.url() + "'}";
@@ -105,7 +109,7 @@ public final class TestEnvironment implements AutoCloseable {
   public String yaml() {
     return """
         namespace: %s
-        kafka: {bootstrapServers: '%s', %s}
+        %s
         redis: {url: '%s', %s}
         %s
         origins:
@@ -117,8 +121,9 @@ public final class TestEnvironment implements AutoCloseable {
         """
         .formatted(
             namespace.name(),
-            kafkaServers(),
-            kafkaSettings,
+            singlesState == null
+                ? "kafka: {bootstrapServers: '%s', %s}".formatted(kafkaServers(), kafkaSettings)
+                : "stateDir: '" + singlesState + "'",
             redisUrl(),
             redisSettings,
             topSettings,

@@ -18,17 +18,10 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.List;
 import java.util.stream.Stream;
-import org.testcontainers.containers.GenericContainer;
-import org.testcontainers.kafka.KafkaContainer;
-import org.testcontainers.postgresql.PostgreSQLContainer;
 
-/**
- * The servers that tests share, each started on first use: local ones, or with -Pcontainers,
- * containers.
- */
+/** The servers that tests share, each started on first use. */
 public final class TestServers {
-  private static final boolean CONTAINERS =
-      "containers".equals(System.getProperty("keepwarm.servers"));
+
   private static final RedisClient CLIENT = RedisClient.create();
   private static String kafka;
   private static String redis;
@@ -37,54 +30,19 @@ public final class TestServers {
   private TestServers() {}
 
   public static synchronized String kafka() {
-    if (kafka == null) {
-      kafka =
-          CONTAINERS
-              ? started(
-                      new KafkaContainer("apache/kafka:4.1.0")
-                          .withEnv("KAFKA_AUTO_CREATE_TOPICS_ENABLE", "false"))
-                  .getBootstrapServers()
-              : new LocalKafka(Local.freePort()).servers();
-    }
+    kafka = kafka == null ? new LocalKafka(Local.freePort()).servers() : kafka;
     return kafka;
   }
 
   public static synchronized String redis() {
-    if (redis == null && CONTAINERS) {
-      GenericContainer<?> container =
-          started(new GenericContainer<>("redis:7.4.2").withExposedPorts(6379));
-      redis = "redis://" + container.getHost() + ":" + container.getFirstMappedPort();
-    } else if (redis == null) {
-      redis = new LocalRedis(Local.freePort()).url();
-    }
+    redis = redis == null ? new LocalRedis(Local.freePort()).url() : redis;
     return redis;
   }
 
   /** A JDBC URL that holds its user. */
   public static synchronized String postgres() {
-    if (postgres == null && CONTAINERS) {
-      PostgreSQLContainer container =
-          started(
-              new PostgreSQLContainer("postgres:17.4")
-                  .withDatabaseName("postgres")
-                  .withUsername("postgres")
-                  .withEnv("POSTGRES_HOST_AUTH_METHOD", "trust")
-                  .withCommand("postgres", "-c", "wal_level=logical", "-c", "fsync=off"));
-      postgres =
-          "jdbc:postgresql://"
-              + container.getHost()
-              + ":"
-              + container.getFirstMappedPort()
-              + "/postgres?user=postgres";
-    } else if (postgres == null) {
-      postgres = new LocalPostgres().url();
-    }
+    postgres = postgres == null ? new LocalPostgres().url() : postgres;
     return postgres;
-  }
-
-  private static <T extends GenericContainer<?>> T started(T container) {
-    container.start();
-    return container;
   }
 
   public static StatefulRedisConnection<String, String> connect(String url) {

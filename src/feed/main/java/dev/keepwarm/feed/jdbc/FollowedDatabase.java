@@ -22,6 +22,7 @@ import dev.keepwarm.feed.board.Board;
 import dev.keepwarm.feed.board.BoardStamp;
 import dev.keepwarm.feed.board.CommitWaits;
 import dev.keepwarm.feed.board.Status;
+import dev.keepwarm.feed.postgres.Publications;
 import dev.keepwarm.feed.reads.Rung;
 import java.io.IOException;
 import java.sql.Connection;
@@ -96,11 +97,7 @@ public final class FollowedDatabase implements Prover, AutoCloseable {
     engine = kind;
     Scheduler scheduler = redis.scheduler();
     String name = Text.stamp(access.application(), login.database());
-    Namespace publication =
-        new Namespace(
-            redis.namespace().name().substring(0, Math.min(40, redis.namespace().name().length()))
-                + "."
-                + name);
+    Namespace publication = Publications.ofApplication(redis.namespace(), name);
     // A pool's password may be rotated, so each connection asks for it again.
     Connector asFeed = properties -> loginOf(access).connect(properties);
     boolean isUp = requireSetUp(kind, asFeed, publication, scheduler);

@@ -21,6 +21,7 @@ import dev.keepwarm.worker.origin.Origin;
 import dev.keepwarm.worker.origin.jdbc.TableShape;
 import dev.keepwarm.worker.status.OtherFleet;
 import dev.keepwarm.worker.status.Table;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -37,6 +38,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.CreateTopicsOptions;
 import org.apache.kafka.common.KafkaException;
@@ -185,6 +187,15 @@ final class CheckCommand extends ConfigCommand {
   }
 
   private static void fleet(WorkerConfig config, Servers servers, Checklist list) {
+    if (config.kafka().isOwn()) {
+      list.step(
+          "Kafka",
+          () ->
+              "none is set, so one worker runs a broker of its own, with its data in "
+                  + usable(requireNonNull(config.stateDir())));
+      var unused = new RedisChecks(config.on(config.redis()), servers.redis(), list).run();
+      return;
+    }
     boolean kafka =
         list.step(
             "Kafka",
@@ -204,6 +215,18 @@ final class CheckCommand extends ConfigCommand {
               namespace(
                   config, new OtherFleet(config.namespace(), servers.admin(), servers.redis())));
     }
+  }
+
+  private static Path usable(Path folder) {
+    Path existing =
+        Stream.iterate(folder.toAbsolutePath(), Objects::nonNull, Path::getParent)
+            .filter(Files::exists)
+            .findFirst()
+            .orElseThrow();
+    if (!Files.isDirectory(existing) || !Files.isWritable(existing)) {
+      throw new ConfigException("stateDir: " + folder + " cannot be written to, so set another");
+    }
+    return folder;
   }
 
   /** The other servers and the origins, as far as these caches use them. */

@@ -45,6 +45,7 @@ import picocli.CommandLine.Command;
       PauseCommand.Resume.class,
       TopicsCommand.class,
       SimulateCommand.class,
+      UninstallCommand.class,
       PrintCommand.Schema.class,
       PrintCommand.Completion.class
     })

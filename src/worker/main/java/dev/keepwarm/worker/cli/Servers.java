@@ -10,6 +10,7 @@ import dev.keepwarm.worker.config.RedisConfig;
 import dev.keepwarm.worker.config.WorkerConfig;
 import dev.keepwarm.worker.invalidation.Invalidators;
 import dev.keepwarm.worker.kafka.KafkaClients;
+import dev.keepwarm.worker.kafka.SingleLease;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,7 +31,10 @@ final class Servers implements AutoCloseable {
 
   Servers(WorkerConfig config) {
     this.config = config;
-    kafka = new KafkaClients(config.kafka(), "keepwarm-command");
+    kafka =
+        new KafkaClients(
+            () -> config.kafka().isOwn() ? new SingleLease(redis()).broker() : config.kafka(),
+            "keepwarm-command");
   }
 
   /** The main one. */
@@ -67,7 +71,9 @@ final class Servers implements AutoCloseable {
         throw new KafkaException(
             "no answer from "
                 + config.kafka()
-                + "; check kafka.bootstrapServers, and security.protocol in kafka.properties");
+                + (config.kafka().isOwn()
+                    ? ""
+                    : "; check kafka.bootstrapServers, and security.protocol in kafka.properties"));
       }
     }
     return admin;

@@ -1,5 +1,7 @@
 package dev.keepwarm.worker.config;
 
+import dev.keepwarm.worker.gateway.Gateway;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.core.Text;
@@ -76,7 +78,7 @@ final class ConfigReader {
 
   static WorkerConfig read(YamlNode root, Path folder, Map<String, String> environment) {
     if (!root.isSet()) {
-      throw root.mistake("the file is empty; expected kafka, redis, origins and caches");
+      throw root.mistake("the file is empty; expected redis, origins and caches");
     }
     return root.readAs(LAYOUT, () -> readParts(root, folder, environment));
   }
@@ -122,6 +124,10 @@ final class ConfigReader {
       }
     }
     own.checkAmong(List.of());
+    boolean isSingle = !root.get("kafka").isSet();
+    if (isSingle) {
+      SingleWorker.refuseWhatNeedsKafka(root, own);
+    }
     return root.hasMistakes()
         ? null
         : new WorkerConfig(
@@ -129,8 +135,15 @@ final class ConfigReader {
             kafka.orElseThrow(),
             redis.orElseThrow(),
             admin.orElseThrow(),
-            stateDir,
-            topics.orElseThrow(),
+            isSingle && stateDir == null
+                ? SingleWorker.stateDir(namespace, redis.orElseThrow(), environment)
+                : stateDir,
+            isSingle
+                ? SingleWorker.topics(
+                    topics.orElseThrow(),
+                    root.get("topics").get("partitions").isSet(),
+                    planner.orElseThrow())
+                : topics.orElseThrow(),
             planner.orElseThrow(),
             watch.orElseThrow(),
             gateway.orElse(null),

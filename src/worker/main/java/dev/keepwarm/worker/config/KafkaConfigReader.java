@@ -44,6 +44,9 @@ final class KafkaConfigReader {
   private KafkaConfigReader() {}
 
   static WorkerConfig.Kafka read(YamlNode kafka) {
+    if (!kafka.isSet()) {
+      return WorkerConfig.Kafka.OWN;
+    }
 
     String servers =
         kafka

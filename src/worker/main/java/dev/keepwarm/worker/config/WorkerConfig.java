@@ -46,10 +46,17 @@ public record WorkerConfig(
 
   private static final int SHARED_PARTITIONS = 3;
 
+  /** With no servers, the worker runs a broker inside itself. */
   public record Kafka(String bootstrapServers, Map<String, ?> properties) {
+    static final Kafka OWN = new Kafka("", Map.of());
+
+    public boolean isOwn() {
+      return bootstrapServers.isEmpty();
+    }
+
     @Override
     public String toString() {
-      return bootstrapServers;
+      return isOwn() ? "the worker's own broker" : bootstrapServers;
     }
   }
 

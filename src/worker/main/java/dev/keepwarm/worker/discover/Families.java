@@ -47,7 +47,7 @@ final class Families {
           new Family.Part("uuid", UUID_PATTERN),
           new Family.Part("number", "[0-9]+"),
           new Family.Part("hash", HEX + "+"));
-  private static final String MAJOR = ":/|";
+  static final String MAJOR = ":/|";
   private static final int MAX_TOKENS = 64;
 
   /** So many rare words in one place make it an id. */
@@ -92,6 +92,10 @@ final class Families {
       return new Cursor(key, end < 0 ? key.length() : at + end);
     }
 
+    String segment() {
+      return key.substring(at, afterSegment().at());
+    }
+
     /** The rest, with a mark in place of each id. */
     String shape() {
       return TOKEN
@@ -105,7 +109,8 @@ final class Families {
   /** The largest first. Past so many, the rest are in one family with no parts. */
   static List<Family> of(Collection<String> keys, int most) {
     List<Family> found =
-        new ArrayList<>(split(List.of(), keys.stream().map(key -> new Cursor(key, 0)).toList()));
+        new ArrayList<>(
+            Scopes.join(split(List.of(), keys.stream().map(key -> new Cursor(key, 0)).toList())));
     found.sort(
         Comparator.comparing((Family family) -> family.parts().isEmpty())
             .thenComparing(family -> -family.keys().size())
@@ -125,6 +130,16 @@ final class Families {
       return List.of(family(plus(start, new Family.Part("any", ".*")), all));
     }
     List<Family> found = new ArrayList<>();
+    if (!start.isEmpty()
+        && MAJOR.contains(start.get(start.size() - 1).text())
+        && Slugs.fill(all.stream().map(Cursor::segment).toList())) {
+      Map<Boolean, List<Cursor>> bySlug =
+          all.stream()
+              .collect(Collectors.partitioningBy(cursor -> Slugs.mayBeOne(cursor.segment())));
+      found.addAll(splitVaried(start, requireNonNull(bySlug.get(true))));
+      found.addAll(split(start, requireNonNull(bySlug.get(false))));
+      return found;
+    }
     List<Cursor> ended = all.stream().filter(Cursor::isAtEnd).toList();
     if (!ended.isEmpty()) {
       found.add(family(start, ended));

@@ -106,7 +106,7 @@ public record Proposal(Discovery discovery, String url, RedisURI redis, @Nullabl
     // With room for the number of keys to grow by half.
     long sweepRate = 1_500 * CacheConfig.SWEEPS_PER_TTL * discovery.mostOnAMaster / shortestMs;
     return "# Workers only observe until you remove a cache's mode. Before that, fill in its origin, and run: keepwarm compare CACHE\n"
-        + "kafka:\n  bootstrapServers: localhost:9092    # yours\n"
+        + "# With no kafka, one worker runs by itself. For a fleet, add: kafka: {bootstrapServers: 'kafka:9092'}\n"
         + "redis:\n  url: "
         + quoted(url.replaceFirst("(?s)//.*@", "//"))
         + "\n"

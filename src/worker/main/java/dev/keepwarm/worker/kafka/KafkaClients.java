@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 import org.apache.kafka.clients.CommonClientConfigs;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.AdminClientConfig;
@@ -30,11 +31,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes Kafka clients. The user's {@code kafka.properties} override the defaults here. */
 public final class KafkaClients {
-  private final WorkerConfig.Kafka config;
+  private final Supplier<WorkerConfig.Kafka> config;
   private final String name;
 
   /** The name starts every client's id, so that a group's members can be told apart. */
   public KafkaClients(WorkerConfig.Kafka config, String name) {
+    this(() -> config, name);
+  }
+
+  /** For a broker whose address is known only by the time that a client is made. */
+  public KafkaClients(Supplier<WorkerConfig.Kafka> config, String name) {
     this.config = config;
     this.name = name;
   }
@@ -85,7 +91,7 @@ public final class KafkaClients {
   }
 
   private void limitMainConsumer(Map<String, Object> defaults, String setting, int bytes) {
-    if (!config.properties().containsKey(setting)) {
+    if (!config.get().properties().containsKey(setting)) {
       defaults.put(StreamsConfig.mainConsumerPrefix(setting), bytes);
     }
   }
@@ -125,8 +131,9 @@ public final class KafkaClients {
   private Map<String, Object> with(String role, Map<String, Object> defaults) {
     Map<String, Object> settings = new HashMap<>(defaults);
     settings.put(CommonClientConfigs.ENABLE_METRICS_PUSH_CONFIG, false);
-    settings.putAll(config.properties());
-    settings.put(CommonClientConfigs.BOOTSTRAP_SERVERS_CONFIG, config.bootstrapServers());
+    WorkerConfig.Kafka kafka = config.get();
+    settings.putAll(kafka.properties());
+    settings.put(CommonClientConfigs.BOOTSTRAP_SERVERS_CONFIG, kafka.bootstrapServers());
     settings.put(CommonClientConfigs.CLIENT_ID_CONFIG, name + "_" + role);
     return settings;
   }

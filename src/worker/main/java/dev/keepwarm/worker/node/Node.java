@@ -49,6 +49,7 @@ import io.micrometer.core.instrument.binder.jvm.JvmThreadMetrics;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -94,6 +95,7 @@ public final class Node implements AutoCloseable {
 
   private final Shared shared;
   private final Registry registry;
+  private final @Nullable OwnBroker ownBroker;
   private final Reloader reloader;
   private final PrometheusMeterRegistry prometheus =
       MetricHelp.addTo(new PrometheusMeterRegistry(PrometheusConfig.DEFAULT));
@@ -111,7 +113,7 @@ public final class Node implements AutoCloseable {
   private final StatusPublisher publisher;
   private final LagMonitor lag;
   private @Nullable HttpPort admin;
-  private @Nullable Gateway gateway;
+  private volatile @Nullable Gateway gateway;
   private @Nullable Thread starter;
   private volatile @Nullable Admin kafkaAdmin;
   private volatile @Nullable Admission admission;
@@ -121,6 +123,7 @@ public final class Node implements AutoCloseable {
   private volatile @Nullable KeepwarmException death;
   private final AtomicBoolean dying = new AtomicBoolean();
 
+  private volatile boolean hasWorked;
   private volatile boolean hasBeenReady;
   private volatile boolean closing;
 
@@ -160,7 +163,9 @@ public final class Node implements AutoCloseable {
       registry.connect();
       backend = registry.mainRedis().requireSupported(why -> new KeepwarmException(why, null));
       peers = new Peers(name, config.namespace(), backend);
-      Futures.awaitQuietly(peers.tick(), config.redis().timeout());
+      if (!config.kafka().isOwn()) {
+        Futures.awaitQuietly(peers.tick(), config.redis().timeout());
+      }
       reloader = new Reloader(registry, peers, backend.scheduler());
     } catch (RuntimeException e) {
       registry.close();
@@ -168,13 +173,19 @@ public final class Node implements AutoCloseable {
     }
     new JvmMemoryMetrics().bindTo(prometheus);
     new JvmThreadMetrics().bindTo(prometheus);
+    OwnBroker own =
+        config.kafka().isOwn() ? new OwnBroker(requireNonNull(config.stateDir()), backend) : null;
+    ownBroker = own;
     shared =
         new Shared(
             name,
             config,
             registry,
             peers,
-            new KafkaClients(config.kafka(), name),
+            new KafkaClients(
+                () ->
+                    own == null ? config.kafka() : new WorkerConfig.Kafka(own.servers(), Map.of()),
+                name),
             backend,
             requireNonNullElse(
                 config.stateDir(),
@@ -229,8 +240,6 @@ public final class Node implements AutoCloseable {
   }
 
   private void begin() {
-    loading.memory().start();
-    loading.renewals().start();
     if (shared.config().admin().enabled()) {
       admin =
           AdminRoutes.serve(
@@ -248,6 +257,44 @@ public final class Node implements AutoCloseable {
                   this::explain));
     }
 
+    String waits = ownBroker == null ? null : ownBroker.claim();
+    if (waits == null) {
+      startWork();
+    }
+    starter =
+        Threads.start(
+            "start",
+            () -> {
+              try {
+                if (waits != null) {
+                  awaitLease(requireNonNull(ownBroker), waits);
+                }
+                start();
+              } catch (InterruptedException | IOException | RuntimeException | Error e) {
+                die("the start", e);
+              }
+            });
+  }
+
+  /** Meanwhile it does nothing but answer its probes. */
+  private void awaitLease(OwnBroker own, String first) throws InterruptedException {
+    log.warn("This worker waits, as {}", first);
+    for (String waits = first; waits != null; waits = own.claim()) {
+      startProblem = waits;
+      Thread.sleep(1_000);
+    }
+    startProblem = "its own broker is starting";
+    startWork();
+  }
+
+  private synchronized void startWork() {
+    if (closing) {
+      return;
+    }
+    hasWorked = true;
+    Optional.ofNullable(ownBroker).ifPresent(own -> own.keepLease(lost -> die("the lease", lost)));
+    loading.memory().start();
+    loading.renewals().start();
     WorkerConfig.Gateway gatewayConfig = shared.config().gateway();
     if (gatewayConfig != null) {
       gateway =
@@ -285,16 +332,6 @@ public final class Node implements AutoCloseable {
         });
     housekeeping.every(Duration.ofMinutes(1), publisher::tidy);
     housekeeping.every(Guards.TICK, guards::tick);
-    starter =
-        Threads.start(
-            "start",
-            () -> {
-              try {
-                start();
-              } catch (InterruptedException | RuntimeException | Error e) {
-                die("the start", e);
-              }
-            });
   }
 
   private Optional<KafkaComponents> joined() {
@@ -346,7 +383,8 @@ public final class Node implements AutoCloseable {
   }
 
   /** Waits for Kafka and Redis, however long, and joins the fleet. */
-  private void start() throws InterruptedException {
+  private void start() throws InterruptedException, IOException {
+    String ownLog = ownBroker == null ? null : ownBroker.start();
     Throttle warnings = new Throttle();
     while (true) {
       try {
@@ -355,6 +393,7 @@ public final class Node implements AutoCloseable {
         Admission entry = new Admission(shared, client);
         admission = entry;
         join(entry.prepare(), client);
+        mendGap(ownLog);
         entry.confirm();
         return;
       } catch (KafkaException | RedisException e) {
@@ -372,6 +411,18 @@ public final class Node implements AutoCloseable {
         }
       }
       Thread.sleep(1_000);
+    }
+  }
+
+  private void mendGap(@Nullable String ownLog) throws InterruptedException {
+    while (!closing) {
+      try {
+        LogGap.mend(ownLog, registry, loading.invalidators());
+        Optional.ofNullable(ownBroker).ifPresent(own -> own.settle(requireNonNull(ownLog)));
+        return;
+      } catch (RedisException e) {
+        Thread.sleep(1_000);
+      }
     }
   }
 
@@ -512,11 +563,15 @@ public final class Node implements AutoCloseable {
           CompletableFuture.allOf(guards.withdraw(), shared.peers().leave()),
           shared.config().redis().timeout());
       KeepwarmException cause = death;
-      publisher.leave(ownStatus(), cause == null || components == null ? null : cause.getMessage());
+      if (hasWorked) {
+        publisher.leave(
+            ownStatus(), cause == null || components == null ? null : cause.getMessage());
+      }
       Admin client = kafkaAdmin;
       if (client != null) {
         client.close(Duration.ZERO);
       }
+      Optional.ofNullable(ownBroker).ifPresent(OwnBroker::close);
       registry.close();
       if (admin != null) {
         admin.close();

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * The whole fleet, as {@code /status.json} gives it. A figure that is not known is null. Times are
  * epoch milliseconds.
  *
+ * @param mode fleet, or single for one worker with a broker of its own
  * @param problems one line for each of {@code problemDetails}
  * @param lagAt when Kafka gave the lag and the partitions
  * @param lagIsOld whether Kafka has stopped answering since then
@@ -29,6 +30,7 @@ import org.jspecify.annotations.Nullable;
 public record FleetStatus(
     int v,
     String namespace,
+    String mode,
     long at,
     List<String> problems,
     List<Problem> problemDetails,

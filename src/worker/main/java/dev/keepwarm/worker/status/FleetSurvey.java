@@ -80,6 +80,7 @@ public final class FleetSurvey {
     return new FleetStatus(
         1,
         config.namespace().name(),
+        config.kafka().isOwn() ? "single" : "fleet",
         now,
         distinct.stream().map(Problem::inOneLine).toList(),
         distinct,

@@ -22,6 +22,10 @@ public record StatusText(FleetStatus status) {
   @Override
   public String toString() {
     List<Object> parts = new ArrayList<>(List.of(verdict()));
+    parts.add(
+        status.mode().equals("single")
+            ? "Mode: single. One worker runs a broker of its own, and no other can take over at once."
+            : "Mode: fleet, on your Kafka.");
     status.caches().forEach(cache -> parts.add(cache(cache)));
     status
         .unknownCaches()

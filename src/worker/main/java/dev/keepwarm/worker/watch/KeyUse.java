@@ -56,6 +56,20 @@ final class KeyUse {
    */
   float lifeAtMost = Float.POSITIVE_INFINITY;
 
+  /** Whether it has been reported for its write alone, and has not been seen read since. */
+  volatile boolean isAdopted;
+
+  /**
+   * Whether its value was written while it had none, as on a miss. The last whole pass began then.
+   * Ask before {@link #see}.
+   */
+  boolean fillsAGap(Lifetime lifetime, long lastPassAt, UsagePage.Key key) {
+    return key.expiresAt() > expiresAt
+        && (seenAt == 0
+            || seenAt < lastPassAt
+            || key.expiresAt() - lifetime.longest() >= expiresAt);
+  }
+
   /**
    * When it was last seen, if it has another value now; otherwise zero. A key that is new is {@link
    * #UNSEEN}.

@@ -26,6 +26,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 
@@ -45,6 +46,8 @@ final class WatchedKeys {
 
   private final Counter hits;
   private final Counter misses;
+
+  private final Map<CacheRuntime, Adoptions> adoptionsOf = new ConcurrentHashMap<>();
 
   /** By a hash, so that its size does not depend on the keys'. */
   private final Map<Long, KeyUse> uses;
@@ -81,6 +84,7 @@ final class WatchedKeys {
             .filter(cache -> cache.server.equals(server) && cache.config.isWatched())
             .toList();
     watched.forEach(cache -> reads(cache.config));
+    adoptionsOf.keySet().retainAll(watched);
     expiry.setExpiresAfter(
         Duration.ofMillis(
             watched.stream().mapToLong(cache -> Demand.of(cache.config).memory()).max().orElse(0)));
@@ -111,6 +115,7 @@ final class WatchedKeys {
     final CacheRuntime runtime;
     private final CacheConfig cache;
     private final Service service;
+    private final Adoptions adoptions;
     private final long lastBeganAt;
     private final AtomicInteger ttlSamples = new AtomicInteger();
     private final AtomicInteger formSamples = new AtomicInteger();
@@ -128,6 +133,8 @@ final class WatchedKeys {
       cache = runtime.config;
       this.lastBeganAt = lastBeganAt;
       service = serviceOf(runtime);
+      adoptions =
+          adoptionsOf.computeIfAbsent(runtime, first -> new Adoptions(cache.lifetime().ttl()));
     }
 
     /** Reports the reads of the cache's keys on a page. Completes when Kafka has the events. */
@@ -158,9 +165,17 @@ final class WatchedKeys {
                     .spellings()
                     .add(cache.definition(), name, Math.max(1, key.expiresAt() - page.at())));
           }
+          boolean fillsAGap =
+              cache.isRenewed() && use.fillsAGap(rules.demand().lifetime(), lastBeganAt, key);
           int reads = use.see(rules, page.at(), page.lfu(), page.saving(), key);
+          if (reads > 0 && use.isAdopted) {
+            use.isAdopted = false;
+            adoptions.onRead();
+          }
+          boolean adopts = reads == 0 && fillsAGap && adoptions.take(page.at());
+          use.isAdopted |= adopts;
           boolean isNew = since != 0 && ttlSamples.get() < TTL_SAMPLES;
-          if (reads > 0 || isNew) {
+          if (reads > 0 || isNew || adopts) {
             sent.add(
                 redis
                     .authors()
@@ -176,10 +191,11 @@ final class WatchedKeys {
                           }
                           // A key that the service gives less time than its others would get theirs
                           // from the fleet.
-                          return reads == 0
+                          return (reads == 0 && !(adopts && value.isServices()))
                                   || (value.isServices() && service.isFarShorter(lifeAtMost))
                               ? completedFuture(true)
-                              : report(name, reads, page, key, value).thenApply(done -> true);
+                              : report(name, Math.max(1, reads), page, key, value)
+                                  .thenApply(done -> true);
                         }));
           }
         }

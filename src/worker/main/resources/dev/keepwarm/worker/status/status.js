@@ -24,7 +24,7 @@ function draw(status) {
   const paused = status.caches.filter((cache) => cache.state === "paused").length;
   verdict(problems.length ? "unhealthy" : "healthy",
     problems.length ? `Not healthy: ${count(problems.length, "problem")}` : "Healthy",
-    `${status.namespace}, ${count(status.workers.length, "worker")}${paused ? `, ${count(paused, "cache")} paused` : ""}, `
+    `${status.namespace}, ${count(status.workers.length, "worker")}${status.mode === "single" ? " with its own broker" : ""}${paused ? `, ${count(paused, "cache")} paused` : ""}, `
     + `as of ${time(status.at, status.at)}`);
   show(byId("problems"), ...problems.map((each) => problem(each, status.at)));
   lookup(status);

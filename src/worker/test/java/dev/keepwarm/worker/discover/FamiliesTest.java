@@ -19,6 +19,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class FamiliesTest {
@@ -132,6 +133,58 @@ class FamiliesTest {
         .hasSize(51)
         .last()
         .matches(rest -> rest.parts().isEmpty() && rest.keys().size() == 300);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = ' ',
+      value = {
+        "page:en: page:en:{text}",
+        "page:en:,page:de:,page:pt-BR: page:{text}:{text}",
+        "acme:page:en:,globex:page:en: {text}:page:en:{text}",
+        "tenant:1:page:en:,tenant:2:page:en: tenant:{text}:page:en:{text}",
+        "t1:page:en:,t2:page:en: {text}:page:en:{text}",
+        "acme:page:en:,acme:page:de:,globex:page:en:,globex:page:de: {text}:page:{text}:{text}"
+      })
+  void slugsAreOneFamilyInEveryLocaleAndForEveryTenant(String prefixes, String label) {
+    for (int vocabulary : List.of(3, 8, WORDS.size())) {
+      Set<String> keys = new LinkedHashSet<>();
+      for (int i = 0; i < 2_000; i++) {
+        String slug =
+            WORDS.get(random.nextInt(vocabulary))
+                + "-"
+                + List.of("wool", "silk", "linen", "soft-felt").get(random.nextInt(4))
+                + "-"
+                + random.nextInt(50);
+        Stream.of(prefixes.split(",", -1)).forEach(prefix -> keys.add(prefix + slug));
+      }
+      assertThat(labels(Families.of(keys, 200))).containsExactly(label);
+    }
+  }
+
+  @Test
+  void kindsOfValueThatOnlyLookAlikeStayApart() {
+    List<String> prefixes =
+        List.of(
+            "user:detail:",
+            "order:detail:",
+            "app:user-profile-",
+            "app:user-settings-",
+            "app:product-price-",
+            "app:product-stock-",
+            "app:order-total-",
+            "app:order-lines-",
+            "v1:cart:",
+            "v2:cart:",
+            "item:id:",
+            "item:no:");
+    List<String> keys =
+        prefixes.stream()
+            .flatMap(prefix -> IntStream.range(0, 300).mapToObj(id -> prefix + id))
+            .toList();
+    assertThat(Families.of(keys, 200))
+        .extracting(Family::prefix)
+        .containsExactlyInAnyOrderElementsOf(prefixes);
   }
 
   @Test

@@ -34,6 +34,11 @@ public final class Feeds {
         : MySqlLog.open(connector(database), other, clock);
   }
 
+  /** Null unless it is PostgreSQL. */
+  public static @Nullable Connector postgresOf(OriginConfig origin) {
+    return origin.source() instanceof JdbcSource && isPostgres(origin) ? connector(origin) : null;
+  }
+
   private static boolean isPostgres(OriginConfig database) {
     return ((JdbcSource) database.source()).dialect() == SqlDialect.POSTGRESQL;
   }

@@ -16,6 +16,7 @@ import io.lettuce.core.cluster.ClusterClientOptions;
 import io.lettuce.core.cluster.ClusterTopologyRefreshOptions;
 import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.codec.ByteArrayCodec;
+import io.lettuce.core.event.DefaultEventPublisherOptions;
 import io.lettuce.core.resource.ClientResources;
 import io.lettuce.core.resource.Delay;
 import java.time.Duration;
@@ -121,7 +122,7 @@ public final class RedisClients {
     }
     ClientResources resources =
         ClientResources.builder()
-            .nettyCustomizer(TlsNames.of(foundThrough))
+            .nettyCustomizer(new SharedFlushes(TlsNames.of(foundThrough)))
             .reconnectDelay(
                 Delay.exponential(Duration.ofMillis(10), Duration.ofMillis(500), 2, MILLISECONDS))
             .build();
@@ -154,6 +155,29 @@ public final class RedisClients {
                     .build())
             .build());
     return owning(Connector.borrowing(client), client, resources);
+  }
+
+  /**
+   * A client with the threads and the options of another, whose commands share their writes. The
+   * caller shuts it down, and its resources too.
+   */
+  public static RedisClient beside(RedisClient other, RedisURI address) {
+    ClientResources resources = other.getResources();
+    RedisClient client =
+        RedisClient.create(
+            resources
+                .mutate()
+                // What is given to the builder is not shut down with its result.
+                .eventLoopGroupProvider(resources.eventLoopGroupProvider())
+                .eventExecutorGroup(resources.eventExecutorGroup())
+                .timer(resources.timer())
+                .commandLatencyRecorder(resources.commandLatencyRecorder())
+                .commandLatencyPublisherOptions(DefaultEventPublisherOptions.disabled())
+                .nettyCustomizer(new SharedFlushes(resources.nettyCustomizer()))
+                .build(),
+            address);
+    client.setOptions(other.getOptions());
+    return client;
   }
 
   private static Connector owning(

@@ -103,7 +103,7 @@ class SingleWorkerCheck extends EnvironmentTest {
     Guarantees.boundedCost(history, History.Call::byFleet, 16, 0, env.ttl);
     reports.close();
 
-    env.own(new Steady(4, turn -> change(cache, HOT.get(turn % HOT.size()))));
+    Steady changes = env.own(new Steady(4, turn -> change(cache, HOT.get(turn % HOT.size()))));
     single.close();
     single = ready();
     single.signal("TERM");
@@ -113,10 +113,12 @@ class SingleWorkerCheck extends EnvironmentTest {
     env.singlesState = null;
     env.cacheSettings = "watch: true, keyPattern: '[0-9]+'";
     env.topSettings = "admin: {port: 0}\ntopics: {partitions: 3}";
-    long moved = System.nanoTime();
+
     ready().awaitOutput("whose log this one lacks");
     env.worker();
     env.awaitFleet(2);
+    changes.close();
+    long moved = System.nanoTime();
     await()
         .atMost(ofSeconds(60))
         .until(

@@ -1,13 +1,15 @@
 package dev.keepwarm.feed.board;
 
-import static java.util.Objects.requireNonNull;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
-import dev.keepwarm.core.Json;
 import dev.keepwarm.core.model.Stamp;
 import dev.keepwarm.feed.index.Tokens;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a load read, judged by this process's mirror of the board. */
@@ -18,7 +20,12 @@ public final class BoardStamp implements Stamp {
   /** How long a value lives that nothing proves, and how long a proof lasts. */
   public static final long UNPROVEN_MS = 3_000;
 
-  private static final int VERSION = 1;
+  private static final String VERSION = "1";
+
+  /** It parts the fields, and no database allows it in a name. */
+  private static final String BETWEEN = "\0";
+
+  private static final int FIXED_FIELDS = 5;
 
   /**
    * As it is stored.
@@ -29,12 +36,7 @@ public final class BoardStamp implements Stamp {
    * @param reads for each relation, {@link #WHOLE} or its tokens end to end
    */
   public record Contents(
-      int v, String board, long since, long at, boolean doubt, Map<String, String> reads) {
-    public Contents {
-      requireNonNull(board);
-      requireNonNull(reads);
-    }
-  }
+      String board, long since, long at, boolean doubt, Map<String, String> reads) {}
 
   private final Board board;
   private final Contents contents;
@@ -56,21 +58,39 @@ public final class BoardStamp implements Stamp {
       Map<String, String> reads,
       boolean isPrivate) {
     return new BoardStamp(
-        board, new Contents(VERSION, since.board(), since.seq(), at, doubt, reads), isPrivate);
+        board, new Contents(since.board(), since.seq(), at, doubt, reads), isPrivate);
   }
 
   /** Null unless it is one. */
   public static @Nullable BoardStamp read(Board board, byte[] bytes) {
-    Contents contents = Json.readOrNull(bytes, Contents.class);
-    return contents == null || contents.v() != VERSION
-        ? null
-        : new BoardStamp(board, contents, false);
+    String[] fields = new String(bytes, UTF_8).split(BETWEEN, -1);
+    if (fields.length < FIXED_FIELDS
+        || (fields.length - FIXED_FIELDS) % 2 != 0
+        || !fields[0].equals(VERSION)) {
+      return null;
+    }
+    Map<String, String> reads = new HashMap<>(fields.length);
+    for (int i = FIXED_FIELDS; i < fields.length; i += 2) {
+      reads.put(fields[i], fields[i + 1]);
+    }
+    try {
+      return new BoardStamp(
+          board,
+          new Contents(
+              fields[1],
+              Long.parseLong(fields[2]),
+              Long.parseLong(fields[3]),
+              !fields[4].equals("false"),
+              reads),
+          false);
+    } catch (NumberFormatException e) {
+      return null;
+    }
   }
 
   /** Its {@code since} is the latest that it has been judged by. */
   public Contents contents() {
-    return new Contents(
-        VERSION, contents.board(), since, contents.at(), contents.doubt(), contents.reads());
+    return new Contents(contents.board(), since, contents.at(), contents.doubt(), contents.reads());
   }
 
   /** Those that it has for one relation. */
@@ -86,7 +106,13 @@ public final class BoardStamp implements Stamp {
 
   @Override
   public byte[] bytes() {
-    return Json.write(contents());
+    return Stream.concat(
+            Stream.of(VERSION, contents.board(), since, contents.at(), contents.doubt()),
+            contents.reads().entrySet().stream()
+                .flatMap(each -> Stream.of(each.getKey(), each.getValue())))
+        .map(String::valueOf)
+        .collect(joining(BETWEEN))
+        .getBytes(UTF_8);
   }
 
   @Override

@@ -7,6 +7,7 @@ import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Throttle;
 import dev.keepwarm.core.model.Clock;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -63,7 +64,9 @@ public final class CommitWaits {
   }
 
   private List<String> written(Predicate<String> test) {
-    return board.mirror().wished().stream().filter(test).toList();
+    List<String> tables = new ArrayList<>(board.mirror().wished());
+    tables.removeIf(test.negate());
+    return tables;
   }
 
   private void post(List<String> tables, boolean altered, long deadline) {

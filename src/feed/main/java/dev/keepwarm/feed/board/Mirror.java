@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,6 +63,7 @@ public final class Mirror {
   private final Map<String, Entry> relations = new ConcurrentHashMap<>();
   private final Map<String, Long> rows = new ConcurrentHashMap<>();
   private volatile Head head;
+  private volatile List<String> wished = List.of();
 
   Mirror(String id, long now) {
     this.id = id;
@@ -83,10 +85,7 @@ public final class Mirror {
 
   /** Those that some load has read. */
   public List<String> wished() {
-    return relations.entrySet().stream()
-        .filter(each -> each.getValue().firstWished > 0)
-        .map(Map.Entry::getKey)
-        .toList();
+    return wished;
   }
 
   /** For each of those, the columns of the kinds of token that loads want. */
@@ -142,7 +141,12 @@ public final class Mirror {
 
   private void note(char kind, String name, long seq) {
     switch (kind) {
-      case 'w' -> entry(name).firstWished = seq;
+      case 'w' -> {
+        if (entry(name).firstWished == 0) {
+          wished = Stream.concat(wished.stream(), Stream.of(name)).toList();
+        }
+        entry(name).firstWished = seq;
+      }
       case 'b' -> entry(name).barred = seq;
       case 'c' -> entry(name).changed = seq;
       default -> {

@@ -36,6 +36,7 @@ record SqlText(String sql, Kind kind, Set<String> words, Set<String> targets) {
   }
 
   private static final int MAX_KEPT_LENGTH = 4_000_000;
+  private static final int MAX_NAMES = 10_000;
   private static final Pattern WORD = Pattern.compile("[\\p{L}\\p{N}_$]++");
 
   /**
@@ -61,6 +62,10 @@ record SqlText(String sql, Kind kind, Set<String> words, Set<String> targets) {
           .maximumWeight(MAX_KEPT_LENGTH)
           .<String, SqlText>weigher((sql, text) -> sql.length())
           .build(SqlText::read);
+
+  /** Each commit asks for that of every relation that loads read. */
+  private static final LoadingCache<String, String> LAST_WORDS =
+      Caffeine.newBuilder().executor(Runnable::run).maximumSize(MAX_NAMES).build(SqlText::lastWord);
 
   static SqlText of(String sql) {
     return KNOWN.get(sql);
@@ -134,6 +139,10 @@ record SqlText(String sql, Kind kind, Set<String> words, Set<String> targets) {
 
   /** The word by which a relation is known here, which is the last of its name. */
   static String wordOf(String name) {
+    return LAST_WORDS.get(name);
+  }
+
+  private static String lastWord(String name) {
     return WORD.matcher(name.toLowerCase(Locale.ROOT))
         .results()
         .map(MatchResult::group)

@@ -126,6 +126,16 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
     }
   }
 
+  private static void leaveThread() {
+    List<WatchedConnection> used = USED.get();
+    if (used != null) {
+      used.removeIf(each -> each.closed);
+    }
+    if (used == null || used.isEmpty()) {
+      USED.remove();
+    }
+  }
+
   private boolean isInTransaction() {
     try {
       return (driver != null && driver.isInTransaction()) || !connection.getAutoCommit();
@@ -228,9 +238,7 @@ final class WatchedConnection implements QueryExecutionListener, MethodExecution
       case "close" -> {
         commit();
         closed = true;
-        if (ofThisThread().isEmpty()) {
-          USED.remove();
-        }
+        leaveThread();
       }
       case "setTransactionIsolation" ->
           readsUncommitted = (int) arguments[0] == Connection.TRANSACTION_READ_UNCOMMITTED;

@@ -24,6 +24,9 @@ record Written(Set<String> words, boolean isAnything, boolean altersDefinitions)
   }
 
   Written and(Written other) {
+    if (equals(NOTHING) || equals(other)) {
+      return other;
+    }
     boolean anything =
         isAnything || other.isAnything || words.size() + other.words.size() > MAX_WORDS;
     return new Written(

@@ -1,9 +1,11 @@
 package dev.keepwarm.spring.connect;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.Throttle;
+import dev.keepwarm.core.store.RedisClients;
 import io.lettuce.core.AbstractRedisClient;
 import io.lettuce.core.ReadFrom;
 import io.lettuce.core.RedisClient;
@@ -14,11 +16,13 @@ import io.lettuce.core.api.StatefulRedisConnection;
 import java.lang.reflect.Method;
 import java.util.List;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.aop.scope.ScopedObject;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.DisposableBean;
+import org.springframework.context.SmartLifecycle;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
 import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
@@ -31,7 +35,8 @@ import org.springframework.util.ReflectionUtils;
  * Redisson. It is asked for again on each reconnect, as Spring makes a new one when a context
  * restarts.
  */
-public final class ApplicationRedis implements Supplier<AbstractRedisClient>, DisposableBean {
+public final class ApplicationRedis
+    implements Supplier<AbstractRedisClient>, SmartLifecycle, DisposableBean {
   private static final Logger log = LoggerFactory.getLogger(ApplicationRedis.class);
   private static final String JEDIS =
       "org.springframework.data.redis.connection.jedis.JedisConnectionFactory";
@@ -42,6 +47,11 @@ public final class ApplicationRedis implements Supplier<AbstractRedisClient>, Di
   private final LettuceConnectionFactory lettuce;
   private final List<RedisURI> listedNodes;
   private final Throttle warnings = new Throttle();
+
+  /** The latest client that was made on the application's threads. */
+  private @Nullable Twin twin;
+
+  private record Twin(RedisClient of, RedisURI address, RedisClient client) {}
 
   /**
    * Throws an {@link UnsupportedSetupException} unless it is clear which Redis the application
@@ -130,20 +140,30 @@ public final class ApplicationRedis implements Supplier<AbstractRedisClient>, Di
     } catch (IllegalStateException e) {
       throw new RedisConnectionException("the application's connection factory is not running", e);
     }
-    return listedNodes.isEmpty() ? client : ofMaster((RedisClient) client);
+    if (!(client instanceof RedisClient shared)) {
+      return client;
+    }
+    RedisURI address =
+        listedNodes.isEmpty()
+            ? PrivateFields.find(shared, "redisURI", RedisURI.class)
+            : master(shared);
+    return address == null ? shared : twinOf(shared, address);
   }
 
-  /** With a list of nodes, Spring's client has no address. This one shares its threads. */
-  private RedisClient ofMaster(RedisClient shared) {
-    RedisClient client =
-        RedisClient.create(
-            shared.getResources(),
-            listedNodes.stream()
-                .filter(uri -> isMaster(shared, uri))
-                .findFirst()
-                .orElse(listedNodes.get(0)));
-    client.setOptions(shared.getOptions());
-    return client;
+  private synchronized RedisClient twinOf(RedisClient shared, RedisURI address) {
+    if (twin == null || !twin.of().equals(shared) || !twin.address().equals(address)) {
+      stop();
+      twin = new Twin(shared, address, RedisClients.beside(shared, address));
+    }
+    return twin.client();
+  }
+
+  /** With a list of nodes, Spring's client has no address. */
+  private RedisURI master(RedisClient shared) {
+    return listedNodes.stream()
+        .filter(uri -> isMaster(shared, uri))
+        .findFirst()
+        .orElse(listedNodes.get(0));
   }
 
   private boolean isMaster(RedisClient client, RedisURI uri) {
@@ -159,7 +179,32 @@ public final class ApplicationRedis implements Supplier<AbstractRedisClient>, Di
   }
 
   @Override
+  public void start() {}
+
+  /** Its connections close with the application's own. */
+  @Override
+  public synchronized void stop() {
+    if (twin != null) {
+      twin.client().shutdown(0, 2, SECONDS);
+      twin.client().getResources().shutdown(0, 2, SECONDS).awaitUninterruptibly(3, SECONDS);
+      twin = null;
+    }
+  }
+
+  @Override
+  public synchronized boolean isRunning() {
+    return twin != null;
+  }
+
+  /** It stops just after the factory, which then lends no client any more. */
+  @Override
+  public int getPhase() {
+    return lettuce.getPhase() - 1;
+  }
+
+  @Override
   public void destroy() {
+    stop();
     if (!isBorrowed()) {
       lettuce.destroy();
     }

@@ -17,8 +17,7 @@ ENV PATH=/opt/keepwarm/bin:$PATH \
     KEEPWARM_CONFIG=/etc/keepwarm/keepwarm.yaml \
     KEEPWARM_ADMIN_HOST=0.0.0.0 \
     XDG_STATE_HOME=/var/lib \
-    JAVA_OPTS=-XX:MaxRAMPercentage=55 \
-    MALLOC_ARENA_MAX=2
+    JAVA_OPTS=-XX:MaxRAMPercentage=55
 USER 10001:10001
 EXPOSE 8080
 ENTRYPOINT ["/opt/keepwarm/bin/keepwarm"]

@@ -1,7 +1,5 @@
 package dev.keepwarm.worker.config;
 
-import dev.keepwarm.worker.gateway.Gateway;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.core.Text;

@@ -20,6 +20,7 @@ import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.MemberDescription;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.RemoveMembersFromConsumerGroupOptions;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.TopicPartition;
@@ -99,6 +100,16 @@ public final class Groups {
     return describe(admin, group).stream()
         .map(member -> KafkaClients.nameIn(member.clientId()))
         .collect(toCollection(TreeSet::new));
+  }
+
+  /** For one who knows that they are dead. Their sessions would take seconds to end. */
+  public static void removeMembers(Admin admin, String group) {
+    if (!describe(admin, group).isEmpty()) {
+      KafkaClients.result(
+          admin
+              .removeMembersFromConsumerGroup(group, new RemoveMembersFromConsumerGroupOptions())
+              .all());
+    }
   }
 
   private static Collection<MemberDescription> describe(Admin admin, String group) {

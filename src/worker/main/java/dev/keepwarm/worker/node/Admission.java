@@ -3,6 +3,7 @@ package dev.keepwarm.worker.node;
 import static java.util.stream.Collectors.joining;
 
 import dev.keepwarm.core.Text;
+import dev.keepwarm.worker.kafka.Groups;
 import dev.keepwarm.worker.kafka.TopicPlan;
 import dev.keepwarm.worker.status.OtherFleet;
 import dev.keepwarm.worker.status.RedisHealth;
@@ -36,6 +37,9 @@ final class Admission {
    */
   int prepare() throws InterruptedException {
     int partitions = new TopicPlan(shared.config()).ensure(admin);
+    if (shared.config().kafka().isOwn()) {
+      Groups.of(shared.config()).keySet().forEach(group -> Groups.removeMembers(admin, group));
+    }
     OtherFleet.Census census = otherFleet.count(sofar -> !sofar.isTaken());
     if (census.isTaken()) {
       throw new KafkaException(otherFleet.describe(census));

@@ -16,10 +16,6 @@
       <fileMode>0755</fileMode>
     </file>
     <file>
-      <source>archive/worker.options</source>
-      <outputDirectory>bin</outputDirectory>
-    </file>
-    <file>
       <source>archive/plugins.txt</source>
       <outputDirectory>plugins</outputDirectory>
       <destName>README.txt</destName>

@@ -34,6 +34,7 @@ final class SingleBench {
     Database database = new Database(KEYS, Duration.ZERO);
     database.addTable("product");
     Path folder = Local.folder("single");
+AtExit.<AutoCloseable>close(() -> Local.delete(folder));
     Path state = folder.resolve("state");
     Path file =
         Files.writeString(

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
+import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
 import io.lettuce.core.ScriptOutputType;
@@ -34,7 +35,7 @@ final class SingleBench {
     Database database = new Database(KEYS, Duration.ZERO);
     database.addTable("product");
     Path folder = Local.folder("single");
-AtExit.<AutoCloseable>close(() -> Local.delete(folder));
+    AtExit.<AutoCloseable>close(() -> Local.delete(folder));
     Path state = folder.resolve("state");
     Path file =
         Files.writeString(

@@ -123,7 +123,8 @@ final class Stage {
                     Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                     "-Xmx512m",
                     "-XX:+UseG1GC",
-                    "-XX:-G1UseAdaptiveIHOP", "-XX:InitiatingHeapOccupancyPercent=70",
+                    "-XX:-G1UseAdaptiveIHOP",
+                    "-XX:InitiatingHeapOccupancyPercent=70",
                     "-XX:+ExitOnOutOfMemoryError",
                     "-Djava.io.tmpdir=" + folder,
                     "-Dlogback.configurationFile="

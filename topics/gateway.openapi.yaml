@@ -30,6 +30,28 @@ paths:
         '502': {$ref: '#/components/responses/OriginFailed'}
         '503': {$ref: '#/components/responses/Unavailable'}
         '504': {$ref: '#/components/responses/Late'}
+  /v1/caches/{cache}:
+    post:
+      summary: The values of several keys. If one fails, the whole request does.
+      parameters:
+        - {name: cache, in: path, required: true, schema: {type: string}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: array, maxItems: 1000, items: {type: [string, integer]}}
+      responses:
+        '200':
+          description: Each key's bytes in Base64, or null if the origin has no such row.
+          content: {application/json: {schema: {type: object, additionalProperties: {type: [string, 'null']}}}}
+        '400': {$ref: '#/components/responses/Refused'}
+        '401': {$ref: '#/components/responses/NoToken'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '405': {$ref: '#/components/responses/WrongMethod'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '502': {$ref: '#/components/responses/OriginFailed'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+        '504': {$ref: '#/components/responses/Late'}
   /v1/events:
     post:
       summary: Publishes access events.

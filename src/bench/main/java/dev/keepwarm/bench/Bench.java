@@ -39,6 +39,9 @@ public final class Bench implements Callable<Integer> {
     STEPS.put("tags", TagsBench::run);
     STEPS.put("feed", stage -> FeedBench.run(stage, false));
     STEPS.put("feed-mariadb", stage -> FeedBench.run(stage, true));
+    STEPS.put("gateway", GatewayBench::run);
+    STEPS.put("commands", CommandsBench::run);
+    STEPS.put("idle", IdleBench::run);
     STEPS.put("million", MillionBench::run);
     STEPS.put("single", SingleBench::run);
     STEPS.put("watch", WatchBench::run);
@@ -59,7 +62,7 @@ public final class Bench implements Callable<Integer> {
   @Parameters(
       paramLabel = "NAME",
       description =
-          "hit, cacheable, follow, near, grace, tags, feed, feed-mariadb, million, single, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
+          "hit, cacheable, follow, near, grace, tags, feed, feed-mariadb, gateway, commands, idle, million, single, watch, probe, flush, outage-flush, outage-slow, hot-key, cold-start, long-tail, reports, rebuilds, planner, planner-scale or micro, or the name of a figure. Default: all.")
   private List<String> names = new ArrayList<>();
 
   private Bench() {}

@@ -24,6 +24,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
+import java.util.function.ToDoubleFunction;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -71,15 +72,29 @@ final class HitBench {
     RandomGenerator random = new SplittableRandom(1);
     List<String> order = Stream.generate(() -> keys.get(zipf.next(random))).limit(1 << 20).toList();
 
+    return takeTurns(
+        title, clients, client -> slice(client, order), baseline, against, WARM_UP_ROUNDS, ROUNDS);
+  }
+
+  static <C> Map<String, Samples> takeTurns(
+      String title,
+      Map<String, C> clients,
+      ToDoubleFunction<C> slice,
+      String baseline,
+      String against,
+      int warmUp,
+      int rounds) {
     Map<String, Samples> rates = new LinkedHashMap<>();
     Map<String, Samples> ratios = new HashMap<>();
-    for (int round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+    for (int round = -warmUp; round < rounds; round++) {
       List<String> turns = new ArrayList<>(clients.keySet());
       Collections.shuffle(turns, new Random(round));
       Map<String, Double> measured =
           turns.stream()
               .collect(
-                  toMap(name -> name, name -> slice(requireNonNull(clients.get(name)), order)));
+                  toMap(
+                      name -> name,
+                      name -> slice.applyAsDouble(requireNonNull(clients.get(name)))));
       for (String name : round < 0 ? Set.<String>of() : clients.keySet()) {
         double rate = requireNonNull(measured.get(name));
         rates.computeIfAbsent(name, unused -> new Samples()).add(rate);
@@ -91,7 +106,7 @@ final class HitBench {
     Table table = new Table("", "Hits a second", against);
     rates.forEach(
         (name, rate) -> table.row(name, rate.show(0), requireNonNull(ratios.get(name)).show(2)));
-    Stage.print(title + ": median and range of " + ROUNDS + " rounds", table);
+    Stage.print(title + ": median and range of " + rounds + " rounds", table);
     return ratios;
   }
 

@@ -11,16 +11,14 @@ import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.core.store.ServerInfo;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.ChildProcess;
-import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.load.Traffic;
-import dev.keepwarm.worker.cli.Main;
 import dev.keepwarm.worker.kafka.Outbox;
 import dev.keepwarm.worker.status.Table;
+import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.api.sync.RedisCommands;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -42,27 +40,45 @@ final class MillionBench {
   static void run(Stage stage) throws Exception {
     Database database = new Database(KEYS, Duration.ZERO);
     database.addTable("item");
-    Path folder = Local.folder("million");
-    AtExit.<AutoCloseable>close(() -> Local.delete(folder));
-    Path file =
-        Files.writeString(
-            folder.resolve("keepwarm.yaml"),
-            stage.config(
-                "keepwarm",
-                "jdbc: {url: '" + database.url() + "'}",
-                "item: {origin: db, ttl: %s, result: column, follow: auto, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
-                    .formatted(Text.of(TTL))));
-    ChildProcess worker =
-        Stage.workerJvm(folder, Main.class, List.of("worker", "-c", file.toString()))
-            .awaitOutput("Ready");
+    Table table =
+        new Table(
+            "",
+            "Still in Redis",
+            "Loads",
+            "Redis, % of a core",
+            "Worker, % of a core",
+            "Redis MB",
+            "Against a long TTL");
+    List<Launcher> launchers = Launcher.all();
+    for (Launcher launcher : launchers) {
+      measure(
+          stage, database, launcher, new Namespace("million" + launchers.indexOf(launcher)), table);
+    }
+    Stage.print(KEYS + " keys with no reads, for 1.1 TTLs of " + Text.of(TTL), table);
+  }
+
+  private static void measure(
+      Stage stage, Database database, Launcher launcher, Namespace namespace, Table table)
+      throws Exception {
     RedisCommands<String, String> redis = stage.connect();
-    Stage.await("a proof", () -> redis.exists(Namespace.DEFAULT.proofsKey()) == 1);
+    long plain = memoryWithALongTtl(redis);
+    long empty = memory(redis);
+    ChildProcess worker =
+        launcher.worker(
+            Launcher.file(
+                stage.config(
+                    namespace.name(),
+                    "jdbc: {url: '" + database.url() + "'}",
+                    "item: {origin: db, ttl: %s, result: column, follow: auto, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
+                        .formatted(Text.of(TTL)))),
+            Map.of("JAVA_OPTS", "-Xmx512m"));
+    Stage.await("a proof", () -> redis.exists(namespace.proofsKey()) == 1);
     Thread.sleep(1_000);
     Outbox outbox = AtExit.close(new Outbox(stage.clients, Clock.SYSTEM));
     try (Traffic traffic = new Traffic()) {
       for (int first = 0; first < KEYS; first += READS_AT_ONCE) {
         IntStream keys = IntStream.range(first, first + READS_AT_ONCE);
-        traffic.at(CYCLE.toNanos() / KEYS * first, scheduled -> read(outbox, keys));
+        traffic.at(CYCLE.toNanos() / KEYS * first, scheduled -> read(outbox, namespace, keys));
       }
     }
     // A reader who has waited in vain asks again.
@@ -71,45 +87,40 @@ final class MillionBench {
         () -> {
           LockSupport.parkNanos(SECONDS.toNanos(3));
           int[] missing = missing(redis).toArray();
-          read(outbox, IntStream.of(missing));
+          read(outbox, namespace, IntStream.of(missing));
           return missing.length == 0;
         });
     long loadsBefore = database.useOf("item").rows();
     double redisBefore = cpuSeconds(redis);
-    Duration workerBefore = cpuOf(worker);
+    Duration workerBefore = Launcher.cpuOf(worker);
     Duration measured = TTL.plus(TTL.dividedBy(10));
     Thread.sleep(measured.toMillis());
     double redisShare = (cpuSeconds(redis) - redisBefore) * 1_000 / (double) measured.toMillis();
     double workerShare =
-        (double) cpuOf(worker).minus(workerBefore).toMillis() / (double) measured.toMillis();
+        (double) Launcher.cpuOf(worker).minus(workerBefore).toMillis()
+            / (double) measured.toMillis();
     long loads = database.useOf("item").rows() - loadsBefore;
 
-    Stage.print(
-        "After " + Text.of(measured) + " with no reads, at a TTL of " + Text.of(TTL),
-        new Table(
-                "Keys",
-                "Still in Redis",
-                "Loads",
-                "Redis, % of a core",
-                "Worker, % of a core",
-                "Redis MB")
-            .row(
-                KEYS,
-                KEYS - missing(redis).count(),
-                loads,
-                Table.decimal(100 * redisShare, 1),
-                Table.decimal(100 * workerShare, 0),
-                new ServerInfo(redis.info("memory")).number("used_memory").orElseThrow() >> 20));
-
+    long used = memory(redis) - empty;
+    table.row(
+        launcher.name(),
+        KEYS - missing(redis).count(),
+        loads,
+        Table.decimal(100 * redisShare, 1),
+        Table.decimal(100 * workerShare, 0),
+        used >> 20,
+        Table.decimal((double) used / (double) plain, 2));
+    worker.close();
+    Stage.figure("millionMemoryVsLongTtl", (double) used / (double) plain);
     Stage.figure("millionRedisCore", redisShare);
   }
 
-  private static void read(Outbox outbox, IntStream keys) {
+  private static void read(Outbox outbox, Namespace namespace, IntStream keys) {
     keys.forEach(
         key ->
             Futures.detach(
                 outbox.send(
-                    Namespace.DEFAULT.accessEvents(),
+                    namespace.accessEvents(),
                     null,
                     new AccessEvent(
                         "item",
@@ -143,9 +154,24 @@ final class MillionBench {
         .sum();
   }
 
-  private static Duration cpuOf(ChildProcess worker) {
-    return ProcessHandle.of(worker.pid())
-        .flatMap(process -> process.info().totalCpuDuration())
-        .orElseThrow(() -> new IllegalStateException("the worker has ended:\n" + worker.output()));
+  /** The bytes that the same values take with nothing beside them. It leaves Redis empty. */
+  private static long memoryWithALongTtl(RedisCommands<String, String> redis) {
+    redis.flushall();
+    long empty = memory(redis);
+    for (int first = 0; first < KEYS; first += READS_AT_ONCE) {
+      redis.eval(
+          "for i = ARGV[1], ARGV[1] + ARGV[2] - 1 do redis.call('SET', 'item:' .. i, string.rep('x', 180), 'EX', 21600) end",
+          ScriptOutputType.STATUS,
+          new String[0],
+          Integer.toString(first),
+          Integer.toString(READS_AT_ONCE));
+    }
+    long used = memory(redis) - empty;
+    redis.flushall();
+    return used;
+  }
+
+  private static long memory(RedisCommands<String, String> redis) {
+    return new ServerInfo(redis.info("memory")).number("used_memory").orElseThrow();
   }
 }

@@ -165,7 +165,7 @@ final class PlannerBench {
     List<String> command =
         new ArrayList<>(List.of(mode, folder.resolve(namespace.name() + ".yaml").toString()));
     batches.forEach(batch -> command.add(Integer.toString(batch.events())));
-    try (Consumer<byte[], byte[]> requests = stage.clients.consumer(null)) {
+    try (Consumer<byte[], byte[]> requests = stage.clients.reader()) {
       List<TopicPartition> partitions =
           TopicReader.partitions(requests, namespace.rebuildRequests("db"));
       requests.assign(partitions);

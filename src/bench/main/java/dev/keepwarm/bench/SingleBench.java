@@ -6,16 +6,13 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.keepwarm.core.Json;
 import dev.keepwarm.core.Text;
-import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.ChildProcess;
-import dev.keepwarm.dev.Local;
 import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.api.sync.RedisCommands;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 import org.apache.commons.io.FileUtils;
@@ -34,31 +31,21 @@ final class SingleBench {
   static void run(Stage stage) throws Exception {
     Database database = new Database(KEYS, Duration.ZERO);
     database.addTable("product");
-    Path folder = Local.folder("single");
-    AtExit.<AutoCloseable>close(() -> Local.delete(folder));
-    Path state = folder.resolve("state");
     Path file =
-        Files.writeString(
-            folder.resolve("keepwarm.yaml"),
+        Launcher.file(
             """
         redis: {url: "%s"}
         admin: {port: 0}
-        stateDir: "%s"
         watch: {keysPerSecond: 15000}
         origins: {db: {jdbc: {url: "%s"}}}
         caches:
           product: {origin: db, result: column, ttl: %s, keyPattern: '[0-9]+', watch: true, follow: auto, renewFor: 6h,
             batchQuery: "select id as _key, body from product where id in (:keys)"}
         """
-                .formatted(stage.redis.url(), state, database.url(), Text.of(TTL)));
-    String launcher =
-        System.getProperty("keepwarm.launcher", Local.home().resolve("bin/keepwarm").toString());
-    Local.run(List.of(launcher, "--version"));
-    List<String> command = List.of(launcher, "worker", "-c", file.toString());
-
+                .formatted(stage.redis.url(), database.url(), Text.of(TTL)));
+    Launcher launcher = Launcher.newest();
     long start = System.nanoTime();
-    ChildProcess worker =
-        new ChildProcess(command, Map.of(), folder.resolve("first.log")).awaitOutput("Ready");
+    ChildProcess worker = launcher.worker(file, Map.of());
     Stage.figure("singleReadySeconds", (double) (System.nanoTime() - start) / 1e9);
 
     RedisCommands<String, String> redis = stage.connect();
@@ -76,11 +63,13 @@ final class SingleBench {
     Stage.figure(
         "singlePeakMiB", Math.rint(Double.parseDouble(peak.replaceAll("\\D", "")) / 1_024));
     Stage.figure(
-        "singleDiskMiB", Math.rint((double) FileUtils.sizeOfDirectory(state.toFile()) / (1 << 20)));
+        "singleDiskMiB",
+        Math.rint(
+            (double) FileUtils.sizeOfDirectory(file.resolveSibling("state").toFile()) / (1 << 20)));
 
     worker.close();
     start = System.nanoTime();
-    new ChildProcess(command, Map.of(), folder.resolve("second.log")).awaitOutput("Ready");
+    launcher.worker(file, Map.of());
     Stage.figure("singleReadyAfterAKillSeconds", (double) (System.nanoTime() - start) / 1e9);
     Thread.sleep(5_000);
     Stage.figure("singleKeysInDemandAfterAKill", inDemand(launcher, file));
@@ -98,10 +87,10 @@ final class SingleBench {
     }
   }
 
-  private static double inDemand(String launcher, Path file) throws IOException {
+  private static double inDemand(Launcher launcher, Path file) throws IOException {
     ChildProcess status =
         new ChildProcess(
-            List.of(launcher, "status", "--json", "-c", file.toString()),
+            launcher.command(file, "status", "--json"),
             Map.of(),
             file.resolveSibling("status.log"));
     status.awaitExit(ofMinutes(1));

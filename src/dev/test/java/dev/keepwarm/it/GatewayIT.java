@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.keepwarm.core.Json;
 import dev.keepwarm.core.store.ServerInfo;
 import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
@@ -25,6 +27,7 @@ import java.net.http.HttpResponse;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -81,6 +84,57 @@ class GatewayIT extends EnvironmentTest {
     assertAnswer(gateway.get("43"), 503, "paused");
     assertThat(env.kafka().valid(env.namespace.accessEvents(), "access-event"))
         .anyMatch(event -> event.get("key").asText().equals("42"));
+  }
+
+  @Test
+  void aListOfKeysGetsEveryValueOrOneReason() throws Exception {
+    env.cacheSettings = "keyPattern: '[^!]+'";
+    origin.absent = "gone"::equals;
+    origin.failing = "bad"::equals;
+    GatewayPort gateway = start("");
+    env.redis().psetex(env.prefix + "large", 60_000, "é".repeat(1 << 20));
+    List<String> keys =
+        Stream.concat(Stream.of("large", "a/\"b"), TestEnvironment.keys(300).stream()).toList();
+    for (int round = 0; round < 2; round++) {
+      JsonNode values =
+          Json.MAPPER.readTree(
+              gateway.post("caches/item", Json.MAPPER.writeValueAsString(keys)).body());
+      assertThat(values.size()).isEqualTo(keys.size());
+      for (String key : keys) {
+        assertThat(new String(values.get(key).binaryValue(), UTF_8))
+            .isEqualTo(env.redis().get(env.prefix + key));
+      }
+    }
+    assertAnswer(
+        gateway.post("caches/item", "\ufeff[\"gone\", 7, \"7\"]\r\n"),
+        200,
+        "{\"gone\":null,\"7\":\"");
+    assertAnswer(gateway.post("caches/item", "[]"), 200, "{}");
+    assertAnswer(gateway.post("caches/item", "[1, \"bad\"]"), 502, "503");
+    assertAnswer(gateway.post("caches/item", "[1, \"no!\"]"), 400, "keyPattern");
+    for (String body : List.of("", "{}", "[1", "[1.5]", "[null]", "[1] [2]")) {
+      assertAnswer(gateway.post("caches/item", body), 400, "a JSON array of keys");
+    }
+    assertAnswer(
+        gateway.post("caches/item", TestEnvironment.keys(1_001).toString()), 413, "1000 keys");
+    TestEnvironment.keys(9).forEach(key -> env.redis().setrange(env.prefix + key, 2 << 20, "x"));
+    assertAnswer(gateway.post("caches/item", TestEnvironment.keys(9).toString()), 413, "16 MiB");
+    assertAnswer(
+        gateway.send("GET", "/v1/caches/item", HttpRequest.BodyPublishers.noBody()), 405, "POST");
+
+    try (Socket pipelined = new Socket(InetAddress.getLoopbackAddress(), gateway.port())) {
+      pipelined.setSoTimeout(60_000);
+      String request =
+          "GET /v1/caches/item/%s HTTP/1.1\r\nHost: localhost\r\nConnection: %s\r\n\r\n";
+      pipelined
+          .getOutputStream()
+          .write(
+              (request.formatted("20", "keep-alive")
+                      + request.formatted("new", "keep-alive")
+                      + request.formatted("21", "close"))
+                  .getBytes(UTF_8));
+      assertThat(answer(pipelined)).containsSubsequence("|20", "|new", "|21");
+    }
   }
 
   @Test

@@ -20,6 +20,9 @@ public interface HostedCache<V> extends WarmCache<V> {
   /** Looks the key up without waiting. The future completes on a thread that must not block. */
   CompletableFuture<HostedRead<V>> lookUpAsync(String key);
 
+  /** The same for a codec that is quick enough to run on the connection's own thread. */
+  CompletableFuture<HostedRead<V>> lookUpInline(String key);
+
   /** Takes in a read that the host has made on its own connection. */
   HostedRead<V> onForeignRead(String key, byte @Nullable [] found);
 

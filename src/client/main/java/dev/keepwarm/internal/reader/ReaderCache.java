@@ -349,6 +349,11 @@ final class ReaderCache<V> implements HostedCache<V> {
   }
 
   @Override
+  public CompletableFuture<HostedRead<V>> lookUpInline(String key) {
+    return trip(List.of(key)).on(Runnable::run).thenApply(found -> hosted(found.get(0)));
+  }
+
+  @Override
   public HostedRead<V> onForeignRead(String key, byte @Nullable [] found) {
     return hosted(lookups.ofForeignRead(key, found, context.scheduler().nanos()));
   }

@@ -12,7 +12,7 @@ public record Namespace(String name) {
   private static final Pattern OWN_KEYS =
       Pattern.compile(
           "(?s)versions|caches|readers|holds|proofs|audits|workers|single:(lease|log)|(version|feed):[0-9a-f]{12}|totals:\\d{4}-\\d\\d-\\d\\d"
-              + "|(origin|canary|probe|hidden|reads|board|evictions|spellings|tag|tag-(aside|ends|roll|log)):\\{.*|(own|stamp|service):.+");
+              + "|(origin|marks|canary|probe|hidden|reads|board|evictions|spellings|tag|tag-(aside|ends|roll|log)):\\{.*|(own|stamp|service):.+");
 
   public Namespace {
     Limits.checkName("namespace", name);
@@ -157,6 +157,11 @@ public record Namespace(String name) {
   /** The start of the Redis keys that say which rows a cache's values have read. */
   public String readsPrefix(String hashTag) {
     return name + ":reads:{" + hashTag + "}:";
+  }
+
+  /** The Redis hash that has the fleet's short marks on the values of one slot. */
+  public String marksKey(String hashTag) {
+    return name + ":marks:{" + hashTag + "}";
   }
 
   /** The Redis hash that names the caches whose renewal an audit has ended. */

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.core.model.Namespace;
+import io.lettuce.core.cluster.SlotHash;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
@@ -53,7 +54,8 @@ public record Authors(RedisLink link, Namespace namespace) {
     byte[][] keys = {
       redisKey.getBytes(UTF_8),
       KeyNames.of(redisKey, link.hashTags()).get(3).getBytes(UTF_8),
-      mark(redisKey)
+      mark(redisKey),
+      marks(redisKey)
     };
     return Script.PEEK
         .run(
@@ -101,8 +103,23 @@ public record Authors(RedisLink link, Namespace namespace) {
       redisKey.getBytes(UTF_8),
       KeyNames.of(redisKey, link.hashTags()).get(1).getBytes(UTF_8),
       mark(redisKey),
-      namespace.hiddenKey(KeyNames.tagged(redisKey)).getBytes(UTF_8)
+      namespace.hiddenKey(KeyNames.tagged(redisKey)).getBytes(UTF_8),
+      marks(redisKey)
     };
+  }
+
+  /** Behind a proxy, nothing says which keys are on one shard. */
+  boolean sharesMarks() {
+    return link.cluster() || !link.hashTags();
+  }
+
+  /** The hash that may have a value's mark, as {@code marks.lua} describes. */
+  byte[] marks(String redisKey) {
+    return sharesMarks()
+        ? namespace
+            .marksKey(KeyNames.hashTagOf(SlotHash.getSlot(redisKey.getBytes(UTF_8))))
+            .getBytes(UTF_8)
+        : mark(redisKey);
   }
 
   byte[] mark(String redisKey) {

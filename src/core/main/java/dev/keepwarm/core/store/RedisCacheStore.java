@@ -35,7 +35,7 @@ import java.util.random.RandomGenerator;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a cache's commands and scripts. Any thread may call it. */
-sealed class RedisCacheStore implements CacheStore, KnownValues permits FollowedStore {
+sealed class RedisCacheStore implements CacheStore permits FollowedStore {
   private static final int RELEASE_ATTEMPTS = 80;
   private static final Duration RELEASE_RETRY = ofMillis(250);
 
@@ -47,9 +47,6 @@ sealed class RedisCacheStore implements CacheStore, KnownValues permits Followed
       "the value's own TTL is zero, so only a reader with a loader can have it";
 
   private static final int KEPT_ALIVE_AT_ONCE = 100;
-
-  /** What Redis needs for a value and its mark, beside their names and bytes. */
-  private static final int OVERHEAD_BYTES = 200;
 
   /**
    * What one connection's stores share.
@@ -80,6 +77,7 @@ sealed class RedisCacheStore implements CacheStore, KnownValues permits Followed
   private final CacheDefinition cache;
   private final LongSupplier ttlCapMs;
   private final boolean marks;
+  private final KnownValues known;
   private volatile boolean subscribed;
   private volatile boolean sharesReads;
   private volatile boolean touchIsRefused;
@@ -95,6 +93,7 @@ sealed class RedisCacheStore implements CacheStore, KnownValues permits Followed
     this.cache = cache;
     this.ttlCapMs = ttlCapMs;
     this.marks = marks;
+    known = new RedisKnownValues(this, shared, cache);
   }
 
   @Override
@@ -348,12 +347,28 @@ sealed class RedisCacheStore implements CacheStore, KnownValues permits Followed
       long ttl,
       long latest) {
     long missingWindow = value != null && value.firm() ? cache.lifetime().staleWindow() : 0;
+    String basis = value == null || value.firm() || !marks ? null : value.basis();
+    KnownValues.Note note =
+        basis == null || stamp != null
+            ? null
+            : new KnownValues.Note(
+                1,
+                basis,
+                lock.at(),
+                ThreadLocalRandom.current().nextLong(1L << (Byte.SIZE * Notes.LOAD_BYTES)),
+                cache.tagsOf(lock.key(), value));
+    byte[] packed =
+        note != null && shared.authors().sharesMarks()
+            ? Notes.packed(name(lock.key()), note)
+            : null;
+    byte[] last = note == null ? stamp : packed == null ? Json.write(note) : packed;
     String flags =
         (cache.get(Settings.WATCH) ? "w" : "")
             + (lock.role() == Due.Role.REBUILDER ? "c" : "")
             + (missingWindow > 0 ? "f" : "")
             + (cache.host().writesValues() ? "h" : "")
             + (stamp == null ? "" : "s")
+            + (packed == null ? "" : "p")
             + (latest > 0 ? Long.toString(latest) : "");
     Object[] arguments =
         value == null || cache.host().writesValues()
@@ -366,20 +381,10 @@ sealed class RedisCacheStore implements CacheStore, KnownValues permits Followed
               flags,
               ttl == CacheDefinition.NOT_STORED ? UNSTORED : value.bytes()
             };
-    String basis = value == null || value.firm() || !marks ? null : value.basis();
-    if (stamp != null) {
+
+    if (last != null) {
       arguments = Arrays.copyOf(arguments, arguments.length + 1);
-      arguments[arguments.length - 1] = stamp;
-    } else if (basis != null) {
-      arguments = Arrays.copyOf(arguments, arguments.length + 1);
-      arguments[arguments.length - 1] =
-          Json.write(
-              new Note(
-                  1,
-                  basis,
-                  lock.at(),
-                  ThreadLocalRandom.current().nextLong(1L << 40),
-                  cache.tagsOf(lock.key(), value)));
+      arguments[arguments.length - 1] = last;
     }
     return unlock(Script.WRITE, lock, arguments)
         .thenApply(
@@ -662,76 +667,26 @@ sealed class RedisCacheStore implements CacheStore, KnownValues permits Followed
 
   @Override
   public KnownValues known() {
-    return this;
+    return known;
   }
 
-  @Override
-  public CompletableFuture<Optional<Known>> find(String key) {
-    return Script.PROOF
-        .run(link, namesOfProof(key))
-        .thenApply(
-            reply ->
-                reply.items().isEmpty()
-                    ? Optional.empty()
-                    : Optional.ofNullable(Json.readOrNull(reply.bytes(2), Note.class))
-                        .filter(note -> note.v() == 1)
-                        .map(note -> new Known(key, reply.number(0), reply.number(1), note)));
+  long drawRenewal() {
+    return cache
+        .cappedAt(ttlCapMs.getAsLong())
+        .drawnLifetime()
+        .drawTtl(ThreadLocalRandom.current());
   }
 
-  @Override
-  public CompletableFuture<Boolean> isIntact(Known value) {
-    return Script.PROOF
-        .run(
-            link,
-            namesOfProof(value.key()),
-            value.expiresAt(),
-            startOf(value.note()),
-            value.note().at())
-        .thenApply(reply -> !reply.items().isEmpty());
-  }
-
-  /** The key is listed for longer first, so an invalidation finds it both before and after. */
-  @Override
-  public CompletableFuture<Optional<Renewed>> renew(Known value, long rightAt) {
-    long ttl =
-        cache.cappedAt(ttlCapMs.getAsLong()).drawnLifetime().drawTtl(ThreadLocalRandom.current());
-    return CompletableFuture.allOf(
-            listSpelling(value.key()), list(value.key(), value.note().tags(), ttl))
-        .thenCompose(
-            listed ->
-                Script.PROOF.run(
-                    link,
-                    namesOfProof(value.key()),
-                    value.expiresAt(),
-                    startOf(value.note()),
-                    value.note().at(),
-                    rightAt + ttl,
-                    ttl,
-                    cache.get(Settings.WATCH) ? 1 : 0))
-        .thenApply(
-            reply ->
-                reply.items().isEmpty()
-                    ? Optional.empty()
-                    : Optional.of(
-                        new Renewed(
-                            reply.number(0), reply.number(1), reply.number(2) + OVERHEAD_BYTES)));
-  }
-
-  /** Its JSON, up to the end of its basis. */
-  private static String startOf(Note note) {
-    return "{\"v\":" + note.v() + ",\"basis\":" + new String(Json.write(note.basis()), UTF_8) + ",";
-  }
-
-  private byte[][] namesOfProof(String key) {
-    return new byte[][] {
-      name(key), names(key)[3], shared.authors().mark(cache.keys().prefix() + key)
-    };
+  /** Keeps a key under its spelling and its tags for so much longer. */
+  CompletableFuture<?> listAgain(String key, List<String> own, long ttl) {
+    return CompletableFuture.allOf(listSpelling(key), list(key, own, ttl));
   }
 
   byte[][] namesWithMark(String key) {
-    byte[][] keys = Arrays.copyOf(names(key), marks ? 5 : 4);
+    byte[][] keys = Arrays.copyOf(names(key), marks ? 6 : 4);
     if (marks) {
       keys[4] = shared.authors().mark(cache.keys().prefix() + key);
+      keys[5] = shared.authors().marks(cache.keys().prefix() + key);
     }
     return keys;
   }

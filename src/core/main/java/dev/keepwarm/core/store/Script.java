@@ -13,6 +13,7 @@ import io.lettuce.core.RedisNoScriptException;
 import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.cluster.api.async.RedisClusterAsyncCommands;
 import io.lettuce.core.codec.Base16;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -23,7 +24,7 @@ import java.util.concurrent.CompletableFuture;
 public final class Script {
   static final Script CLAIM = new Script("claim");
   static final Script RENEW = new Script("renew");
-  static final Script WRITE = new Script("write");
+  static final Script WRITE = new Script(Script.class, "marks", "write");
   static final Script RELEASE = new Script("release");
   static final Script REPLACE = new Script("replace");
   static final Script SHORTEN = new Script("shorten");
@@ -42,12 +43,13 @@ public final class Script {
   static final Script SLOT_PACE = new Script("slot-pace");
 
   static final Script LOAD_LIST = new Script("load-list");
-  static final Script PROOF = new Script("proof");
+  static final Script NOTE_FIND = new Script(Script.class, "marks", "note-find");
+  static final Script NOTE_RENEW = new Script(Script.class, "marks", "note-renew");
   static final Script RESTAMP = new Script("restamp");
   static final Script READ = new Script("read");
-  static final Script HIDE = new Script("hide");
+  static final Script HIDE = new Script(Script.class, "marks", "hide");
   static final Script SHOW = new Script("show");
-  static final Script PEEK = new Script("peek");
+  static final Script PEEK = new Script(Script.class, "marks", "peek");
   static final Script KEEP_ALIVE = new Script("keep-alive");
 
   /** A script's array reply. */
@@ -74,13 +76,17 @@ public final class Script {
     this(Script.class, name);
   }
 
-  /** Reads it from beside this class. */
-  public Script(Class<?> owner, String name) {
-    try (InputStream in = requireNonNull(owner.getResourceAsStream(name + ".lua"))) {
-      source = in.readAllBytes();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  /** Reads its parts from beside this class. */
+  public Script(Class<?> owner, String... parts) {
+    ByteArrayOutputStream whole = new ByteArrayOutputStream();
+    for (String part : parts) {
+      try (InputStream in = requireNonNull(owner.getResourceAsStream(part + ".lua"))) {
+        in.transferTo(whole);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
     }
+    source = whole.toByteArray();
     digest = Base16.digest(source);
   }
 

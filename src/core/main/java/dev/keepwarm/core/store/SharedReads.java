@@ -2,11 +2,14 @@ package dev.keepwarm.core.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import com.google.errorprone.annotations.concurrent.GuardedBy;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.InFlightLimiter;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads values for very many callers, with a bound on the bytes in flight. Redis counts its replies
@@ -36,16 +40,21 @@ final class SharedReads {
   private final Map<String, Optional<CompletableFuture<CacheStore.Stored>>> flights =
       new HashMap<>();
 
+  @GuardedBy("this")
+  private final Deque<Wanted> small = new ArrayDeque<>();
+
+  @GuardedBy("this")
+  private boolean isReadingSmall;
+
+  private record Wanted(String key, CompletableFuture<CacheStore.Stored> answer) {}
+
   SharedReads(RedisLink link) {
     this.link = link;
   }
 
   PendingReply<List<CacheStore.Stored>> read(List<String> redisKeys) {
-    List<CompletableFuture<CacheStore.Stored>> replies =
-        redisKeys.stream().map(this::join).toList();
     CompletableFuture<List<CacheStore.Stored>> all =
-        Futures.all(replies)
-            .thenApply(done -> replies.stream().map(CompletableFuture::join).toList());
+        redisKeys.size() == 1 ? join(redisKeys.get(0)).thenApply(List::of) : joinAll(redisKeys);
     return new PendingReply<>() {
       @Override
       public List<CacheStore.Stored> await() {
@@ -57,6 +66,13 @@ final class SharedReads {
         return all;
       }
     };
+  }
+
+  private CompletableFuture<List<CacheStore.Stored>> joinAll(List<String> redisKeys) {
+    List<CompletableFuture<CacheStore.Stored>> replies =
+        redisKeys.stream().map(this::join).toList();
+    return Futures.all(replies)
+        .thenApply(done -> replies.stream().map(CompletableFuture::join).toList());
   }
 
   private CompletableFuture<CacheStore.Stored> join(String key) {
@@ -73,7 +89,7 @@ final class SharedReads {
   }
 
   private CompletableFuture<CacheStore.Stored> fly(String key) {
-    return fetch(key, SMALL_BYTES)
+    return fetch(key)
         .whenComplete(
             (stored, error) ->
                 landed(key)
@@ -96,22 +112,87 @@ final class SharedReads {
     return next;
   }
 
-  private CompletableFuture<CacheStore.Stored> fetch(String key, long room) {
-    return lanes
-        .computeIfAbsent(
-            room, first -> new InFlightLimiter((int) Math.max(1, BYTES_PER_LANE / room)))
-        .run(() -> Script.READ.run(link, new byte[][] {key.getBytes(UTF_8)}, room))
-        .thenCompose(
-            reply ->
-                reply.number(1) > room
-                    ? fetch(
-                        key,
-                        LongStream.iterate(room, size -> 8 * size)
-                            .filter(size -> size >= reply.number(1))
-                            .findFirst()
-                            .orElseThrow())
-                    : completedFuture(
-                        new CacheStore.Stored(
-                            reply.number(1) < 0 ? null : reply.bytes(2), reply.number(0), null)));
+  /**
+   * The small reads that come while a script is in flight share the next, if Redis is not sharded.
+   */
+  private CompletableFuture<CacheStore.Stored> fetch(String key) {
+    Wanted read = new Wanted(key, new CompletableFuture<>());
+    if (link.hashTags()) {
+      fetchAlone(read, SMALL_BYTES);
+      return read.answer();
+    }
+    boolean starts;
+    synchronized (this) {
+      small.add(read);
+      starts = !isReadingSmall;
+      isReadingSmall = true;
+    }
+    if (starts) {
+      readSmall();
+    }
+    return read.answer();
+  }
+
+  private void readSmall() {
+    List<Wanted> batch = new ArrayList<>();
+    synchronized (this) {
+      while (!small.isEmpty() && batch.size() < BYTES_PER_LANE / SMALL_BYTES) {
+        batch.add(small.remove());
+      }
+      isReadingSmall = !batch.isEmpty();
+    }
+    if (!batch.isEmpty()) {
+      Futures.whenDone(
+          send(batch, SMALL_BYTES),
+          (reply, error) -> {
+            if (error != null) {
+              // Those that waited for it would each wait out another timeout.
+              synchronized (this) {
+                batch.addAll(small);
+                small.clear();
+              }
+            }
+            readSmall();
+            answer(batch, reply, error);
+          });
+    }
+  }
+
+  private void fetchAlone(Wanted read, long room) {
+    Futures.whenDone(
+        lanes
+            .computeIfAbsent(
+                room, first -> new InFlightLimiter((int) Math.max(1, BYTES_PER_LANE / room)))
+            .run(() -> send(List.of(read), room)),
+        (reply, error) -> answer(List.of(read), reply, error));
+  }
+
+  private CompletableFuture<Script.Reply> send(List<Wanted> batch, long room) {
+    byte[][] keys = new byte[batch.size()][];
+    Arrays.setAll(keys, i -> batch.get(i).key().getBytes(UTF_8));
+    return Script.READ.run(link, keys, room);
+  }
+
+  private void answer(List<Wanted> batch, Script.@Nullable Reply reply, @Nullable Throwable error) {
+    for (int i = 0; i < batch.size(); i++) {
+      Wanted read = batch.get(i);
+      if (reply == null) {
+        read.answer().completeExceptionally(error);
+      } else if (reply.items().get(2 * i + 1) instanceof Long size && size >= 0) {
+        fetchAlone(
+            read,
+            LongStream.iterate(SMALL_BYTES, room -> 8 * room)
+                .filter(room -> room >= size)
+                .findFirst()
+                .orElseThrow());
+      } else {
+        read.answer()
+            .complete(
+                new CacheStore.Stored(
+                    reply.items().get(2 * i + 1) instanceof byte[] value ? value : null,
+                    reply.number(2 * i),
+                    null));
+      }
+    }
   }
 }

@@ -1,5 +1,5 @@
 -- Says who wrote a value. The fleet's mark has the expiry that it gave the value, which any other write changes.
--- KEYS: value, failure marker, the fleet's mark
+-- KEYS: value, failure marker, the mark's own key, its hash
 -- ARGV: the most bytes to send of another's value, and of the fleet's (0: do not read it, which would count as a use),
 --       1 to ask whether Redis shares the value's object between keys, 2 when the key was last used
 -- Replies: {time ms, PEXPIRETIME (-2 if it is not a string), 1 if it is the fleet's, 1 if it is shared, the value's start,
@@ -8,7 +8,7 @@ local time = redis.call('TIME')
 local expiry = redis.call('PEXPIRETIME', KEYS[1])
 local own, shared, value, used = false, false, '', 0
 if expiry > 0 then
-  local mark = redis.call('PEXPIRETIME', KEYS[3])
+  local mark = findMark(KEYS[1], KEYS[3], KEYS[4], expiry)
   own = mark == expiry
   if mark > expiry then
     local notes = redis.call('HMGET', KEYS[2], 'graced', 'uncut')

@@ -1,6 +1,6 @@
 -- Puts a hidden value back, unless its key has been written or invalidated. A bare DEL of a missing
 -- key leaves no trace, so the value gets only the time that a load needs to replace it, and no proof.
--- KEYS: value, lock, the fleet's mark, hiding place
+-- KEYS: those of hide.lua
 -- ARGV: token
 -- Replies: {its PEXPIRETIME, or 0}
 local held = redis.pcall('GET', KEYS[2]) == ARGV[1]

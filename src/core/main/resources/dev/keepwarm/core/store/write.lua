@@ -1,9 +1,9 @@
 -- Write, then unlock. Run twice, the second run finds no lock and stores nothing.
--- KEYS: value, lock, absent marker, failure marker, and the value's stamp or, for a worker, its mark on the value
+-- KEYS: value, lock, absent marker, failure marker, and the value's stamp or, for a worker, its mark's own key and hash
 -- ARGV: token, the expiry and digest that claim.lua gave, TTL ms (0: none), flags, value (left out for "no such row"),
---       and a note for proof.lua, if it may be renewed.
+--       and the mark's note, if it may be renewed.
 --       Flags: w, the cache is watched; c, compare; f, the value is firm; h, the host has stored it;
---       s, the last argument is a stamp;
+--       s, the last argument is a stamp; p, the note is packed;
 --       a number, the latest expiry in epoch ms.
 --       A TTL of -1 stores nothing. In place of the value come the words for readers who wait for the fleet.
 -- Replies: {stored (1 or 0), the PTTL and PEXPIRETIME of what Redis now holds,
@@ -68,7 +68,19 @@ if ARGV[6] then
   redis.call('SET', KEYS[1], ARGV[6], unpack(ttl == 0 and {} or {'PX', string.format('%d', ttl)}))
   redis.call('DEL', KEYS[2], KEYS[3], KEYS[4])
   local expiry = string.format('%d', redis.call('PEXPIRETIME', KEYS[1]))
-  if KEYS[5] and ttl > 0 then
+  if KEYS[6] then
+    dropMark(KEYS[1], KEYS[5], KEYS[6])
+  end
+  if ttl > 0 and string.find(ARGV[5], 'p') then
+    -- Fields do not expire, so each write looks at a few.
+    local some, now = redis.call('HRANDFIELD', KEYS[6], 4, 'WITHVALUES'), expiry - ttl
+    for i = 1, #some, 2 do
+      if struct.unpack('>I6', some[i + 1]) < now then
+        redis.call('HDEL', KEYS[6], some[i])
+      end
+    end
+    putField(KEYS[1], KEYS[6], tonumber(expiry), string.sub(redis.sha1hex(ARGV[6]), 1, 16) .. ARGV[7])
+  elseif KEYS[5] and ttl > 0 then
     redis.call('SET', KEYS[5], stamp or ARGV[7] and redis.sha1hex(ARGV[6]) .. ARGV[7] or '1', 'PXAT', expiry)
   end
   if string.find(ARGV[5], 'f') then

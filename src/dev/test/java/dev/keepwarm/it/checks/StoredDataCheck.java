@@ -1,6 +1,7 @@
 package dev.keepwarm.it.checks;
 
 import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -11,15 +12,17 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalRedis;
 import dev.keepwarm.it.support.AdminPort;
 import dev.keepwarm.it.support.EnvironmentTest;
+import dev.keepwarm.it.support.FollowedDatabase;
 import dev.keepwarm.it.support.Release;
 import dev.keepwarm.it.support.TestEnvironment;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** What only the second release stores: compressed values, TTLs of their own, tags and totals. */
+/** What only some releases store. */
 class StoredDataCheck extends EnvironmentTest {
   @Test
-  void itOpensWhole() throws Exception {
+  void compressedValuesTtlsOfTheirOwnTagsAndTotalsOpenWhole() throws Exception {
     env.redisUrl = env.own(new LocalRedis(Local.freePort())).url();
     env.ttl = ofMinutes(10);
     env.sql("query", "select cast(:key as int) as id, 300 as _life");
@@ -56,5 +59,28 @@ class StoredDataCheck extends EnvironmentTest {
     assertThat(env.cli("invalidate", "--tag", "of:7").out()).contains("Invalidated 1 key");
     await().until(() -> admin.metric("keepwarm_rebuilds_total", "outcome=\"rebuilt\"") == 1);
     assertThat(admin.status().get("problems")).isEmpty();
+  }
+
+  @Test
+  void valuesWithMarksAndProofsAreServedAndRenewedAgain() throws Exception {
+    FollowedDatabase db = new FollowedDatabase(env);
+    env.redisUrl = env.own(new LocalRedis(Local.freePort())).url();
+    env.ttl = ofSeconds(8);
+    env.cacheSettings += ", renewFor: 1h";
+    ChildProcess old = new Release("71688cf", env).worker();
+    db.awaitReader(null);
+    List<String> keys = List.of("1", "2", "3");
+    String mark = env.namespace.name() + ":own:" + env.prefix;
+    keys.forEach(key -> env.report(key, 100));
+    await().until(() -> keys.stream().allMatch(key -> env.redis().strlen(mark + key) > 40));
+    Release.stop(old);
+    db.sql("update item set name = 'new' where id = 1");
+
+    AdminPort admin = new AdminPort(env.worker().adminPort());
+    await().until(() -> admin.status().at("/caches/0/inDemand").asInt() == keys.size());
+    await().until(() -> admin.metric("keepwarm_rebuilds_total", "outcome=\"renewed\"") > 0);
+    assertThat(env.waiter().build().getAll(keys))
+        .isEqualTo(Map.of("1", "new", "2", "old", "3", "old"));
+    await().untilAsserted(() -> assertThat(admin.status().get("problems")).isEmpty());
   }
 }

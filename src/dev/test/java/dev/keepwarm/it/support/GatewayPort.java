@@ -84,7 +84,12 @@ public record GatewayPort(int port) {
             .join();
     JsonNode paths = API.get("paths");
     JsonNode operation =
-        (paths.has(path) ? paths.get(path) : paths.get("/v1/caches/{cache}/{key}"))
+        (paths.has(path)
+                ? paths.get(path)
+                : paths.get(
+                    path.matches("/v1/caches/[^/]+")
+                        ? "/v1/caches/{cache}"
+                        : "/v1/caches/{cache}/{key}"))
             .iterator()
             .next();
     JsonNode content =

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 
 /** An earlier release, built from this repository's history, with today's libraries. */
 public final class Release {
@@ -28,13 +29,11 @@ public final class Release {
   public List<String> java(String... arguments) {
     String classPath =
         Stream.concat(
-                Stream.of("client", "worker")
-                    .map(
-                        module ->
-                            folder
-                                .resolve(
-                                    "src/" + module + "/target/keepwarm-" + module + "-0.1.0.jar")
-                                .toString()),
+                FileUtils.listFiles(folder.resolve("src").toFile(), new String[] {"jar"}, true)
+                    .stream()
+                    .filter(
+                        jar -> jar.getName().matches("keepwarm-(core|client|worker)-[\\d.]+jar"))
+                    .map(File::toString),
                 Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
                     .filter(entry -> !entry.startsWith(Local.home().resolve("src").toString())))
             .collect(joining(File.pathSeparator));

@@ -22,7 +22,10 @@ public final class LibraryDatabase {
 
   public LibraryDatabase(String kind) throws SQLException {
     isPostgres = kind.equals("PostgreSQL");
-    url = isPostgres ? new LocalPostgres().url() : LocalMySql.mariaDb().url();
+    url =
+        isPostgres
+            ? new LocalPostgres("shared_preload_libraries=pg_stat_statements").url()
+            : LocalMySql.mariaDb().url();
     connection = DriverManager.getConnection(url);
     run("create table author (id int primary key, name varchar(40) not null)");
     run(

@@ -61,7 +61,7 @@ final class DeadLettersCommand extends ConfigCommand {
               ? new Replay(config, servers.invalidators(announcer::announce))::apply
               : this::print;
       long from = since == null ? 0 : Clock.SYSTEM.millis() - since.toMillis();
-      try (var consumer = servers.kafka.consumer(null)) {
+      try (var consumer = servers.kafka.reader()) {
         TopicReader.readAll(
             consumer,
             TopicReader.partitions(consumer, config.namespace().deadLetters()),

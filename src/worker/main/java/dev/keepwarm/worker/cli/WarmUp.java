@@ -81,7 +81,7 @@ final class WarmUp {
                     * (single ? 1 : cache.get(WorkerSettings.BATCH_SIZE))));
     long patienceMs = 2 * DEADLINE_MS + origin.timeout().toMillis();
     Iterator<Map.Entry<String, Double>> next = rates.entrySet().iterator();
-    try (Consumer<byte[], byte[]> results = kafka.consumer(null);
+    try (Consumer<byte[], byte[]> results = kafka.reader();
         Outbox outbox = new Outbox(kafka, clock)) {
       List<TopicPartition> partitions = TopicReader.partitions(results, namespace.rebuildResults());
       results.assign(partitions);

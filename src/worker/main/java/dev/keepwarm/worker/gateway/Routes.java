@@ -11,6 +11,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.keepwarm.core.Futures;
 import dev.keepwarm.core.Text;
 import dev.keepwarm.core.model.Clock;
+import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.worker.config.CacheConfig;
 import dev.keepwarm.worker.config.Secret;
 import dev.keepwarm.worker.config.WorkerConfig;
@@ -20,6 +21,7 @@ import dev.keepwarm.worker.http.Reply;
 import dev.keepwarm.worker.kafka.Outbox;
 import dev.keepwarm.worker.registry.CacheRuntime;
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Timer;
 import java.net.URLDecoder;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
@@ -27,11 +29,14 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.server.Handler;
@@ -41,12 +46,17 @@ import org.eclipse.jetty.util.Callback;
 import org.eclipse.jetty.util.Promise;
 import org.jspecify.annotations.Nullable;
 
-/** Answers the gateway's requests. No step blocks. */
-final class Routes extends Handler.Abstract {
+/**
+ * Answers the gateway's requests. No step blocks, and only bodies are worth a thread of the pool.
+ */
+final class Routes extends Handler.Abstract.NonBlocking {
   private static final int MAX_BODY_BYTES = 1 << 20;
   private static final long MAX_BUFFERED_BYTES = 64L << 20;
   private static final Duration KAFKA_TIMEOUT = Duration.ofSeconds(10);
-  private static final Pattern VALUE = Pattern.compile("/v1/caches/([^/]+)/([^/]*)");
+  private static final Pattern VALUE = Pattern.compile("/v1/caches/([^/]+)(?:/([^/]*))?");
+  private static final PortAuth LOCAL = new PortAuth(null, true);
+
+  private record Ending(String route, int status) {}
 
   private final Gateway.Context worker;
   private final ValueReader values;
@@ -61,6 +71,7 @@ final class Routes extends Handler.Abstract {
   private final Budget answers =
       new Budget(MAX_BUFFERED_BYTES, "the gateway is sending as many bytes of values as it may");
 
+  private final Map<Ending, Timer> timers = new ConcurrentHashMap<>();
   private volatile boolean draining;
 
   Routes(
@@ -114,9 +125,16 @@ final class Routes extends Handler.Abstract {
                   reply == null ? RefusedException.replyTo(requireNonNull(error)) : reply,
                   response,
                   callback);
-          meters
-              .timer(
-                  "keepwarm.gateway.requests", "route", route, "status", Integer.toString(status))
+          timers
+              .computeIfAbsent(
+                  new Ending(route, status),
+                  first ->
+                      meters.timer(
+                          "keepwarm.gateway.requests",
+                          "route",
+                          route,
+                          "status",
+                          Integer.toString(status)))
               .record(clock.nanos() - beganAt, NANOSECONDS);
         });
     return true;
@@ -131,16 +149,28 @@ final class Routes extends Handler.Abstract {
             && (!value.matches() || request.getHttpURI().getQuery() != null))) {
       throw new RefusedException(
           400,
-          "expected /v1/caches/CACHE/KEY with the key as one percent-encoded segment, /v1/events or /v1/invalidations");
+          "expected /v1/caches/CACHE/KEY with the key as one percent-encoded segment, /v1/caches/CACHE, /v1/events or /v1/invalidations");
     }
-    String method = route.equals("caches") ? "GET" : "POST";
+    String method = route.equals("caches") && value.group(2) != null ? "GET" : "POST";
     if (!request.getMethod().equals(method)) {
       response.getHeaders().put(HttpHeader.ALLOW, method);
       throw new RefusedException(405, "this route takes " + method);
     }
-    return route.equals("caches")
-        ? get(caller, value.group(1), value.group(2))
-        : post(caller, request, route.equals("events"));
+    if (!route.equals("caches")) {
+      Namespace namespace = caller.config().namespace();
+      return withBody(
+          request,
+          body ->
+              route.equals("events")
+                  ? publish(namespace.accessEvents(), PostedRecords.events(caller, body))
+                  : publish(namespace.invalidations(), invalidations(caller, body)));
+    }
+    CacheRuntime cache = refusingMistakes(() -> cacheOf(caller, value.group(1)));
+    if (value.group(2) == null) {
+      return withBody(request, body -> getAll(cache, BatchRead.keysIn(body)));
+    }
+    String key = refusingMistakes(() -> cache.config.checkLoadable(decode(value.group(2))));
+    return holding(waiters.take(1), () -> values.get(cache, key));
   }
 
   private Caller admit(Request request, Response response, String likelyCache, String route) {
@@ -159,10 +189,7 @@ final class Routes extends Handler.Abstract {
             config,
             token,
             request.getHeaders().get(HttpHeader.AUTHORIZATION),
-            isOpen
-                && !fromAPage
-                && new PortAuth(null, true)
-                    .admits(null, request.getHeaders().get(HttpHeader.HOST)));
+            isOpen && !fromAPage && LOCAL.admits(null, request.getHeaders().get(HttpHeader.HOST)));
     if (route.equals("invalidations") && caller.mayBeUnrecognised(worker.peers().differ())) {
       throw new RefusedException(
           503,
@@ -183,23 +210,42 @@ final class Routes extends Handler.Abstract {
         401, "give gateway.token, or a team's gatewayToken, as a bearer token");
   }
 
-  private CompletableFuture<Reply> get(Caller caller, String cacheSegment, String keySegment) {
-    CacheRuntime cache;
-    String key;
+  private CacheRuntime cacheOf(Caller caller, String segment) {
+    CacheConfig opened = caller.cache(decode(segment));
+    CacheRuntime cache = worker.registry().caches.named(opened.name());
+    if (cache == null || !cache.config.stamp().equals(opened.stamp())) {
+      throw new RefusedException(503, "cache " + opened.name() + " is being changed; try again");
+    }
+    return cache;
+  }
+
+  private static <T> T refusingMistakes(Supplier<T> step) {
     try {
-      CacheConfig opened = caller.cache(decode(cacheSegment));
-      cache = worker.registry().caches.named(opened.name());
-      if (cache == null || !cache.config.stamp().equals(opened.stamp())) {
-        throw new RefusedException(503, "cache " + opened.name() + " is being changed; try again");
-      }
-      key = opened.checkLoadable(decode(keySegment));
+      return step.get();
     } catch (IllegalArgumentException e) {
       throw new RefusedException(400, Text.of(e));
     }
-    return holding(waiters.take(1), () -> values.get(cache, key));
+  }
+
+  private CompletableFuture<Reply> getAll(CacheRuntime cache, List<String> keys) {
+    keys.forEach(key -> refusingMistakes(() -> cache.config.checkLoadable(key)));
+    return holding(
+        waiters.take(keys.size()),
+        () -> {
+          List<CompletableFuture<Reply>> replies =
+              keys.stream().map(key -> values.get(cache, key)).toList();
+          return Futures.all(replies)
+              .thenApplyAsync(
+                  done ->
+                      BatchRead.join(keys, replies.stream().map(CompletableFuture::join).toList()),
+                  getServer().getThreadPool());
+        });
   }
 
   private static String decode(String segment) {
+    if (segment.indexOf('%') < 0 && StringUtils.isAsciiPrintable(segment)) {
+      return segment;
+    }
     try {
       byte[] bytes =
           URLDecoder.decode(
@@ -211,24 +257,14 @@ final class Routes extends Handler.Abstract {
     }
   }
 
-  private CompletableFuture<Reply> post(Caller caller, Request request, boolean events) {
+  private CompletableFuture<Reply> withBody(
+      Request request, Function<byte[], CompletableFuture<Reply>> work) {
     if (request.getLength() > MAX_BODY_BYTES) {
       throw tooLarge();
     }
-    WorkerConfig config = caller.config();
     CountedBody counted = new CountedBody(request, bodies);
     return holding(
-        counted::giveBack,
-        () ->
-            body(counted)
-                .thenCompose(
-                    body ->
-                        events
-                            ? publish(
-                                config.namespace().accessEvents(),
-                                PostedRecords.events(caller, body))
-                            : publish(
-                                config.namespace().invalidations(), invalidations(caller, body))));
+        counted::giveBack, () -> body(counted).thenComposeAsync(work, getServer().getThreadPool()));
   }
 
   /** A client would take a 403 as final, and drop its invalidation. */

@@ -107,7 +107,7 @@ final class ValueReader implements AutoCloseable {
                       : reply(value));
     }
     return reader
-        .lookUpAsync(key)
+        .lookUpInline(key)
         .thenCompose(
             read ->
                 read.isHit() ? completedFuture(reply(read.value())) : await(runtime, key, read));

@@ -2,13 +2,16 @@ package dev.keepwarm.worker.http;
 
 import dev.keepwarm.KeepwarmException;
 import dev.keepwarm.core.Text;
+import io.netty.util.internal.ThreadExecutorMap;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
+import java.util.concurrent.Executor;
 import java.util.function.IntSupplier;
 import org.apache.kafka.common.utils.Utils;
 import org.eclipse.jetty.http.UriCompliance;
+import org.eclipse.jetty.io.Connection;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
@@ -17,6 +20,7 @@ import org.eclipse.jetty.server.Server;
 import org.eclipse.jetty.server.ServerConnector;
 import org.eclipse.jetty.server.handler.ErrorHandler;
 import org.eclipse.jetty.server.handler.GracefulHandler;
+import org.eclipse.jetty.util.thread.Invocable;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.eclipse.jetty.util.thread.ScheduledExecutorScheduler;
 
@@ -29,11 +33,31 @@ public final class HttpPort implements AutoCloseable {
   private final String section;
   private final Server server;
   private final ServerConnector connector;
+  private volatile boolean neverBlocks;
 
   /** {@code section} is where the configuration has its host and port. */
   public HttpPort(String section, String host, int port) {
     this.section = section;
-    QueuedThreadPool threads = new QueuedThreadPool(THREADS, 3);
+    QueuedThreadPool threads =
+        new QueuedThreadPool(THREADS, 3) {
+          /**
+           * After an answer from Redis's thread, Jetty would wake one of these just to look for the
+           * next request. Redis's thread looks itself once it has sent all the answers that it has,
+           * and by then often finds one.
+           */
+          @Override
+          public void execute(Runnable job) {
+            Executor loop =
+                neverBlocks && job instanceof Connection
+                    ? ThreadExecutorMap.currentExecutor()
+                    : null;
+            if (loop != null) {
+              loop.execute(job);
+            } else {
+              super.execute(job);
+            }
+          }
+        };
     threads.setName("keepwarm-" + section);
     threads.setDaemon(true);
     server =
@@ -75,6 +99,7 @@ public final class HttpPort implements AutoCloseable {
 
   public HttpPort serve(Handler routes) {
     server.setHandler(routes);
+    neverBlocks = routes.getInvocationType() == Invocable.InvocationType.NON_BLOCKING;
     try {
       server.start();
       return this;

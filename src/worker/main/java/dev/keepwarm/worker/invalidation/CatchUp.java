@@ -163,7 +163,7 @@ final class CatchUp implements Component {
           LockSupport.parkNanos(POLL.toNanos());
           continue;
         }
-        consumer = requireNonNullElseGet(consumer, () -> worker.kafka.consumer(null));
+        consumer = requireNonNullElseGet(consumer, () -> worker.kafka.reader());
         if (worker.scheduler.millisSince(checkedAt) > 1_000
             || cohorts.stream().anyMatch(cohort -> cohort.next.isEmpty())
             || consumer.assignment().isEmpty()) {

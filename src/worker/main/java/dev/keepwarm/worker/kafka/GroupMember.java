@@ -29,6 +29,11 @@ import org.slf4j.LoggerFactory;
 public abstract class GroupMember implements Component {
   private static final Logger log = LoggerFactory.getLogger(GroupMember.class);
   private static final Duration POLL = ofMillis(50);
+
+  /** A record ends a poll at once, so this delays only what the hooks do by themselves. */
+  static final Duration QUIET_POLL = ofMillis(400);
+
+  private static final long QUIET_AFTER_MS = 5_000;
   private static final Duration COMMIT_TIMEOUT = ofSeconds(2);
   private static final long COMMIT_NANOS = MILLISECONDS.toNanos(500);
 
@@ -36,6 +41,7 @@ public abstract class GroupMember implements Component {
   protected final Clock clock;
   private final String group;
 
+  private Map<TopicPartition, OffsetAndMetadata> committed = Map.of();
   private volatile boolean joined;
   private volatile boolean leaving;
   private @Nullable Thread thread;
@@ -88,6 +94,7 @@ public abstract class GroupMember implements Component {
           @Override
           public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
             onAssigned(partitions);
+            committed = Map.of();
             joined = true;
           }
 
@@ -108,18 +115,25 @@ public abstract class GroupMember implements Component {
         };
     Set<String> subscribed = Set.of();
     long committedAt = clock.nanos();
+    long busyAt = committedAt;
     while (!leaving) {
       Set<String> wanted = topics();
       if (!wanted.equals(subscribed)) {
         consumer.subscribe(wanted, listener);
         subscribed = wanted;
+        busyAt = clock.nanos();
       }
       if (subscribed.isEmpty()) {
         LockSupport.parkNanos(POLL.toNanos());
         continue;
       }
       try {
-        handle(consumer.poll(POLL));
+        ConsumerRecords<byte[], byte[]> records =
+            consumer.poll(clock.millisSince(busyAt) > QUIET_AFTER_MS ? QUIET_POLL : POLL);
+        handle(records);
+        if (!records.isEmpty() || !consumer.paused().isEmpty()) {
+          busyAt = clock.nanos();
+        }
       } catch (TopicAuthorizationException e) {
         if (e.unauthorizedTopics().isEmpty()
             || e.unauthorizedTopics().stream().anyMatch(this::needs)) {
@@ -130,9 +144,16 @@ public abstract class GroupMember implements Component {
       }
       if (clock.nanos() - committedAt > COMMIT_NANOS) {
         committedAt = clock.nanos();
-        // A commit that fails is covered by the next one.
-        consumer.commitAsync(finished(), (offsets, error) -> {});
+        commit(finished());
       }
+    }
+  }
+
+  /** A commit that fails is covered by the next one. */
+  private void commit(Map<TopicPartition, OffsetAndMetadata> offsets) {
+    if (!offsets.equals(committed)) {
+      consumer.commitAsync(
+          offsets, (sent, error) -> committed = error == null ? offsets : Map.of());
     }
   }
 

@@ -56,9 +56,19 @@ public final class KafkaClients {
         with("producer", defaults), new StringSerializer(), new ByteArraySerializer());
   }
 
-  /** A consumer that starts from the earliest record, in a group or in none. */
+  /** A consumer in no group that seeks and closes quickly: each waits for the fetch in flight. */
+  public Consumer<byte[], byte[]> reader() {
+    return consumer(null, Map.of(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, 100));
+  }
+
+  /** A consumer that follows its topics from the earliest record, in a group or in none. */
   public Consumer<byte[], byte[]> consumer(@Nullable String group) {
+    return consumer(group, Map.of());
+  }
+
+  private Consumer<byte[], byte[]> consumer(@Nullable String group, Map<String, Object> own) {
     Map<String, Object> settings = new HashMap<>(consumerDefaults());
+    settings.putAll(own);
     settings.put(ConsumerConfig.ENABLE_AUTO_COMMIT_CONFIG, false);
     settings.put(ConsumerConfig.AUTO_OFFSET_RESET_CONFIG, "earliest");
     settings.put(ConsumerConfig.ISOLATION_LEVEL_CONFIG, "read_committed");
@@ -123,9 +133,7 @@ public final class KafkaClients {
         ConsumerConfig.FETCH_MAX_BYTES_CONFIG,
         8 * 1024 * 1024,
         ConsumerConfig.MAX_PARTITION_FETCH_BYTES_CONFIG,
-        256 * 1024,
-        ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG,
-        100);
+        256 * 1024);
   }
 
   private Map<String, Object> with(String role, Map<String, Object> defaults) {

@@ -1,6 +1,5 @@
 package dev.keepwarm.worker.kafka;
 
-import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofSeconds;
 
 import dev.keepwarm.core.Json;
@@ -73,7 +72,7 @@ public final class Pauses implements Component {
             () -> {
               try {
                 while (!leaving) {
-                  consumer.poll(ofMillis(200)).forEach(this::apply);
+                  consumer.poll(GroupMember.QUIET_POLL).forEach(this::apply);
                 }
               } catch (Throwable e) {
                 died.accept(e);

@@ -99,7 +99,7 @@ public final class Rights {
         COMMANDS
             + (worker ? " hdel type object|idletime" : " mget")
             + (worker && config.caches().values().stream().anyMatch(CacheConfig::isRenewed)
-                ? " pexpireat"
+                ? " pexpireat hrandfield"
                 : "")
             + (config.caches().values().stream()
                     .anyMatch(cache -> cache.definition().values().isTagged())

@@ -39,6 +39,7 @@ public final class Planner implements Component {
   private final PlannerContext planner;
   private final KafkaStreams streams;
   private volatile boolean hasRun;
+  private volatile boolean isSettled;
 
   /**
    * What the configuration does not say.
@@ -63,7 +64,12 @@ public final class Planner implements Component {
     streams =
         new KafkaStreams(
             PlannerTopology.build(config.namespace(), planner),
-            new StreamsConfig(properties(config, kafka, stateDir)));
+            new StreamsConfig(properties(config, kafka, stateDir)),
+            new PlannerClients(
+                () ->
+                    isSettled
+                        && planner.caches.all().stream()
+                            .allMatch(cache -> cache.inDemand.get() == 0)));
   }
 
   public static Map<String, Object> properties(
@@ -99,6 +105,7 @@ public final class Planner implements Component {
         });
     streams.setStateListener(
         (state, before) -> {
+          isSettled = state == KafkaStreams.State.RUNNING;
           if (state == KafkaStreams.State.RUNNING) {
             hasRun = true;
           } else if (state == KafkaStreams.State.ERROR) {

@@ -32,7 +32,7 @@ public final class StoredKeys {
       KafkaClients kafka, Namespace namespace, CacheConfig cache, long now) {
     Demand demand = Demand.of(cache);
     Map<String, Double> rates = new HashMap<>();
-    try (Consumer<byte[], byte[]> consumer = kafka.consumer(null)) {
+    try (Consumer<byte[], byte[]> consumer = kafka.reader()) {
       TopicReader.readAll(
           consumer,
           TopicReader.partitions(consumer, changelog(namespace)),
@@ -66,7 +66,7 @@ public final class StoredKeys {
 
   public static Found find(KafkaClients kafka, Namespace namespace, KeyId id) {
     byte[] recordKey = id.toString().getBytes(UTF_8);
-    try (Consumer<byte[], byte[]> consumer = kafka.consumer(null)) {
+    try (Consumer<byte[], byte[]> consumer = kafka.reader()) {
       int partition = id.partition(TopicReader.partitions(consumer, changelog(namespace)).size());
       AtomicReference<byte @Nullable []> last = new AtomicReference<>();
       TopicReader.readAll(

@@ -84,7 +84,12 @@ public final class Renewals {
   }
 
   public void start() {
-    scheduler.every(TICK, this::tick);
+    scheduler.after(
+        renewed.isEmpty() ? TICK.multipliedBy(10) : TICK,
+        () -> {
+          start();
+          tick();
+        });
   }
 
   /** Null for a cache that is not renewed. */

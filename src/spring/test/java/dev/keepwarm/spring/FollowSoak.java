@@ -14,7 +14,6 @@ import dev.keepwarm.dev.Local;
 import dev.keepwarm.dev.LocalKafka;
 import dev.keepwarm.spring.library.Library;
 import dev.keepwarm.spring.library.LibraryDatabase;
-import dev.keepwarm.worker.cli.Main;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -81,13 +80,7 @@ class FollowSoak extends LibraryDriver {
     workers.add(
         new ChildProcess(
                 List.of(
-                    Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                    "-Xmx256m",
-                    "-XX:TieredStopAtLevel=1",
-                    "-Dlogback.configurationFile=dev/keepwarm/worker/cli/logback.xml",
-                    "-cp",
-                    System.getProperty("java.class.path"),
-                    Main.class.getName(),
+                    Local.home().resolve("bin/keepwarm").toString(),
                     "worker",
                     "-c",
                     file.toString()),

@@ -22,7 +22,8 @@ import org.slf4j.LoggerFactory;
 import org.springframework.aop.scope.ScopedObject;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.DisposableBean;
-import org.springframework.context.SmartLifecycle;
+import org.springframework.context.Lifecycle;
+import org.springframework.context.Phased;
 import org.springframework.data.redis.connection.RedisConnectionFactory;
 import org.springframework.data.redis.connection.RedisStandaloneConfiguration;
 import org.springframework.data.redis.connection.RedisStaticMasterReplicaConfiguration;
@@ -36,7 +37,7 @@ import org.springframework.util.ReflectionUtils;
  * restarts.
  */
 public final class ApplicationRedis
-    implements Supplier<AbstractRedisClient>, SmartLifecycle, DisposableBean {
+    implements Supplier<AbstractRedisClient>, Lifecycle, Phased, DisposableBean {
   private static final Logger log = LoggerFactory.getLogger(ApplicationRedis.class);
   private static final String JEDIS =
       "org.springframework.data.redis.connection.jedis.JedisConnectionFactory";
@@ -151,6 +152,7 @@ public final class ApplicationRedis
   }
 
   private synchronized RedisClient twinOf(RedisClient shared, RedisURI address) {
+
     if (twin == null || !twin.of().equals(shared) || !twin.address().equals(address)) {
       stop();
       twin = new Twin(shared, address, RedisClients.beside(shared, address));
@@ -181,12 +183,19 @@ public final class ApplicationRedis
   @Override
   public void start() {}
 
-  /** Its connections close with the application's own. */
+  /**
+   * Its connections close with the application's own. If their threads have ended, nothing else
+   * would end the wait.
+   */
   @Override
   public synchronized void stop() {
     if (twin != null) {
-      twin.client().shutdown(0, 2, SECONDS);
-      twin.client().getResources().shutdown(0, 2, SECONDS).awaitUninterruptibly(3, SECONDS);
+      twin.client()
+          .shutdownAsync(0, 2, SECONDS)
+          .exceptionally(error -> null)
+          .completeOnTimeout(null, 3, SECONDS)
+          .join();
+      var unused = twin.client().getResources().shutdown(0, 2, SECONDS);
       twin = null;
     }
   }
@@ -196,10 +205,10 @@ public final class ApplicationRedis
     return twin != null;
   }
 
-  /** It stops just after the factory, which then lends no client any more. */
+  /** It stops just before the factory, which may take the threads with it. */
   @Override
   public int getPhase() {
-    return lettuce.getPhase() - 1;
+    return lettuce.getPhase() + 1;
   }
 
   @Override

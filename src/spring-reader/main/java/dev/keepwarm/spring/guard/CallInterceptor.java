@@ -1,5 +1,7 @@
 package dev.keepwarm.spring.guard;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.keepwarm.spring.follow.FollowedCaches;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -75,6 +77,13 @@ public final class CallInterceptor extends CacheInterceptor {
       CacheOperationInvoker invoker, Object target, Method method, @Nullable Object[] arguments) {
     Invocation call = new Invocation(target, method, arguments, getErrorHandler());
     return call.run(() -> super.execute(() -> call.invoke(invoker), target, method, arguments));
+  }
+
+  /** A first call may come when the context has closed, and gives no bean any more. */
+  @Override
+  public void afterSingletonsInstantiated() {
+    super.afterSingletonsInstantiated();
+    requireNonNull(following.get());
   }
 
   void noteRead(String cache) {

@@ -68,7 +68,7 @@ public final class Shelves implements SmartLifecycle, MeterBinder {
   /** Spring's connection factory has phase 0, and a higher phase stops earlier. */
   @Override
   public int getPhase() {
-    return 1;
+    return 2;
   }
 
   @Override

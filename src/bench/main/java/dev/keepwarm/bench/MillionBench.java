@@ -69,7 +69,7 @@ final class MillionBench {
                 stage.config(
                     namespace.name(),
                     "jdbc: {url: '" + database.url() + "'}",
-                    "item: {origin: db, ttl: %s, result: column, follow: auto, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
+                    "item: {origin: db, ttl: %s, result: column, follow: {table: item}, renewFor: 6h, batchQuery: 'select id as _key, body from item t where id in (:keys)'}"
                         .formatted(Text.of(TTL)))),
             Map.of("JAVA_OPTS", "-Xmx512m"));
     Stage.await("a proof", () -> redis.exists(namespace.proofsKey()) == 1);

@@ -11,7 +11,6 @@ import dev.keepwarm.core.Text;
 import dev.keepwarm.dev.AtExit;
 import dev.keepwarm.dev.ChildProcess;
 import dev.keepwarm.dev.Local;
-import dev.keepwarm.dev.LocalKafka;
 import dev.keepwarm.spring.library.Library;
 import dev.keepwarm.spring.library.LibraryDatabase;
 import java.io.IOException;
@@ -44,14 +43,17 @@ class FollowSoak extends LibraryDriver {
   private static final Duration BOUND = TTL.plusSeconds(4);
 
   private final Path folder = Local.folder("soak");
-  private final LocalKafka kafka = new LocalKafka(Local.freePort());
+  private String kafka;
   private final Deque<ChildProcess> workers = new ArrayDeque<>();
   private WarmCache<String> books;
   private long fleetReads;
   private long longestOldMs;
 
   private void startApplication() {
-    start("keepwarm.defaults.ttl=" + Text.of(TTL), "keepwarm.defaults.renew-for=1h");
+    start(
+        "keepwarm.defaults.rebuild=true",
+        "spring.cache.redis.time-to-live=" + Text.of(TTL),
+        "keepwarm.defaults.renew-for=1h");
   }
 
   private void startWorker() throws IOException {
@@ -71,12 +73,7 @@ class FollowSoak extends LibraryDriver {
           credit: {origin: db, ttl: %s, follow: auto, renewFor: 1h, result: column,
             query: "select b.title || ' by ' || a.name from book b join author a on a.id = b.author_id where b.id = cast(:key as int)"}
         """
-                .formatted(
-                    kafka.servers(),
-                    redis.url(),
-                    own.resolve("state"),
-                    database.url,
-                    Text.of(TTL)));
+                .formatted(kafka, redis.url(), own.resolve("state"), database.url, Text.of(TTL)));
     workers.add(
         new ChildProcess(
                 List.of(
@@ -115,6 +112,7 @@ class FollowSoak extends LibraryDriver {
   @Test
   @Timeout(value = 100_000, unit = TimeUnit.MINUTES)
   void noValueOutlivesItsRows() throws Throwable {
+    kafka = Apps.kafka();
     database = new LibraryDatabase("PostgreSQL");
     database.run("create extension pg_stat_statements");
     startApplication();
@@ -122,12 +120,7 @@ class FollowSoak extends LibraryDriver {
     startWorker();
     startWorker();
     books =
-        AtExit.close(
-                Keepwarm.builder()
-                    .namespace("fleet")
-                    .redis(redis.url())
-                    .kafka(kafka.servers())
-                    .build())
+        AtExit.close(Keepwarm.builder().namespace("fleet").redis(redis.url()).kafka(kafka).build())
             .cache("credit", Codec.text())
             .ttl(TTL)
             .readTimeout(ofSeconds(30))
@@ -158,8 +151,8 @@ class FollowSoak extends LibraryDriver {
         System.nanoTime()
             + Duration.ofMinutes(Integer.getInteger("keepwarm.soak.minutes", 1)).toNanos();
     int rounds = 0;
-    int renewingApplications = 0;
-    int renewingFleets = 0;
+    long quietLoads = 0;
+    long quietFleetLoads = 0;
     for (; System.nanoTime() < end; rounds++) {
       faults.get(random.nextInt(faults.size())).execute();
       over = false;
@@ -173,7 +166,7 @@ class FollowSoak extends LibraryDriver {
       checkFleet(writtenAt);
       database.mendFeed();
 
-      // With no reads for two TTLs, a value that is still there has been renewed or rebuilt.
+      // A quiet spell of two TTLs.
       Thread.sleep(1_000);
       checkAll();
       long loads = Library.LOADS.get();
@@ -181,15 +174,16 @@ class FollowSoak extends LibraryDriver {
       Thread.sleep(2 * TTL.toMillis());
       checkAll();
       checkFleet(writtenAt);
-      renewingApplications += Library.LOADS.get() - loads < LibraryDatabase.BOOKS ? 1 : 0;
-      renewingFleets += fleetLoads() - fleetLoads < LibraryDatabase.BOOKS ? 1 : 0;
+      quietLoads += Library.LOADS.get() - loads;
+      quietFleetLoads += fleetLoads() - fleetLoads;
       System.out.printf(
-          "Round %d: %d reads judged in Spring and %d in the fleet, whose oldest value was %d ms. Rounds with renewal: %d and %d%n",
-          rounds + 1, judged, fleetReads, longestOldMs, renewingApplications, renewingFleets);
+          "Round %d: %d reads judged in Spring and %d in the fleet, whose oldest value was %d ms. Loads in quiet spells: %d and %d%n",
+          rounds + 1, judged, fleetReads, longestOldMs, quietLoads, quietFleetLoads);
     }
-    assertThat(List.of(renewingApplications, renewingFleets))
-        .as("rounds of %d with renewal", rounds)
-        .doesNotContain(0);
+    // Without renewal, each value would need at least one load in each spell.
+    assertThat(quietLoads)
+        .isLessThan(rounds * METHODS.stream().mapToLong(LibraryDriver::keysOf).sum());
+    assertThat(quietFleetLoads).isLessThan((long) rounds * LibraryDatabase.BOOKS);
   }
 
   private long fleetLoads() {

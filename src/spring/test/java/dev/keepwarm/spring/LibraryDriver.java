@@ -95,7 +95,7 @@ abstract class LibraryDriver {
     return started;
   }
 
-  private static int keysOf(String method) {
+  static int keysOf(String method) {
     return switch (method) {
       case "author" -> LibraryDatabase.AUTHORS;
       case "shelf", "scarce" -> LibraryDatabase.SHELVES;

@@ -111,7 +111,8 @@ class GatewayIT extends EnvironmentTest {
         "{\"gone\":null,\"7\":\"");
     assertAnswer(gateway.post("caches/item", "[]"), 200, "{}");
     assertAnswer(gateway.post("caches/item", "[1, \"bad\"]"), 502, "503");
-    assertAnswer(gateway.post("caches/item", "[1, \"no!\"]"), 400, "keyPattern");
+    assertAnswer(
+        gateway.post("caches/item", "[1, \"no!\"]"), 400, "no!\\\": the key does not match");
     for (String body : List.of("", "{}", "[1", "[1.5]", "[null]", "[1] [2]")) {
       assertAnswer(gateway.post("caches/item", body), 400, "a JSON array of keys");
     }

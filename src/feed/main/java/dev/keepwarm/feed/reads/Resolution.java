@@ -55,7 +55,7 @@ final class Resolution {
           scan.table.id(),
           resolution.hints.getOrDefault(
               scan,
-              "no plain column of it equals the key, a literal or a column of rows that are found so"));
+              "no plain column of it equals the key, a part of a composite key, a literal or a column of another table that is followed by row"));
     }
     resolution.resolved.values().stream()
         .flatMap(List::stream)

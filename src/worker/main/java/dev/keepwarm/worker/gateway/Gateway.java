@@ -65,6 +65,11 @@ public final class Gateway implements AutoCloseable {
     }
   }
 
+  /** Call it once Kafka has answered. */
+  public void connect() {
+    values.connect();
+  }
+
   public int port() {
     return server.port();
   }

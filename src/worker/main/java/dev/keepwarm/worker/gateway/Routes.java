@@ -228,7 +228,13 @@ final class Routes extends Handler.Abstract.NonBlocking {
   }
 
   private CompletableFuture<Reply> getAll(CacheRuntime cache, List<String> keys) {
-    keys.forEach(key -> refusingMistakes(() -> cache.config.checkLoadable(key)));
+    for (String key : keys) {
+      try {
+        cache.config.checkLoadable(key);
+      } catch (IllegalArgumentException e) {
+        throw new RefusedException(400, Text.quote(key) + ": " + Text.of(e));
+      }
+    }
     return holding(
         waiters.take(keys.size()),
         () -> {

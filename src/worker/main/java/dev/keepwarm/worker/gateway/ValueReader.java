@@ -63,7 +63,7 @@ final class ValueReader implements AutoCloseable {
     reporter =
         new KafkaReporter(
             worker.kafka().forReports(), registry.config().namespace().accessEvents());
-    reporter.open();
+
     // The view is closed with each client, and the reporter only with the gateway.
     clients =
         registry.servers.attach(
@@ -85,6 +85,11 @@ final class ValueReader implements AutoCloseable {
                 clients
                     .of(reader.runtime().server)
                     .retire(reader.cache(), reader.runtime().config.definition()));
+  }
+
+  /** Spares the first miss the wait for a connection. */
+  void connect() {
+    reporter.open();
   }
 
   CompletableFuture<Reply> get(CacheRuntime runtime, String key) {

@@ -112,8 +112,7 @@ public record SingleLease(RedisBackend redis) {
       probe.connect(
           new InetSocketAddress(InetAddress.getLoopbackAddress(), holder.port()), CONNECT_MS);
     } catch (IOException e) {
-      throw new KafkaException(
-          "the worker's own broker does not answer: the worker is starting, or has just died");
+      throw new KafkaException("the worker is starting, or has just died");
     }
     return new WorkerConfig.Kafka(Broker.HOST + ":" + holder.port(), Map.of());
   }

@@ -436,6 +436,7 @@ public final class Node implements AutoCloseable {
 
       joining.start(this::die);
       lag.start(client);
+      Optional.ofNullable(gateway).ifPresent(Gateway::connect);
     }
   }
 

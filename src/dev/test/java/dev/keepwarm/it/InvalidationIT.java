@@ -2,7 +2,6 @@ package dev.keepwarm.it;
 
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -76,22 +75,6 @@ class InvalidationIT extends EnvironmentTest {
     Guarantees.warm(history, List.of("hot"), since);
     Guarantees.noStaleWrite(history);
     Guarantees.singleFlight(history, ofMinutes(1));
-  }
-
-  @Test
-  void aBurstOfInvalidationsIsDebounced() throws Exception {
-    WarmCache<String> cache = withHotAndCold();
-    history.clear();
-    long start = System.nanoTime();
-
-    for (int i = 0; i < 200; i++) {
-      origin.update("hot", () -> cache.invalidate("hot"));
-      Thread.sleep(5);
-    }
-    await().until(() -> stored("hot") == 200);
-
-    assertThat(history.calls.size())
-        .isLessThanOrEqualTo((int) NANOSECONDS.toMillis(System.nanoTime() - start) / 150 + 2);
   }
 
   @Test

@@ -14,6 +14,7 @@ import dev.keepwarm.it.support.TestEnvironment;
 import dev.keepwarm.worker.config.WorkerConfig;
 import java.io.IOException;
 import java.nio.file.FileSystems;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.PathMatcher;
 import java.security.KeyPairGenerator;
@@ -184,6 +185,25 @@ class HelmCheck {
     assertThat(get("hpa/shop-keepwarm").at("/spec/maxReplicas").asInt())
         .as("the partition count")
         .isEqualTo(4);
+  }
+
+  @Test
+  void withNoKafkaItRunsOnePodAtATime() throws IOException {
+    String single =
+        " single "
+            + CHART
+            + " -f "
+            + env.file(
+                "single.yaml",
+                Files.readString(Local.home().resolve("helm/example-values.yaml"))
+                    .replaceFirst("  kafka:\n(    .*\n)+", ""));
+    run("helm", "install" + single);
+    assertThat(get("deployment/single-keepwarm").at("/spec/replicas").asInt()).isOne();
+    assertThat(get("deployment/single-keepwarm").at("/spec/strategy/type").asText())
+        .isEqualTo("Recreate");
+    assertThat(renderedConfig("single-keepwarm").stateDir()).isAbsolute();
+    assertThatThrownBy(() -> run("helm", "upgrade" + single + " --set replicas=2"))
+        .hasMessageContaining("one pod");
   }
 
   /** A hook's job would never finish here, so it is applied by hand. */

@@ -10,6 +10,7 @@ import dev.keepwarm.worker.records.KeyId;
 import dev.keepwarm.worker.records.Outcome;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.LongStream;
@@ -115,6 +116,36 @@ class PolicyTest {
         RebuildResult.settled(request, Outcome.REBUILT, NOW + 10, 600_000, 5, 10L),
         NOW + 30);
     assertThat(policy.dueAt(state, NOW + 30, NOW + 30)).isLessThan(NOW + 1_000);
+  }
+
+  @Property(seed = "3", tries = 100)
+  void aBurstOfInvalidationsCostsALoadEvery200MsAndOneAfterTheLast(
+      @ForAll @IntRange(min = 1, max = 150) int gapMs,
+      @ForAll @IntRange(min = 1, max = 100) int loadMs) {
+    Policy policy = policy(600_000);
+    KeyState state = new KeyState();
+    policy.demand().count(state, 100, NOW);
+    List<Long> loads = new ArrayList<>();
+    RebuildRequest running = null;
+    long lastInvalidation = 0;
+    for (long now = NOW; now < NOW + 3_000; now++) {
+      if (now < NOW + 2_000 && (now - NOW) % gapMs == 0) {
+        policy.onEvent(state, AccessEvent.invalidated("c", "k"), now, now);
+        lastInvalidation = now;
+      }
+      if (running != null && now == loads.get(loads.size() - 1) + loadMs) {
+        Outcome outcome = lastInvalidation > now - loadMs ? Outcome.SUPERSEDED : Outcome.REBUILT;
+        policy.onResult(
+            state, RebuildResult.settled(running, outcome, now, 600_000, 5, (long) loadMs), now);
+        running = null;
+      }
+      if (running == null && policy.dueAt(state, now, now) <= now) {
+        running = policy.request(new KeyId("c", "k"), state, now);
+        loads.add(now);
+      }
+    }
+    assertThat(loads).hasSizeLessThanOrEqualTo(2_000 / 200 + 2);
+    assertThat(loads.get(loads.size() - 1)).isGreaterThanOrEqualTo(lastInvalidation);
   }
 
   private static KeyState answeredAbsent(Policy policy, int reads) {

@@ -8,6 +8,7 @@ import dev.keepwarm.dev.Local;
 import io.lettuce.core.api.sync.RedisCommands;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.InetAddress;
 import java.net.Socket;
 import java.net.URI;
 import java.time.Duration;
@@ -116,7 +117,8 @@ final class GatewayBench {
                 Threads.start(
                     "hit",
                     () -> {
-                      try (Socket socket = new Socket(Local.HOST, asker.port())) {
+                      try (Socket socket =
+                          new Socket(InetAddress.getLoopbackAddress(), asker.port())) {
                         socket.setTcpNoDelay(true);
                         byte[] buffer = new byte[1 << 16];
                         while (System.nanoTime() - start < SLICE.toNanos()) {

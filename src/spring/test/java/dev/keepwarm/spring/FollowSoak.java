@@ -134,9 +134,7 @@ class FollowSoak extends LibraryDriver {
             () -> database.run("select pg_terminate_backend(pid) from pg_stat_replication"),
             () ->
                 database.run(
-                    "alter table book alter title type varchar("
-                        + (40 + random.nextInt(100))
-                        + ")"),
+                    "alter table book add column extra int; alter table book drop column extra"),
             () -> keys.execute((RedisCallback<Object>) server -> server.execute("FLUSHALL")),
             () -> {
               instances.remove(1).context().close();

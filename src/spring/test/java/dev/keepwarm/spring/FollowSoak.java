@@ -181,14 +181,17 @@ class FollowSoak extends LibraryDriver {
     // Without renewal, each value would need at least one load in each spell.
     assertThat(quietLoads)
         .isLessThan(rounds * METHODS.stream().mapToLong(LibraryDriver::keysOf).sum());
-    assertThat(quietFleetLoads).isLessThan((long) rounds * LibraryDatabase.BOOKS);
+    assertThat(quietFleetLoads)
+        .as("audits, and little else")
+        .isPositive()
+        .isLessThan((long) rounds * LibraryDatabase.BOOKS);
   }
 
   private long fleetLoads() {
     return Long.parseLong(
         database
             .texts(
-                "select coalesce(sum(calls), 0) from pg_stat_statements where query like 'select b.title ||%'")
+                "select coalesce(sum(calls), 0) from pg_stat_statements where query like '%(select b.title ||%' and query not like '%pg_stat_statements%'")
             .get(0));
   }
 }

@@ -56,7 +56,7 @@ abstract class FeedDrills extends EnvironmentTest {
                     .filter(
                         worker -> {
                           long spells =
-                              StringUtils.countMatches(worker.output(), "This worker follows");
+                              StringUtils.countMatches(worker.output(), "This process follows");
                           return spells
                               > Objects.requireNonNullElse(readingSpells.put(worker, spells), 0L);
                         })

@@ -153,12 +153,12 @@ class RedisKindsCheck extends EnvironmentTest {
   }
 
   @Test
-  void theLaunchersPickG1OnASmallContainerUnlessToldOtherwise() {
+  void aWorkerGetsG1OnASmallContainerUnlessToldOtherwise() {
     for (String chosen : List.of("", "-XX:+UseParallelGC")) {
       ChildProcess launcher =
           env.own(
               new ChildProcess(
-                  List.of(Local.home().resolve("bin/keepwarm").toString(), "--version"),
+                  List.of(Local.home().resolve("bin/keepwarm").toString(), "worker", "--help"),
                   Map.of(
                       "JAVA_OPTS", "-XX:ActiveProcessorCount=1 -XX:MaxRAM=1g -Xlog:gc " + chosen),
                   env.folder.resolve("log")));

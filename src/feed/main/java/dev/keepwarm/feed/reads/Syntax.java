@@ -29,13 +29,22 @@ final class Syntax {
   /** JDBC doubles the operator that is a question mark. Any other operator does as well here. */
   private static final Pattern DOUBLED = Pattern.compile("('[^']*+'|\"[^\"]*+\")|\\?\\?[|&]?");
 
+  /**
+   * Names that columns often have, and that the parser takes for types unless they are qualified.
+   */
+  private static final Pattern TYPE_LIKE =
+      Pattern.compile(
+          "(?i)('[^']*+'|\"[^\"]*+\"|`[^`]*+`|(?:\\bas\\s|::|\\.)\\s*+\\w++)|\\b(number|uuid|map|enum)\\b(?!\\s*+[('.])");
+
+  private static final String HIDDEN = "keepwarm_hidden_";
+
   private static final ExecutorService THREADS = Threads.onDemand("parser");
   private static final LoadingCache<String, Optional<Select>> TREES =
       Caffeine.newBuilder()
           .executor(Runnable::run)
           .maximumWeight(MAX_KEPT_LENGTH)
           .<String, Optional<Select>>weigher((sql, tree) -> sql.length())
-          .build(Syntax::parse);
+          .build(sql -> parse(sql).or(() -> parseWithNamesHidden(sql)));
 
   private Syntax() {}
 
@@ -46,6 +55,26 @@ final class Syntax {
     return TREES
         .get(sql)
         .orElseThrow(() -> new NotUnderstoodException("unusual syntax, or is no plain select"));
+  }
+
+  /** It counts only if each hidden name turns out to be a column's. */
+  private static Optional<Select> parseWithNamesHidden(String sql) {
+    String hidden =
+        TYPE_LIKE.matcher(sql).replaceAll(found -> found.group(1) == null ? HIDDEN + "$2" : "$1");
+    if (hidden.equals(sql) || sql.contains(HIDDEN)) {
+      return Optional.empty();
+    }
+    Optional<Select> tree = parse(hidden);
+    tree.ifPresent(Syntax::showNames);
+    return tree.filter(select -> !select.toString().contains(HIDDEN));
+  }
+
+  private static void showNames(Object node) {
+    if (node instanceof net.sf.jsqlparser.schema.Column column
+        && column.getColumnName().startsWith(HIDDEN)) {
+      column.setColumnName(column.getColumnName().substring(HIDDEN.length()));
+    }
+    childrenOf(node).forEach(Syntax::showNames);
   }
 
   private static Optional<Select> parse(String sql) {

@@ -64,6 +64,7 @@ select * from (select slug from product union select name from brand) u(x) where
 select * from (select slug from product union select name from brand limit 1) u where slug = ? | product brand
 with product as (select name as slug from brand) select * from product where slug = ? | brand(name)
 with recursive r(id) as (select id from brand where name = ? union select p.id from product p join r on p.brand_id = r.id) select * from r | brand(name) product
+select uuid, 'a number', cast(NUMBER as uuid) from (select slug as uuid, id as number from product) p where uuid = ? order by number desc | product(slug)
 select * from unnest(array[?]) k join product on slug = k | product(slug)
 """)
   void onlyAnEqualityThatEveryRowWhichMattersSatisfiesNarrowsATable(String sql, String expected)

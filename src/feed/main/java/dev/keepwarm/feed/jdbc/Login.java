@@ -3,6 +3,7 @@ package dev.keepwarm.feed.jdbc;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.keepwarm.feed.Connector;
+import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -68,7 +69,10 @@ record Login(String url, Map<String, String> properties) implements Connector {
     for (String getter : getters) {
       Object answer;
       try {
-        answer = source.getClass().getMethod(getter).invoke(source);
+        Method method = source.getClass().getMethod(getter);
+        // Its class need not be public.
+        method.trySetAccessible();
+        answer = method.invoke(source);
       } catch (ReflectiveOperationException lacking) {
         continue;
       }

@@ -3,7 +3,6 @@ package dev.keepwarm.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.keepwarm.core.Threads;
 import dev.keepwarm.dev.Local;
 import io.lettuce.core.api.sync.RedisCommands;
 import java.io.IOException;
@@ -17,7 +16,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.IntStream;
 import org.apache.commons.io.IOUtils;
 
@@ -108,33 +106,26 @@ final class GatewayBench {
   }
 
   private static double slice(Asker asker) {
-    LongAdder hits = new LongAdder();
     AtomicReference<IOException> failure = new AtomicReference<>();
-    long start = System.nanoTime();
-    IntStream.range(0, CONNECTIONS)
-        .mapToObj(
-            thread ->
-                Threads.start(
-                    "hit",
-                    () -> {
-                      try (Socket socket =
-                          new Socket(InetAddress.getLoopbackAddress(), asker.port())) {
-                        socket.setTcpNoDelay(true);
-                        byte[] buffer = new byte[1 << 16];
-                        while (System.nanoTime() - start < SLICE.toNanos()) {
-                          ask(asker, socket, buffer);
-                          hits.add(asker.keys());
-                        }
-                      } catch (IOException e) {
-                        failure.set(e);
-                      }
-                    }))
-        .toList()
-        .forEach(thread -> Threads.join(thread, Duration.ofMinutes(1)));
+    double rate =
+        HitBench.rate(
+            CONNECTIONS,
+            (hits, start) -> {
+              try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), asker.port())) {
+                socket.setTcpNoDelay(true);
+                byte[] buffer = new byte[1 << 16];
+                while (System.nanoTime() - start < SLICE.toNanos()) {
+                  ask(asker, socket, buffer);
+                  hits.add(asker.keys());
+                }
+              } catch (IOException e) {
+                failure.set(e);
+              }
+            });
     if (failure.get() != null) {
       throw new UncheckedIOException(failure.get());
     }
-    return hits.sum() * 1e9 / (System.nanoTime() - start);
+    return rate;
   }
 
   private static void ask(Asker asker, Socket socket, byte[] buffer) throws IOException {

@@ -24,6 +24,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
 import java.util.function.ToDoubleFunction;
 import java.util.random.RandomGenerator;
 import java.util.stream.IntStream;
@@ -111,20 +112,25 @@ final class HitBench {
   }
 
   private static double slice(Client client, List<String> order) {
+    return rate(
+        THREADS,
+        (hits, start) -> {
+          for (int next = ThreadLocalRandom.current().nextInt(order.size());
+              System.nanoTime() - start < SLICE.toNanos();
+              next++) {
+            hits.add(client.read(order.get(next % order.size())).isEmpty() ? 0 : 1);
+          }
+        });
+  }
+
+  /**
+   * Hits a second from so many threads. Each gets the count to add to, and the time of the start.
+   */
+  static double rate(int threads, ObjLongConsumer<LongAdder> work) {
     LongAdder hits = new LongAdder();
     long start = System.nanoTime();
-    IntStream.range(0, THREADS)
-        .mapToObj(
-            thread ->
-                Threads.start(
-                    "hit",
-                    () -> {
-                      for (int next = ThreadLocalRandom.current().nextInt(order.size());
-                          System.nanoTime() - start < SLICE.toNanos();
-                          next++) {
-                        hits.add(client.read(order.get(next % order.size())).isEmpty() ? 0 : 1);
-                      }
-                    }))
+    IntStream.range(0, threads)
+        .mapToObj(thread -> Threads.start("hit", () -> work.accept(hits, start)))
         .toList()
         .forEach(thread -> Threads.join(thread, ofMinutes(1)));
     return hits.sum() * 1e9 / (System.nanoTime() - start);

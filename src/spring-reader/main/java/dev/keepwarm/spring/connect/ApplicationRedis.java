@@ -152,7 +152,6 @@ public final class ApplicationRedis
   }
 
   private synchronized RedisClient twinOf(RedisClient shared, RedisURI address) {
-
     if (twin == null || !twin.of().equals(shared) || !twin.address().equals(address)) {
       stop();
       twin = new Twin(shared, address, RedisClients.beside(shared, address));

@@ -39,7 +39,6 @@ public final class Planner implements Component {
   private final PlannerContext planner;
   private final KafkaStreams streams;
   private volatile boolean hasRun;
-  private volatile boolean isSettled;
 
   /**
    * What the configuration does not say.
@@ -65,11 +64,12 @@ public final class Planner implements Component {
         new KafkaStreams(
             PlannerTopology.build(config.namespace(), planner),
             new StreamsConfig(properties(config, kafka, stateDir)),
-            new PlannerClients(
-                () ->
-                    isSettled
-                        && planner.caches.all().stream()
-                            .allMatch(cache -> cache.inDemand.get() == 0)));
+            new PlannerClients(this::hasNoTimers));
+  }
+
+  private boolean hasNoTimers() {
+    return streams.state() == KafkaStreams.State.RUNNING
+        && planner.caches.all().stream().allMatch(cache -> cache.inDemand.get() == 0);
   }
 
   public static Map<String, Object> properties(
@@ -105,7 +105,6 @@ public final class Planner implements Component {
         });
     streams.setStateListener(
         (state, before) -> {
-          isSettled = state == KafkaStreams.State.RUNNING;
           if (state == KafkaStreams.State.RUNNING) {
             hasRun = true;
           } else if (state == KafkaStreams.State.ERROR) {

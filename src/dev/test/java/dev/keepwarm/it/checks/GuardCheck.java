@@ -1,4 +1,6 @@
 package dev.keepwarm.it.checks;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.List;
 
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -111,20 +113,34 @@ class GuardCheck extends ServiceScenario {
   void aKeyThatTheServiceGivesLessTimeIsLeftToIt() throws Exception {
     servicesTtl = ofSeconds(6);
     env.ttl = servicesTtl;
-    start();
+    // One sweep's report is then enough for the fleet to take a key.
+    env.cacheSettings += ", minReadsPerTtl: 0.3";
     serve();
+    // Keys that are read once show the usual TTL closely.
+    env.own(new Steady(10, turn -> read("" + (100 + turn))));
+    // These are there at the first sweep, each at another age.
+        List<String> brief = new CopyOnWriteArrayList<>();
+    for (int i = 1; i <= 10; i++) {
+      brief.add("" + (50 + i));
+      env.redis().psetex(env.prefix + (50 + i), 250L * i, row("" + (50 + i)));
+    }
     env.own(
         new Steady(
             20,
             turn -> {
-              if (env.redis().get(env.prefix + "9") == null) {
-                env.redis().psetex(env.prefix + "9", 2_500, row("9"));
+              
+              for (String key : brief) {
+                if (env.redis().get(env.prefix + key) == null) {
+                  env.redis().psetex(env.prefix + key, 2_500, row(key));
+                }
               }
             }));
-    // Keys that are read once show the usual TTL closely.
-    env.own(new Steady(10, turn -> read("" + (100 + turn))));
-    await().until(() -> rebuilt() >= 2 * HOT.size());
-    assertThat(asked).doesNotContain("9");
+    
+    start();
+    await().until(() -> rebuilt() >= HOT.size());
+    brief.add("9");
+    await().until(() -> rebuilt() >= 3 * HOT.size());
+    assertThat(asked).doesNotContainAnyElementsOf(brief);
   }
 
   @Test

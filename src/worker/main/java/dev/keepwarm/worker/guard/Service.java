@@ -200,8 +200,12 @@ public final class Service {
     return cache.isWatched() ? ttl.cap(cache.lifetime()) : cache.lifetime().ttl();
   }
 
-  public boolean isFarShorter(double lifeMs) {
-    return ServiceTtl.TOLERANCE * lifeMs < (double) ttlCapMs();
+  /**
+   * Whether a value that had so long left when first found may have a far shorter TTL than the
+   * others. Age counts for one sweep at most: an old value cannot be told from a brief one.
+   */
+  public boolean mayGiveLess(double leftMs) {
+    return ServiceTtl.TOLERANCE * (leftMs + (double) sweepMs()) < (double) ttlCapMs();
   }
 
   /** The time between sweeps, which follows a TTL that is known to be shorter than the cache's. */

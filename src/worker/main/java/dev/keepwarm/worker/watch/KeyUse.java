@@ -50,11 +50,8 @@ final class KeyUse {
   /** The usual reads between two sweeps. */
   private float perSweep;
 
-  /**
-   * The longest that its value can have been given to live; infinite if it was there at the first
-   * sweep.
-   */
-  float lifeAtMost = Float.POSITIVE_INFINITY;
+  /** What its value had left when a sweep first found it. */
+  float leftAtFirst;
 
   /** Whether it has been reported for its write alone, and has not been seen read since. */
   volatile boolean isAdopted;

@@ -155,10 +155,10 @@ final class WatchedKeys {
               uses.computeIfAbsent(new KeyId(cache.name(), name).hash(), unused -> new KeyUse());
           long since = use.replacedSince(key);
           long absentAt = since == KeyUse.UNSEEN ? lastBeganAt : since;
-          if (absentAt > 0) {
-            use.lifeAtMost = (float) (key.expiresAt() - absentAt);
+          if (since != 0) {
+            use.leftAtFirst = (float) (key.expiresAt() - page.at());
           }
-          float lifeAtMost = use.lifeAtMost;
+          float leftAtFirst = use.leftAtFirst;
           if (since != 0 && cache.get(Settings.FOLLOWED) && !cache.isObserved()) {
             sent.add(
                 redis
@@ -192,7 +192,7 @@ final class WatchedKeys {
                           // A key that the service gives less time than its others would get theirs
                           // from the fleet.
                           return (reads == 0 && !(adopts && value.isServices()))
-                                  || (value.isServices() && service.isFarShorter(lifeAtMost))
+                                  || (value.isServices() && service.mayGiveLess(leftAtFirst))
                               ? completedFuture(true)
                               : report(name, Math.max(1, reads), page, key, value)
                                   .thenApply(done -> true);

@@ -1,6 +1,4 @@
 package dev.keepwarm.it.checks;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.List;
 
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
@@ -24,9 +22,11 @@ import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.cluster.RedisClusterClient;
 import io.lettuce.core.cluster.api.sync.RedisClusterCommands;
 import java.net.http.HttpResponse;
+import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -119,7 +119,7 @@ class GuardCheck extends ServiceScenario {
     // Keys that are read once show the usual TTL closely.
     env.own(new Steady(10, turn -> read("" + (100 + turn))));
     // These are there at the first sweep, each at another age.
-        List<String> brief = new CopyOnWriteArrayList<>();
+    List<String> brief = new CopyOnWriteArrayList<>();
     for (int i = 1; i <= 10; i++) {
       brief.add("" + (50 + i));
       env.redis().psetex(env.prefix + (50 + i), 250L * i, row("" + (50 + i)));
@@ -128,14 +128,13 @@ class GuardCheck extends ServiceScenario {
         new Steady(
             20,
             turn -> {
-              
               for (String key : brief) {
                 if (env.redis().get(env.prefix + key) == null) {
                   env.redis().psetex(env.prefix + key, 2_500, row(key));
                 }
               }
             }));
-    
+
     start();
     await().until(() -> rebuilt() >= HOT.size());
     brief.add("9");

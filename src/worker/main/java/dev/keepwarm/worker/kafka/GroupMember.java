@@ -31,7 +31,7 @@ public abstract class GroupMember implements Component {
   private static final Duration POLL = ofMillis(50);
 
   /** A record ends a poll at once, so this delays only what the hooks do by themselves. */
-  static final Duration QUIET_POLL = ofMillis(400);
+  private static final Duration QUIET_POLL = ofMillis(400);
 
   private static final long QUIET_AFTER_MS = 5_000;
   private static final Duration COMMIT_TIMEOUT = ofSeconds(2);

@@ -61,6 +61,11 @@ public final class KafkaClients {
     return consumer(null, Map.of(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, 100));
   }
 
+  /** A consumer in no group that never seeks, so that its fetches can wait long for a record. */
+  Consumer<byte[], byte[]> listener() {
+    return consumer(null, Map.of(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, 5_000));
+  }
+
   /** A consumer that follows its topics from the earliest record, in a group or in none. */
   public Consumer<byte[], byte[]> consumer(@Nullable String group) {
     return consumer(group, Map.of());

@@ -1,5 +1,6 @@
 package dev.keepwarm.worker.kafka;
 
+import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 
 import dev.keepwarm.core.Json;
@@ -12,6 +13,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.kafka.clients.consumer.Consumer;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.errors.WakeupException;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the controls topic. It has read all of it before it can be asked. */
@@ -25,7 +27,7 @@ public final class Pauses implements Component {
   private @Nullable Thread thread;
 
   public Pauses(KafkaClients kafka, Namespace namespace) {
-    consumer = kafka.consumer(null);
+    consumer = kafka.listener();
     topic = namespace.controls();
   }
 
@@ -72,8 +74,10 @@ public final class Pauses implements Component {
             () -> {
               try {
                 while (!leaving) {
-                  consumer.poll(GroupMember.QUIET_POLL).forEach(this::apply);
+                  consumer.poll(ofMinutes(1)).forEach(this::apply);
                 }
+              } catch (WakeupException e) {
+                leaving = true;
               } catch (Throwable e) {
                 died.accept(e);
               }
@@ -89,6 +93,7 @@ public final class Pauses implements Component {
   public void leave() {
     leaving = true;
     if (thread != null) {
+      consumer.wakeup();
       Threads.join(thread, ofSeconds(5));
     }
     ClientVersions.close(consumer, Duration.ZERO);

@@ -173,7 +173,10 @@ final class KafkaComponents implements Work, AutoCloseable {
           registry.servers.attach(
               server ->
                   new FlushWatch(
-                      server, isLost -> planner.restore(server, isLost), registry.meters),
+                      server,
+                      isLost -> planner.restore(server, isLost),
+                      planner::isIdle,
+                      registry.meters),
               FlushWatch::close);
     }
     topicWatch.every(TOPIC_CHECK, this::followConfiguration);

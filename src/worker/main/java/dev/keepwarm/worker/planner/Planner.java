@@ -64,10 +64,11 @@ public final class Planner implements Component {
         new KafkaStreams(
             PlannerTopology.build(config.namespace(), planner),
             new StreamsConfig(properties(config, kafka, stateDir)),
-            new PlannerClients(this::hasNoTimers));
+            new PlannerClients(this::isIdle));
   }
 
-  private boolean hasNoTimers() {
+  /** Whether it runs with no key in demand, and so has no timer. */
+  public boolean isIdle() {
     return streams.state() == KafkaStreams.State.RUNNING
         && planner.caches.all().stream().allMatch(cache -> cache.inDemand.get() == 0);
   }

@@ -19,7 +19,7 @@ import org.apache.kafka.streams.KafkaClientSupplier;
  */
 record PlannerClients(BooleanSupplier hasNoTimers) implements KafkaClientSupplier {
   /** Any more, and {@link EventLag} would take the time between two ticks for a stall. */
-  private static final int QUIET_FACTOR = 8;
+  private static final int QUIET_FACTOR = 20;
 
   @Override
   public Consumer<byte[], byte[]> getConsumer(Map<String, Object> config) {

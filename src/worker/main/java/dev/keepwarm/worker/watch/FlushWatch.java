@@ -20,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
 import org.slf4j.Logger;
@@ -32,6 +33,7 @@ import org.slf4j.LoggerFactory;
 public final class FlushWatch implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(FlushWatch.class);
   private static final Duration PERIOD = Duration.ofMillis(250);
+  private static final int QUIET_LOOKS = 4;
 
   private static final Script CANARY = new Script(FlushWatch.class, "canary");
 
@@ -39,8 +41,10 @@ public final class FlushWatch implements AutoCloseable {
   private final ServerRuntime server;
   private final RedisLink link;
   private final ToIntFunction<Predicate<String>> restore;
+
   private final Counter losses;
   private final ThreadScheduler thread;
+  private long turns;
 
   /**
    * A master's canary, and its counts of keys and of evictions; negative if it does not give them.
@@ -57,7 +61,11 @@ public final class FlushWatch implements AutoCloseable {
 
   /** {@code restore} is told which Redis keys are lost, and returns how many it will load again. */
   public FlushWatch(
-      ServerRuntime server, ToIntFunction<Predicate<String>> restore, MeterRegistry meters) {
+      ServerRuntime server,
+      ToIntFunction<Predicate<String>> restore,
+      BooleanSupplier hasNothingToRestore,
+      MeterRegistry meters) {
+
     this.server = server;
     RedisBackend redis = server.redis();
     namespace = server.share().namespace();
@@ -66,7 +74,14 @@ public final class FlushWatch implements AutoCloseable {
     losses = Counter.builder("keepwarm.redis.data.losses").tags(server.tags).register(meters);
     thread = new ThreadScheduler("flush", redis.scheduler());
     thread.after(Duration.ZERO, this::look);
-    thread.every(PERIOD, this::look);
+    thread.every(
+        PERIOD,
+        () -> {
+          // With no key in demand, a loss is only counted, so there is no hurry.
+          if (++turns % QUIET_LOOKS == 0 || !hasNothingToRestore.getAsBoolean()) {
+            look();
+          }
+        });
   }
 
   private void look() {

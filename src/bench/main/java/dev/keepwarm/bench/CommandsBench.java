@@ -77,7 +77,7 @@ final class CommandsBench {
                         Stream.of(
                             "bash",
                             "-c",
-                            "TIMEFORMAT='%U %S'; time \"$@\" >/dev/null 2>&1",
+                            "TIMEFORMAT='%U %S'; time said=$(\"$@\" 2>&1) || { echo \"$*: $said\"; exit 1; }",
                             "time"),
                         command.stream())
                     .toList())

@@ -245,6 +245,8 @@ class GatewayIT extends EnvironmentTest {
     GatewayPort gateway = startWithNoKafka();
     TestEnvironment.keys(10).forEach(key -> assertAnswer(gateway.get(key), 502, ""));
     assertAnswer(gateway.get("last"), 502, reason);
+    assertThat(new AdminPort(worker.adminPort()).metric("keepwarm_origin_breaker_open"))
+        .isEqualTo(retryAfter == null ? 1 : 0);
     assertThat(history.calls).hasSize(calls);
   }
 

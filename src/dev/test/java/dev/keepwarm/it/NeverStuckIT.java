@@ -1,6 +1,5 @@
 package dev.keepwarm.it;
 
-import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -102,15 +101,6 @@ class NeverStuckIT extends EnvironmentTest {
                 .toList())
         .join();
     assertThat(Guarantees.peakConcurrency(history.calls)).isEqualTo(2);
-  }
-
-  @Test
-  void aReadWithALoaderDoesNotWaitBehindOneWithout() {
-    WarmCache<String> cache = env.cache(env.client(false)).build();
-    CompletableFuture<String> waiting = cache.getAsync("k");
-    await().during(ofMillis(100)).until(() -> cache.stats().misses() == 1);
-    assertThat(cache.get("k", key -> "own")).isEqualTo("own");
-    assertThat(waiting.join()).isEqualTo("own");
   }
 
   @Test

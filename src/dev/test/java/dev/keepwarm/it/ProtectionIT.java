@@ -56,23 +56,6 @@ class ProtectionIT extends EnvironmentTest {
   }
 
   @Test
-  void theBreakerOpensProbesAndCloses() throws Exception {
-    env.originSettings = "maxConcurrency: 1, breaker: {failures: 3, delay: 1s}";
-    origin.failing = key -> true;
-    AdminPort admin = new AdminPort(env.worker().adminPort());
-    TestEnvironment.keys(100).forEach(key -> env.report(key, 50));
-    await().until(() -> admin.metric("keepwarm_rebuilds_total", "failed") >= 300);
-
-    assertThat(admin.metric("keepwarm_origin_breaker_open")).isEqualTo(1);
-    assertThat(history.calls.size()).isBetween(4, 30);
-
-    origin.failing = key -> false;
-    await().until(() -> env.redis().keys(env.prefix + "*").size() == 100);
-    assertThat(admin.metric("keepwarm_origin_breaker_open")).isZero();
-    await().untilAsserted(() -> assertThat(admin.status().get("problems")).isEmpty());
-  }
-
-  @Test
   void retryAfterKeepsTheWholeFleetAway() throws Exception {
     fleetOf(2);
     origin.retryAfter = "3";

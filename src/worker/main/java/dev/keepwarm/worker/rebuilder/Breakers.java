@@ -1,13 +1,17 @@
 package dev.keepwarm.worker.rebuilder;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.failsafe.CircuitBreaker;
-import dev.failsafe.CircuitBreakerBuilder;
 import dev.keepwarm.core.model.Clock;
 import dev.keepwarm.worker.config.OriginConfig;
 import dev.keepwarm.worker.config.WorkerSettings;
 import dev.keepwarm.worker.origin.OriginException;
 import dev.keepwarm.worker.records.Problem;
+import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,6 +30,11 @@ final class Breakers {
   private final Clock clock;
   private final CircuitBreaker<Object> usual;
   private final CircuitBreaker<Object> suspects;
+  private final long delayMs;
+
+  /** When each circuit last opened, in {@link Clock#nanos}. */
+  private final Map<Boolean, Long> restingSince = new HashMap<>();
+
   private volatile String lastError = "";
   private long openedAt;
   private long failedAt;
@@ -33,23 +42,34 @@ final class Breakers {
   Breakers(OriginConfig config, Clock clock) {
     origin = config.name();
     this.clock = clock;
-    CircuitBreakerBuilder<Object> builder =
-        CircuitBreaker.builder()
-            .withFailureThreshold(config.settings().get(WorkerSettings.BREAKER_FAILURES))
-            .withSuccessThreshold(1)
-            .withDelay(config.settings().get(WorkerSettings.BREAKER_DELAY));
-    usual = builder.build();
-    suspects = builder.build();
+    delayMs = config.settings().get(WorkerSettings.BREAKER_DELAY).toMillis();
+    usual = newCircuit(config, false);
+    suspects = newCircuit(config, true);
+  }
+
+  /** The library cannot be given a clock, so its own delay never ends. */
+  private CircuitBreaker<Object> newCircuit(OriginConfig config, boolean suspect) {
+    return CircuitBreaker.builder()
+        .withFailureThreshold(config.settings().get(WorkerSettings.BREAKER_FAILURES))
+        .withSuccessThreshold(1)
+        .withDelay(Duration.ofNanos(Long.MAX_VALUE))
+        .onOpen(event -> restingSince.put(suspect, clock.nanos()))
+        .build();
   }
 
   /** Whether a call may be made. If so, its outcome must be recorded. */
-  boolean tryAcquire(boolean suspect) {
+  synchronized boolean tryAcquire(boolean suspect) {
+    if (circuit(suspect).isOpen() && remainingMs(suspect) == 0) {
+      circuit(suspect).halfOpen();
+    }
     return circuit(suspect).tryAcquirePermit();
   }
 
   /** How long until the next probe; zero unless the circuit is open. */
-  long remainingMs(boolean suspect) {
-    return circuit(suspect).getRemainingDelay().toMillis();
+  synchronized long remainingMs(boolean suspect) {
+    return circuit(suspect).isOpen()
+        ? Math.max(0, delayMs - clock.millisSince(requireNonNull(restingSince.get(suspect))))
+        : 0;
   }
 
   synchronized void answered() {

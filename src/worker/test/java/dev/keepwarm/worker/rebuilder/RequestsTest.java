@@ -220,6 +220,26 @@ class RequestsTest {
   }
 
   @Test
+  void anOpenBreakerLetsOneProbeThroughInEachDelayAndClosesWithItsAnswer() {
+    start("maxConcurrency: 1, breaker: {failures: 3, delay: 1m}", false);
+    IntStream.range(0, 10).forEach(key -> failing.put("" + key, new IOException("down")));
+    for (int expected = 3; expected <= 5; expected++) {
+      for (int again = 0; again < 2; again++) {
+        ask(10);
+        clock.pass(31_000);
+        assertThat(calls).hasSize(expected);
+      }
+    }
+
+    failing.clear();
+    results.clear();
+    ask(10);
+    clock.pass(2_000);
+    assertThat(outcomes()).hasSize(10).containsOnly(Outcome.REBUILT);
+    assertThat(requests.problems(List.of(rebuilt))).isEmpty();
+  }
+
+  @Test
   void anOriginThatHasNotAnsweredSinceItFailedStaysAProblemWhenItsKeysLeaveDemand() {
     start("maxConcurrency: 1, breaker: {failures: 2, delay: 10m}", false);
     IntStream.range(0, 3).forEach(key -> failing.put("" + key, new IOException("down")));

@@ -13,8 +13,8 @@ public interface Scheduler extends Clock {
   Alarm after(Duration delay, Runnable task);
 
   /**
-   * Runs a task again and again, with this pause in between, whatever it throws, until the result
-   * is cancelled.
+   * Runs a task again and again, with at most this pause in between, whatever it throws, until the
+   * result is cancelled.
    */
   default Alarm every(Duration pause, Runnable task) {
     AtomicBoolean cancelled = new AtomicBoolean();
@@ -27,11 +27,16 @@ public interface Scheduler extends Clock {
               try {
                 task.run();
               } finally {
-                after(pause, this);
+                after(untilNextTurn(pause), this);
               }
             }
           }
         });
     return () -> cancelled.set(true);
+  }
+
+  /** The pause itself, or less where that lets several tasks wake together. */
+  default Duration untilNextTurn(Duration pause) {
+    return pause;
   }
 }

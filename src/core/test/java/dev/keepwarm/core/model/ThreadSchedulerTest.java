@@ -27,6 +27,22 @@ class ThreadSchedulerTest {
   }
 
   @Test
+  void tasksMeetOnTheBeatAndKeepTheirPeriods() {
+    for (long periodMs : new long[] {250, 500, 750, 3_000}) {
+      long at = 0;
+      for (long now : new long[] {137, 1_499, 60_000}) {
+        at = now + ThreadScheduler.onTheBeat(ofMillis(periodMs), now * 1_000_000).toMillis();
+        assertThat(at % 250).isZero();
+        assertThat(at - now).isBetween(1L, periodMs);
+      }
+      // A turn that takes 7 ms is followed by one a whole period after its start.
+      assertThat(ThreadScheduler.onTheBeat(ofMillis(periodMs), (at + 7) * 1_000_000))
+          .isEqualTo(ofMillis(periodMs - 7));
+    }
+    assertThat(ThreadScheduler.onTheBeat(ofMillis(50), 137_000_000)).isEqualTo(ofMillis(50));
+  }
+
+  @Test
   void onlyAServersErrorIsExpected() {
     assertThat(Failures.isExpected(new CompletionException(new RedisException("down")))).isTrue();
     assertThat(Failures.isExpected(new KafkaException(new NoSuchMethodError()))).isFalse();

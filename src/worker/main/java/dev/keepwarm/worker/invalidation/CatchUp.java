@@ -160,7 +160,7 @@ final class CatchUp implements Component {
         gather();
         if (cohorts.isEmpty()) {
           disconnect();
-          LockSupport.parkNanos(POLL.toNanos());
+          LockSupport.parkNanos(Peers.TICK.toNanos() / 2);
           continue;
         }
         consumer = requireNonNullElseGet(consumer, () -> worker.kafka.reader());

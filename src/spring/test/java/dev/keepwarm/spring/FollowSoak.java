@@ -158,6 +158,8 @@ class FollowSoak extends LibraryDriver {
       drive(100);
       over = true;
       other.join();
+      restoreBooks();
+
       checkFleet(System.nanoTime());
       writeOutside(BOUND);
       long writtenAt = System.nanoTime();
@@ -185,6 +187,16 @@ class FollowSoak extends LibraryDriver {
         .as("audits, and little else")
         .isPositive()
         .isLessThan((long) rounds * LibraryDatabase.BOOKS);
+  }
+
+  /** Deleting an author takes its books, and "no such row" is never renewed. */
+  private void restoreBooks() {
+    instances
+        .get(0)
+        .sql()
+        .update(
+            "insert into book select id, id % ?, 'restored', 's0' from generate_series(0, ? - 1) id on conflict do nothing",
+            LibraryDatabase.AUTHORS, LibraryDatabase.BOOKS);
   }
 
   private long fleetLoads() {

@@ -107,7 +107,7 @@ final class FeedChecks {
       String limit =
           "its key does not show every change of "
               + indexed.stream().map(Table::name).collect(joining(", "))
-              + ", so a value that a service stores itself can miss one until its TTL ends or the fleet loads it. Leave misses to the gateway, or to a client with no loader, to end that";
+              + ", so a value that a service stores itself can miss one until its TTL ends or the fleet loads it. That cannot happen if it leaves every miss to the gateway, or to a client with no loader";
       if (cache.isWatched()) {
         list.warn(name, limit);
       } else {

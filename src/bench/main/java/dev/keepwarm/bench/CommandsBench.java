@@ -59,7 +59,12 @@ final class CommandsBench {
               seconds.get(i).add(used);
             }
           }
-          Thread.sleep(round < 0 ? 4_000 : 0);
+          Stage.await(
+              "the archive of classes",
+              () ->
+                  ProcessHandle.allProcesses()
+                      .noneMatch(
+                          each -> each.info().commandLine().orElse("").contains("-Xshare:dump")));
         }
         table.row(
             Stream.concat(Stream.of(words), seconds.stream().map(each -> each.show(2))).toArray());

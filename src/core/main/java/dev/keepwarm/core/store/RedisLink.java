@@ -308,9 +308,15 @@ public final class RedisLink implements RedisServer, AutoCloseable {
     if (error instanceof TimeoutException) {
       return new RedisCommandTimeoutException("Redis did not answer within " + Text.of(timeout));
     }
+    return namingRedis(error);
+  }
+
+  /** What Lettuce and Netty say of a connection that has just broken does not say whose it was. */
+  static RedisException namingRedis(Throwable error) {
     return error instanceof RedisException known
+            && (known.getClass() != RedisException.class || Text.of(known).contains("Redis"))
         ? known
-        : new RedisException(Text.of(error), error);
+        : new RedisException("a command to Redis failed: " + Text.of(error), error);
   }
 
   /**

@@ -18,7 +18,10 @@ import org.apache.kafka.streams.KafkaClientSupplier;
  * none.
  */
 record PlannerClients(BooleanSupplier hasNoTimers) implements KafkaClientSupplier {
-  /** Any more, and {@link EventLag} would take the time between two ticks for a stall. */
+  /**
+   * {@link EventLag} counts half of so long a tick as a stall. With no key in demand, that only
+   * makes an unread key be forgotten 2 s later.
+   */
   private static final int QUIET_FACTOR = 20;
 
   @Override

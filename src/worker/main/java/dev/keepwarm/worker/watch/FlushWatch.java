@@ -41,7 +41,6 @@ public final class FlushWatch implements AutoCloseable {
   private final ServerRuntime server;
   private final RedisLink link;
   private final ToIntFunction<Predicate<String>> restore;
-
   private final Counter losses;
   private final ThreadScheduler thread;
   private long turns;
@@ -65,7 +64,6 @@ public final class FlushWatch implements AutoCloseable {
       ToIntFunction<Predicate<String>> restore,
       BooleanSupplier hasNothingToRestore,
       MeterRegistry meters) {
-
     this.server = server;
     RedisBackend redis = server.redis();
     namespace = server.share().namespace();

@@ -46,7 +46,8 @@ record ServiceTtl(
     boolean isFar = isFarFrom(least, most);
     boolean contradicts = isFar || (double) most < 0.95 * (double) atLeast;
     if (atLeast == 0
-        || (contradicts && (writes == 0 || (odd + 1 >= ENOUGH && now - confirmedAt > own.ttl())))) {
+        || (contradicts
+            && (isGuess(own) || (odd + 1 >= ENOUGH && now - confirmedAt > own.ttl())))) {
       int agreeing = isFar ? counted : Math.max(writes, counted);
       return new ServiceTtl(least, most, agreeing, 0, now, now, own.ttl());
     }
@@ -63,6 +64,11 @@ record ServiceTtl(
         now,
         now,
         own.ttl());
+  }
+
+  /** Whether neither a write that was seen nor the cache's own {@code ttl} bears it out. */
+  private boolean isGuess(Lifetime own) {
+    return writes == 0 && (!isKnown(own) || (double) atLeast > TOLERANCE * (double) own.ttl());
   }
 
   /** Whether it is known well enough for the fleet to take a key over. */

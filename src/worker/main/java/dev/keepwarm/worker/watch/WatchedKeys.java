@@ -192,7 +192,7 @@ final class WatchedKeys {
                           // A key that the service gives less time than its others would get theirs
                           // from the fleet.
                           return (reads == 0 && !(adopts && value.isServices()))
-                                  || (value.isServices() && service.mayGiveLess(leftAtFirst))
+                                  || (!value.own() && service.mayGiveLess(leftAtFirst))
                               ? completedFuture(true)
                               : report(name, Math.max(1, reads), page, key, value)
                                   .thenApply(done -> true);

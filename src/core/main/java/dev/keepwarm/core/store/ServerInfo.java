@@ -5,9 +5,11 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import dev.keepwarm.core.Futures;
 import io.lettuce.core.RedisCommandExecutionException;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.IntPredicate;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
 /**
@@ -15,6 +17,7 @@ import java.util.regex.Pattern;
  * unknown.
  */
 public record ServerInfo(String lines) {
+  private static final Pattern CALLS = Pattern.compile("(?m)^cmdstat_([^:]+):calls=(\\d+)");
   private static final Pattern KEYS = Pattern.compile("(?m)^db(\\d+):keys=(\\d+)");
 
   /** It has no fields if the server refuses the command. */
@@ -39,6 +42,18 @@ public record ServerInfo(String lines) {
 
   public Optional<Long> number(String field) {
     return text(field).map(Long::parseLong);
+  }
+
+  /** From the commandstats section: how often these commands have run, if it counts any. */
+  public Optional<Long> calls(String... commands) {
+    List<MatchResult> counted = CALLS.matcher(lines).results().toList();
+    return counted.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            counted.stream()
+                .filter(found -> List.of(commands).contains(found.group(1)))
+                .mapToLong(found -> Long.parseLong(found.group(2)))
+                .sum());
   }
 
   /** From the keyspace section: how many keys the databases with these numbers hold. */

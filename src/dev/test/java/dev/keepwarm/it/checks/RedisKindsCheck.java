@@ -17,7 +17,7 @@ import dev.keepwarm.it.support.Steady;
 import dev.keepwarm.it.support.TestCertificates;
 import dev.keepwarm.it.support.TestCluster;
 import dev.keepwarm.it.support.TestEnvironment;
-import dev.keepwarm.it.support.TestServers;
+import io.lettuce.core.ScriptOutputType;
 import io.lettuce.core.SslOptions;
 import java.util.HashSet;
 import java.util.List;
@@ -61,7 +61,7 @@ class RedisKindsCheck extends EnvironmentTest {
 
   @Test
   void underLrmWatchingIsAProblemAndAnEvictionIsNoFlush() throws Exception {
-    LocalRedis redis = start("8", "maxmemory 4mb", "maxmemory-policy allkeys-lrm");
+    start("8", "maxmemory 4mb", "maxmemory-policy allkeys-lrm");
     env.ttl = ofSeconds(60);
     env.cacheSettings = "watch: true, keyPattern: '[0-9]+'";
     AdminPort admin = new AdminPort(env.worker().adminPort());
@@ -78,7 +78,11 @@ class RedisKindsCheck extends EnvironmentTest {
               return canaries.size() >= 3;
             });
     assertThat(admin.metric("keepwarm_redis_data_losses_total")).isZero();
-    TestServers.command(redis, "FLUSHALL");
+    // It is full again before any worker can look.
+    env.redis()
+        .eval(
+            "redis.call('FLUSHALL') for i = 1, 2000 do redis.call('SET', 'new:' .. i, 'v') end",
+            ScriptOutputType.VALUE);
     await().until(() -> admin.metric("keepwarm_redis_data_losses_total") == 1);
     flood.close();
     assertThat(admin.status().get("problems").toString())

@@ -2,6 +2,7 @@ package dev.keepwarm.worker.watch;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.keepwarm.core.model.Namespace;
 import dev.keepwarm.core.model.ThreadScheduler;
@@ -46,12 +47,16 @@ public final class FlushWatch implements AutoCloseable {
   private long turns;
 
   /**
-   * A master's canary, and its counts of keys and of evictions; negative if it does not give them.
+   * A master's canary, its count of evictions, and its count of flushes when that canary was new.
+   * The counts are negative if it does not give them.
    */
-  record Look(String canary, long keys, long evicted) {
-    /** A full Redis can evict the canary, and then still has its other keys. */
+  record Look(String canary, long evicted, long flushes) {
+    static final Look NONE = new Look("", -1, -1);
+
+    /** A full Redis can evict the canary. It can also be flushed and fill again between looks. */
     boolean showsLossSince(Look before) {
-      return !canary.equals(before.canary) && !(evicted > before.evicted && 2 * keys > before.keys);
+      boolean mayBeEvicted = evicted > before.evicted && flushes >= 0 && flushes == before.flushes;
+      return !canary.equals(before.canary) && !mayBeEvicted;
     }
   }
 
@@ -86,11 +91,7 @@ public final class FlushWatch implements AutoCloseable {
     List<Shard> shards = Shard.all(link);
     List<CompletableFuture<Look>> replies =
         shards.stream()
-            .map(
-                shard ->
-                    canary(shard)
-                        .thenCompose(canary -> look(shard, canary))
-                        .exceptionally(down -> new Look("", -1, -1)))
+            .map(shard -> look(shard, canaries.getOrDefault(shard.hashTag(), Look.NONE)))
             .toList();
     canaries.keySet().retainAll(shards.stream().map(Shard::hashTag).toList());
     List<Shard> lost = new ArrayList<>();
@@ -127,15 +128,23 @@ public final class FlushWatch implements AutoCloseable {
         .thenApply(reply -> reply.text(0));
   }
 
-  private static CompletableFuture<Look> look(Shard shard, String canary) {
-    return ServerInfo.of(shard.master(), "stats")
-        .thenCombine(
-            ServerInfo.of(shard.master(), "keyspace"),
-            (stats, keyspace) ->
-                new Look(
-                    canary,
-                    keyspace.keys(database -> true),
-                    stats.number("evicted_keys").orElse(-1L)));
+  private CompletableFuture<Look> look(Shard shard, Look before) {
+    return canary(shard)
+        .thenCompose(
+            canary ->
+                ServerInfo.of(shard.master(), "stats")
+                    .thenCombine(
+                        canary.equals(before.canary())
+                            ? completedFuture(before.flushes())
+                            : flushes(shard),
+                        (stats, flushes) ->
+                            new Look(canary, stats.number("evicted_keys").orElse(-1L), flushes)))
+        .exceptionally(down -> Look.NONE);
+  }
+
+  private static CompletableFuture<Long> flushes(Shard shard) {
+    return ServerInfo.of(shard.master(), "commandstats")
+        .thenApply(info -> info.calls("flushall", "flushdb", "swapdb").orElse(-1L));
   }
 
   @Override

@@ -65,6 +65,15 @@ class NeverStuckIT extends EnvironmentTest {
   }
 
   @Test
+  void aBlockingReadWithALoaderDoesNotWaitBehindOneWithout() {
+    WarmCache<String> cache = env.cache(env.client(false)).build();
+    CompletableFuture<String> waiting = cache.getAsync("k");
+    await().until(() -> cache.stats().misses() == 1);
+    assertThat(cache.get("k", key -> "own")).isEqualTo("own");
+    assertThat(waiting.join()).isEqualTo("own");
+  }
+
+  @Test
   void twoCachesWhoseLoadersReadEachOtherDoNotDeadlock() {
     Keepwarm client = env.client(false);
     CyclicBarrier allLoading = new CyclicBarrier(64);

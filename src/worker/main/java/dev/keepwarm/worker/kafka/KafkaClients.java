@@ -61,7 +61,9 @@ public final class KafkaClients {
     return consumer(null, Map.of(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, 100));
   }
 
-  /** A consumer in no group that never seeks, so that its fetches can wait long for a record. */
+  /**
+   * A consumer in no group whose fetches wait long for a record, so it must seek before the first.
+   */
   Consumer<byte[], byte[]> listener() {
     return consumer(null, Map.of(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG, 5_000));
   }

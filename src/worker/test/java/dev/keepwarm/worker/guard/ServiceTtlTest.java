@@ -76,6 +76,20 @@ class ServiceTtlTest {
   }
 
   @Test
+  void oneBriefValueDoesNotOverturnWhatTheFirstSweepFound() {
+    ttl = ttl.with(55_000, ServiceTtl.UNBOUNDED, own, now);
+    sweep(1, () -> 20_000);
+    assertThat(ttl.cap(own)).isEqualTo(55_000);
+  }
+
+  @Test
+  void oneWriteOverturnsAFirstSightingThatTheCachesTtlDoesNotBearOut() {
+    ttl = ttl.with(86_400_000, ServiceTtl.UNBOUNDED, own, now);
+    sweep(1, () -> 20_000);
+    assertThat(ttl.cap(own)).isLessThanOrEqualTo(20_000);
+  }
+
+  @Test
   void oneKeySetByHandWithALongTtlIsNoDifference() {
     sweep(20, () -> 60_000);
     sweep(1, () -> 86_400_000);

@@ -23,6 +23,7 @@ import dev.keepwarm.worker.records.Outcome;
 import dev.keepwarm.worker.records.Problem;
 import dev.keepwarm.worker.records.RebuildRequest;
 import dev.keepwarm.worker.records.RebuildResult;
+import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -46,6 +47,7 @@ class RequestsTest {
 
   private final ManualScheduler clock = new ManualScheduler();
   private final FakeLedger ledger = new FakeLedger(clock);
+  private final MeterRegistry meters = new SimpleMeterRegistry();
   private final List<RebuildResult> results = new ArrayList<>();
   private final List<List<String>> calls = new ArrayList<>();
   private final NavigableMap<Long, Integer> running = new TreeMap<>();
@@ -71,7 +73,7 @@ class RequestsTest {
             Map.of());
     CacheConfig cache = config.cache("item");
     store = new FakeStore(clock, cache.definition());
-    MeterRegistry meters = new SimpleMeterRegistry();
+
     rebuilt =
         new RebuiltCache(
             cache,
@@ -231,10 +233,14 @@ class RequestsTest {
       }
     }
 
+    Gauge open = meters.get("keepwarm.origin.breaker.open").gauge();
+    assertThat(open.value()).isOne();
+
     failing.clear();
     results.clear();
     ask(10);
     clock.pass(2_000);
+    assertThat(open.value()).isZero();
     assertThat(outcomes()).hasSize(10).containsOnly(Outcome.REBUILT);
     assertThat(requests.problems(List.of(rebuilt))).isEmpty();
   }

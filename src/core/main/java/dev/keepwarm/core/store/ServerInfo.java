@@ -8,7 +8,6 @@ import io.lettuce.core.RedisCommandExecutionException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.IntPredicate;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
@@ -56,11 +55,11 @@ public record ServerInfo(String lines) {
                 .sum());
   }
 
-  /** From the keyspace section: how many keys the databases with these numbers hold. */
-  public long keys(IntPredicate databases) {
+  /** From the keyspace section: how many keys the database with this number holds. */
+  public long keys(int database) {
     return KEYS.matcher(lines)
         .results()
-        .filter(found -> databases.test(Integer.parseInt(found.group(1))))
+        .filter(found -> Integer.parseInt(found.group(1)) == database)
         .mapToLong(found -> Long.parseLong(found.group(2)))
         .sum();
   }

@@ -167,7 +167,7 @@ record RedisChecks(WorkerConfig config, RedisBackend redis, Checklist list) {
       if (keyspace.lines().isEmpty()) {
         throw new Checklist.Warning("the number of Redis's keys is unknown, as it refuses INFO");
       }
-      most = Math.max(most, keyspace.keys(number -> number == database));
+      most = Math.max(most, keyspace.keys(database));
     }
     long needed = (long) Math.ceil(1_000.0 * (double) most / (double) quickest.sweepMs());
     int rate = config.watch().get(WorkerSettings.SWEEP_RATE);
